@@ -1,0 +1,1 @@
+"""The `msrf` command: arguments and output only."""

@@ -1,0 +1,21 @@
+"""The entry point. Each command is a module whose `add_parser` sets `run`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError
+
+COMMANDS: tuple = ()
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog='msrf', description='MSRFNet action recognition.')
+    commands = parser.add_subparsers(metavar='COMMAND', required=True)
+    for command in COMMANDS:
+        command.add_parser(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        sys.exit(f'msrf: {error}')

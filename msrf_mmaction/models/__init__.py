@@ -1,0 +1,1 @@
+"""Registered backbones, and the checking of their checkpoints."""

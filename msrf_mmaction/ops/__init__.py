@@ -1,0 +1,1 @@
+"""Convolution and normalisation: definitions, and fast paths for the CPU."""

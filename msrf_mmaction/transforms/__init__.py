@@ -1,0 +1,5 @@
+"""Registered pipeline steps."""
+
+from .segment_sampling import SegmentSampleFrames
+
+__all__ = ['SegmentSampleFrames']

@@ -1,0 +1,66 @@
+"""MSRFNet's sampling: one frame from each of a video's equal segments."""
+
+from typing import Any
+
+import numpy as np
+from mmaction.registry import TRANSFORMS
+from mmcv.transforms import BaseTransform
+
+from ..errors import InputError
+
+
+def frames_in_segments(total_frames: int, positions: np.ndarray) -> np.ndarray:
+    """Return the frame at each position, given as (clips, segments) fractions of a segment.
+
+    Segments share no frame unless the video has fewer frames than segments.
+    """
+    segments = positions.shape[-1]
+    edges = np.arange(segments + 1) * total_frames // segments
+    return edges[:-1] + (positions * np.diff(edges)).astype(np.int64)
+
+
+@TRANSFORMS.register_module()
+class SegmentSampleFrames(BaseTransform):
+    """Cut a video into `clip_len` equal segments and take one frame of each, as one clip.
+
+    Needs `total_frames` and `start_index`. Adds `frame_inds`, `clip_len`, `num_clips` and
+    `frame_interval`.
+
+    Args:
+        clip_len: The number of segments.
+        num_clips: How many clips to take.
+        test_mode: Take evenly spaced frames of each segment (for one clip, its middle) instead
+            of random ones.
+    """
+
+    def __init__(self, clip_len: int = 4, *, num_clips: int = 1, test_mode: bool = False) -> None:
+        for name, count in (('clip_len', clip_len), ('num_clips', num_clips)):
+            if not isinstance(count, int) or count < 1:
+                raise InputError(f'{name} must be a positive integer, not {count!r}.')
+        self.clip_len = clip_len
+        self.num_clips = num_clips
+        self.test_mode = test_mode
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        if results['total_frames'] < 1:
+            source = results.get('filename') or results.get('frame_dir', 'The video')
+            raise InputError(f'{source} has no frames.')
+        if self.test_mode:
+            spread = (np.arange(self.num_clips) + 0.5) / self.num_clips
+            positions = np.repeat(spread[:, None], self.clip_len, axis=1)
+        else:
+            positions = np.random.random((self.num_clips, self.clip_len))
+        frames = frames_in_segments(results['total_frames'], positions)
+        results.update(
+            frame_inds=(frames.ravel() + results['start_index']).astype(np.int32),
+            clip_len=self.clip_len,
+            num_clips=self.num_clips,
+            frame_interval=None,
+        )
+        return results
+
+    def __repr__(self) -> str:
+        return (
+            f'{type(self).__name__}(clip_len={self.clip_len}, num_clips={self.num_clips}, '
+            f'test_mode={self.test_mode})'
+        )

@@ -1,0 +1,24 @@
+"""Repairs of MMAction2 and its dependencies. They live in memory; no installed file changes."""
+
+import functools
+import importlib
+
+# In order: the first two make the others' imports possible.
+REPAIRS = (
+    'opencv',
+    'missing_drn',
+    'numpy2',
+    'safe_loading',
+    'checkpoint_saving',
+    'resuming',
+    'cpu_distributed',
+    'mixed_precision',
+    'video_output',
+    'spawned_workers',
+)
+
+
+@functools.cache
+def repair_all() -> None:
+    for name in REPAIRS:
+        importlib.import_module(f'{__name__}.{name}').repair()

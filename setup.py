@@ -1,0 +1,26 @@
+from setuptools import find_packages, setup
+
+setup(
+    name='msrf_mmaction',
+    version='0.1.0',
+    description='MSRFNet action recognition for MMAction2',
+    python_requires='>=3.11',
+    packages=find_packages(include=['msrf_mmaction*']),
+    # msrf_mmaction/configs is a link to configs/, so that wheels carry them.
+    package_data={'msrf_mmaction': ['configs/**/*.py', 'py.typed']},
+    install_requires=[
+        'av>=14',
+        'huggingface_hub',
+        'importlib_metadata',  # MMAction2 imports it without declaring it
+        'mmaction2==1.2.0',
+        'mmcv-lite>=2.1,<2.2',
+        'mmengine>=0.10.7,<0.12',
+        'numba>=0.61',
+        'safetensors',
+        'setuptools<82',  # mmengine needs pkg_resources
+        'torch>=2.6',
+        'torchvision',  # mmengine resolves torchvision:// through it
+    ],
+    extras_require={'dev': ['build', 'hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff']},
+    entry_points={'console_scripts': ['msrf = msrf_mmaction.cli.main:main']},
+)
