@@ -1,0 +1,86 @@
+"""Running a stock `ConvModule`, and the shortcut and ReLU after it, on the CPU fast path."""
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from mmcv.cnn import Conv3d, ConvModule
+from mmengine.model.utils import _BatchNormXd
+from torch import Tensor, nn
+
+from ..ops.cpu import convolution
+from ..ops.cpu.batch_norm import Normalise, Statistics, batch_statistics, fold_norm
+from ..ops.definition import Geometry
+from .multi_scale_conv import MultiScaleConv3d
+
+# Exact types: a subclass, a quantised or a parametrised layer may compute something else.
+_CONVS = (MultiScaleConv3d, Conv3d, nn.Conv3d)
+_NORMS = (nn.BatchNorm3d, nn.SyncBatchNorm, _BatchNormXd)
+
+
+def run_layer(layer: ConvModule, x: Tensor, *, fast: bool, shortcut: Tensor | None = None, activation: nn.Module | None = None) -> Tensor:
+    """Return `layer(x)`, or `activation(layer(x) + shortcut)` for a block's last layer."""
+    if not (fast and _can_fuse(layer, x)):
+        out = layer(x)
+        return out if activation is None else activation(out + shortcut)
+    if layer.with_activation:
+        activation = layer.activate
+    relu = type(activation) is nn.ReLU and not is_watched(activation)
+    out = _run_fused(layer.conv, layer.norm, x, shortcut, relu)
+    return out if relu or activation is None else activation(out)
+
+
+def is_watched(module: nn.Module) -> bool:
+    """Whether someone, such as Grad-CAM, expects the module itself to be called."""
+    hooks = (module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks)
+    return any(hooks) or 'forward' in vars(module)
+
+
+def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
+    return (
+        type(layer) is ConvModule
+        and type(layer.conv) in _CONVS
+        and convolution.accepts(x, layer.conv.weight)
+        and layer.conv.bias is None
+        and all(length % 2 for length in layer.conv.kernel_size)
+        and type(layer.norm) in _NORMS
+        and layer.norm.affine
+        and layer.norm.track_running_stats
+        and not any(map(is_watched, (layer, layer.conv, layer.norm)))
+    )
+
+
+def _run_fused(conv: Any, norm: Any, x: Tensor, shortcut: Tensor | None, relu: bool) -> Tensor:
+    if isinstance(conv, MultiScaleConv3d):
+        operands = (x, conv.weight, conv.scale_weights, conv.geometry)
+    else:
+        operands = (x, conv.weight, None, Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2]))
+    if shortcut is not None:
+        shape = (len(x), conv.out_channels, *operands[3].output_size(x.shape[2:]))
+        shortcut = shortcut.to(convolution.compute_dtype(x)).expand(shape)
+
+    statistics = Statistics(norm.running_mean, norm.running_var)
+    inputs = (*operands[:3], norm.weight, norm.bias, shortcut)
+    needs_grad = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in inputs)
+    if not (norm.training or needs_grad):
+        # Folded into each tile as it leaves the product, so no copy of the weights can go stale.
+        return convolution.convolve(*operands, fold_norm(norm.weight, norm.bias, statistics, norm.eps, shortcut, relu))
+    y = convolution.convolve(*operands)
+    if norm.training:
+        statistics = _observe(norm, y)
+    return Normalise.apply(y, norm.weight, norm.bias, statistics, norm.eps, shortcut, relu)
+
+
+@torch.no_grad()
+def _observe(norm: Any, y: Tensor) -> Statistics:
+    """Measure the batch, and move the running statistics towards it as torch does."""
+    is_shared = isinstance(norm, nn.SyncBatchNorm) and dist.is_initialized()
+    batch = batch_statistics(y, (norm.process_group or dist.group.WORLD) if is_shared else None)
+    if batch.samples < 2:
+        raise ValueError(f'BatchNorm needs more than 1 value per channel to train, not {y.shape}.')
+    norm.num_batches_tracked += 1
+    rate = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
+    unbiased = batch.variance * (batch.samples / (batch.samples - 1))
+    norm.running_mean.lerp_(batch.mean.to(norm.running_mean.dtype), rate)
+    norm.running_var.lerp_(unbiased.to(norm.running_var.dtype), rate)
+    return batch

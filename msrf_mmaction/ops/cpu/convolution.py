@@ -1,0 +1,68 @@
+"""The convolution for autograd: picks the method, the precision and the layout."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from ..definition import Geometry
+from . import folded, winograd
+from .affine import Affine
+
+_DTYPES = (torch.float32, torch.bfloat16)
+
+
+def compute_dtype(x: Tensor) -> torch.dtype:
+    return torch.get_autocast_dtype('cpu') if torch.is_autocast_enabled('cpu') else x.dtype
+
+
+def accepts(x: Tensor, weight: Tensor) -> bool:
+    """Whether the fast path can take these. Tracers and compilers must see torch's operators."""
+    return (
+        not torch.compiler.is_compiling()
+        and type(x) in (Tensor, torch.nn.Parameter)
+        and not torch.jit.is_tracing()
+        and not torch._C._are_functorch_transforms_active()
+        and x.is_cpu
+        and weight.is_cpu
+        and x.dim() == 5
+        and x.numel() > 0
+        and x.shape[1] == weight.shape[1]
+        and all(dtype in _DTYPES for dtype in (x.dtype, weight.dtype, compute_dtype(x)))
+    )
+
+
+def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry, affine: Affine | None = None) -> Tensor:
+    """Equal `convolve_per_scale`. With `affine`, apply that too, and record no gradient."""
+    x = x.to(compute_dtype(x)).contiguous(memory_format=torch.channels_last_3d)
+    with torch.autocast('cpu', enabled=False):
+        if affine is None:
+            return _Convolution.apply(x, weight, scale_weights, geometry)
+        with torch.no_grad():
+            return _forward(x, weight, scale_weights, geometry, affine)
+
+
+def _forward(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry, affine: Affine | None) -> Tensor:
+    if winograd.suits(x, scale_weights, geometry):
+        return winograd.forward(x, weight, affine)
+    return folded.forward(x, weight, scale_weights, geometry, affine)
+
+
+class _Convolution(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
+        # The fold is nine times the input: gathering it again is cheaper than keeping it.
+        ctx.save_for_backward(x, weight, scale_weights)
+        ctx.geometry = geometry
+        return _forward(x, weight, scale_weights, geometry, None)
+
+    @staticmethod
+    @once_differentiable
+    @torch.autocast('cpu', enabled=False)
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight, scale_weights = ctx.saved_tensors
+        grad = grad.contiguous(memory_format=torch.channels_last_3d)
+        if winograd.suits(x, scale_weights, ctx.geometry):
+            return *winograd.backward(grad, x, weight, ctx.needs_input_grad), None
+        return *folded.backward(grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad), None

@@ -1,0 +1,54 @@
+"""Channels-last tensors: allocating them, cutting them into tiles and showing them to Numba."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_TILE_BYTES = 8 << 20
+"""Intermediate results stay about this small, so that they are reused from the cache."""
+
+_HUGE_PAGE_FROM = 4 << 20
+_CACHE_LINE = 64
+
+
+def allocate(shape: Sequence[int], dtype: torch.dtype, order: Sequence[int] | None = None) -> Tensor:
+    """Like `torch.empty`; with `order`, that permutation of it, though not as a view."""
+    layout = torch.empty(shape, dtype=dtype, device='meta').permute(order or tuple(range(len(shape))))
+    size = math.prod(shape) * dtype.itemsize
+    if size < _HUGE_PAGE_FROM:
+        return torch.empty_strided(layout.shape, layout.stride(), dtype=dtype)
+    # NumPy asks for huge pages and torch does not. Faulting in small pages would take a fifth
+    # of a training step.
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    storage = torch.from_numpy(raw[-raw.ctypes.data % _CACHE_LINE :][:size]).untyped_storage()
+    return torch.empty(0, dtype=dtype).set_(storage, 0, layout.shape, layout.stride())
+
+
+def new_activation(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+    """An uninitialised channels-last tensor of shape (N, C, T, H, W)."""
+    return allocate((shape[0], *shape[2:], shape[1]), dtype, order=(0, 4, 1, 2, 3))
+
+
+def pixels(x: Tensor) -> Tensor:
+    """(N, C, T, H, W) as contiguous (N, T, H, W, C): a view if it is channels-last."""
+    return x.permute(0, 2, 3, 4, 1).contiguous()
+
+
+def rows(x: Tensor) -> Tensor:
+    """(N, C, T, H, W) as a matrix with a row per pixel."""
+    return pixels(x).flatten(0, 3)
+
+
+def array(x: Tensor) -> np.ndarray:
+    """The same memory for a kernel, which reads int16 as bfloat16."""
+    return (x.view(torch.int16) if x.dtype == torch.bfloat16 else x).numpy(force=True)
+
+
+def tiles(count: int, item_bytes: int, at_least: int = 1) -> Iterator[slice]:
+    """Cut `count` items into nearly equal runs that fit the cache."""
+    budget = _TILE_BYTES * max(1, torch.get_num_threads() // 4)
+    runs = math.ceil(count / max(at_least, budget // item_bytes))
+    return (slice(count * run // runs, count * (run + 1) // runs) for run in range(runs))
