@@ -1,7 +1,5 @@
 """What follows a convolution, in one pass: scale and shift, add the shortcut, rectify."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from torch import Tensor
 
@@ -27,16 +25,17 @@ def _apply(team: Team, count: int, args: tuple) -> None:
     _apply_rows(team, count, args)
 
 
-@dataclass(frozen=True)
 class Affine:
-    scale: Tensor
-    shift: Tensor
-    shortcut: Tensor | None
-    """A row per pixel, like the output."""
-    relu: bool
+    """Per-channel float32 `scale` and `shift`; `shortcut` has a row per pixel, like the output."""
+
+    def __init__(self, scale: Tensor, shift: Tensor, shortcut: Tensor | None, relu: bool) -> None:
+        self.scale = scale
+        self._terms = array(scale), array(shift)
+        self._shortcut = None if shortcut is None else array(shortcut)
+        self._relu = relu
 
     def write(self, y: Tensor, out: Tensor, rows: slice) -> None:
         """Set `out[rows]` from `y`, which may be that very memory."""
-        shortcut = y[:0] if self.shortcut is None else self.shortcut[rows]
-        args = (array(y), array(self.scale), array(self.shift), array(shortcut), self.relu, array(out[rows]))
-        _apply(team(), len(y), args)
+        target = array(out)[rows]
+        shortcut = target[:0] if self._shortcut is None else self._shortcut[rows]
+        _apply(team(), len(target), (array(y), *self._terms, shortcut, self._relu, target))

@@ -1,5 +1,6 @@
 """The convolution for autograd: picks the method, the precision and the layout."""
 
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from ..definition import Geometry
-from . import folded, winograd
+from . import direct, folded, winograd
 from .affine import Affine
 
 _DTYPES = (torch.float32, torch.bfloat16)
@@ -40,13 +41,12 @@ def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: 
         if affine is None:
             return _Convolution.apply(x, weight, scale_weights, geometry)
         with torch.no_grad():
-            return _forward(x, weight, scale_weights, geometry, affine)
+            return _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, affine)
 
 
-def _forward(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry, affine: Affine | None) -> Tensor:
-    if winograd.suits(x, scale_weights, geometry):
-        return winograd.forward(x, weight, affine)
-    return folded.forward(x, weight, scale_weights, geometry, affine)
+def _method(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> ModuleType:
+    special = (method for method in (direct, winograd) if method.suits(x, scale_weights, geometry))
+    return next(special, folded)
 
 
 class _Convolution(torch.autograd.Function):
@@ -55,7 +55,7 @@ class _Convolution(torch.autograd.Function):
         # The fold is nine times the input: gathering it again is cheaper than keeping it.
         ctx.save_for_backward(x, weight, scale_weights)
         ctx.geometry = geometry
-        return _forward(x, weight, scale_weights, geometry, None)
+        return _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, None)
 
     @staticmethod
     @once_differentiable
@@ -63,6 +63,9 @@ class _Convolution(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, scale_weights = ctx.saved_tensors
         grad = grad.contiguous(memory_format=torch.channels_last_3d)
-        if winograd.suits(x, scale_weights, ctx.geometry):
-            return *winograd.backward(grad, x, weight, ctx.needs_input_grad), None
-        return *folded.backward(grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad), None
+        method = _method(x, scale_weights, ctx.geometry)
+        grad_x, grad_weight, grad_scale_weights = method.backward(grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad)
+        if grad_weight is not None and weight.is_contiguous(memory_format=torch.channels_last_3d):
+            # DDP wants the weight's very strides, also along axes of length one.
+            grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(weight.shape, weight.stride())
+        return grad_x, grad_weight, grad_scale_weights, None

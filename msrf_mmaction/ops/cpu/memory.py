@@ -7,29 +7,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_TILE_BYTES = 8 << 20
+_TILE_BYTES = 6 << 20
 """Intermediate results stay about this small, so that they are reused from the cache."""
 
 _HUGE_PAGE_FROM = 4 << 20
 _CACHE_LINE = 64
 
 
-def allocate(shape: Sequence[int], dtype: torch.dtype, order: Sequence[int] | None = None) -> Tensor:
-    """Like `torch.empty`; with `order`, that permutation of it, though not as a view."""
-    layout = torch.empty(shape, dtype=dtype, device='meta').permute(order or tuple(range(len(shape))))
+def allocate(shape: Sequence[int], dtype: torch.dtype, strides: Sequence[int] = ()) -> Tensor:
+    """An uninitialised dense tensor, contiguous unless `strides` says otherwise."""
     size = math.prod(shape) * dtype.itemsize
     if size < _HUGE_PAGE_FROM:
-        return torch.empty_strided(layout.shape, layout.stride(), dtype=dtype)
-    # NumPy asks for huge pages and torch does not. Faulting in small pages would take a fifth
-    # of a training step.
-    raw = np.empty(size + _CACHE_LINE, np.uint8)
-    storage = torch.from_numpy(raw[-raw.ctypes.data % _CACHE_LINE :][:size]).untyped_storage()
-    return torch.empty(0, dtype=dtype).set_(storage, 0, layout.shape, layout.stride())
+        storage = torch.UntypedStorage(size)
+    else:
+        # NumPy asks for huge pages and torch does not, and small pages are slow to fault in.
+        raw = np.empty(size + _CACHE_LINE, np.uint8)
+        storage = torch.from_numpy(raw[-raw.ctypes.data % _CACHE_LINE :][:size]).untyped_storage()
+    return torch.empty(0, dtype=dtype).set_(storage, 0, shape, strides)
 
 
 def new_activation(shape: Sequence[int], dtype: torch.dtype) -> Tensor:
-    """An uninitialised channels-last tensor of shape (N, C, T, H, W)."""
-    return allocate((shape[0], *shape[2:], shape[1]), dtype, order=(0, 4, 1, 2, 3))
+    """An uninitialised channels-last tensor of shape (N, C, T, H, W), which is not a view."""
+    _, channels, frames, height, width = shape
+    line = width * channels
+    return allocate(shape, dtype, (frames * height * line, 1, height * line, line, channels))
 
 
 def pixels(x: Tensor) -> Tensor:

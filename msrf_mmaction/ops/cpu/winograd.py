@@ -122,7 +122,7 @@ def _multiply(planes: Tensor, matrices: Tensor) -> Tensor:
     return products
 
 
-def forward(x: Tensor, weight: Tensor, affine: Affine | None) -> Tensor:
+def forward(x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, affine: Affine | None) -> Tensor:
     plan = _plan(x.shape[2], x.dtype)
     matrices = plan.taps.to_planes(pixels(weight), x.dtype).flatten(2)
     out = new_activation((len(x), len(weight), *x.shape[2:]), x.dtype)
@@ -134,7 +134,7 @@ def forward(x: Tensor, weight: Tensor, affine: Affine | None) -> Tensor:
     return out
 
 
-def backward(grad: Tensor, x: Tensor, weight: Tensor, needs: tuple[bool, ...]) -> tuple[Tensor | None, Tensor | None, None]:
+def backward(grad: Tensor, x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, needs: tuple[bool, ...]) -> tuple[Tensor | None, ...]:
     plan = _plan(x.shape[2], x.dtype)
     matrices = plan.taps.to_planes(pixels(weight), x.dtype).flatten(2)
     grad_x = new_activation(x.shape, x.dtype) if needs[0] else None
