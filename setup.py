@@ -17,6 +17,7 @@ setup(
         'mmengine>=0.10.7,<0.12',
         'numba>=0.61',
         'safetensors',
+        'scipy',
         'setuptools<82',  # mmengine needs pkg_resources
         'torch>=2.6',
         'torchvision',  # mmengine resolves torchvision:// through it

@@ -76,8 +76,12 @@ def main() -> None:
     parser.add_argument('--train-batch', type=int, default=4)
     parser.add_argument('--test-batch', type=int, default=10, help='ten crops of one video')
     parser.add_argument('--rounds', type=int, default=5)
-    parser.add_argument('--precision', nargs='+', default=['fp32', 'bf16'], choices=['fp32', 'bf16'])
-    parser.add_argument('--mode', nargs='+', default=['training', 'inference'], choices=['training', 'inference'])
+    parser.add_argument(
+        '--precision', nargs='+', default=['fp32', 'bf16'], choices=['fp32', 'bf16']
+    )
+    parser.add_argument(
+        '--mode', nargs='+', default=['training', 'inference'], choices=['training', 'inference']
+    )
     parser.add_argument('--networks', nargs='+', default=list(NETWORKS), choices=NETWORKS)
     parser.add_argument('--memory', action='store_true', help='measure peak memory instead')
     args = parser.parse_args()

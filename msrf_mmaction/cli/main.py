@@ -5,8 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
+from . import demo, train_and_test
 
-COMMANDS: tuple = ()
+COMMANDS = (demo, train_and_test)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -9,32 +9,40 @@ from torch.utils.checkpoint import checkpoint
 from .fused_layers import run_layer
 
 
-class _FusedBlock(nn.Module):
+class FusedBlock(nn.Module):
     layer_names: tuple[str, ...]
     fast = True
     downsample: Any
     relu: Any
     non_local_block: Any
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, *, private: bool = False) -> Tensor:
+        """With `private`, nobody else sees `x` or what is made from it, and it may be reused."""
         if self.with_cp and x.requires_grad:
             out = checkpoint(self._residual, x, use_reentrant=False)
         else:
-            out = self._residual(x)
+            out = self._residual(x, private)
         return self.non_local_block(out) if self.non_local else out
 
-    def _residual(self, x: Tensor) -> Tensor:
+    def _residual(self, x: Tensor, private: bool = False) -> Tensor:
         *inner, last = (getattr(self, name) for name in self.layer_names)
         out = x
         for layer in inner:
             out = run_layer(layer, out, fast=self.fast)
         shortcut = x if self.downsample is None else run_layer(self.downsample, x, fast=self.fast)
-        return run_layer(last, out, fast=self.fast, shortcut=shortcut, activation=self.relu)
+        return run_layer(
+            last,
+            out,
+            fast=self.fast,
+            shortcut=shortcut,
+            activation=self.relu,
+            spare_shortcut=private,
+        )
 
 
-class MSRFBasicBlock(_FusedBlock, BasicBlock3d):
+class MSRFBasicBlock(FusedBlock, BasicBlock3d):
     layer_names = ('conv1', 'conv2')
 
 
-class MSRFBottleneck(_FusedBlock, Bottleneck3d):
+class MSRFBottleneck(FusedBlock, Bottleneck3d):
     layer_names = ('conv1', 'conv2', 'conv3')

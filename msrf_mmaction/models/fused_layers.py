@@ -7,6 +7,7 @@ import torch.distributed as dist
 from mmcv.cnn import Conv3d, ConvModule
 from mmengine.model.utils import _BatchNormXd
 from torch import Tensor, nn
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from ..ops.cpu import convolution
 from ..ops.cpu.batch_norm import Normalise, Statistics, batch_statistics, fold_norm
@@ -18,22 +19,42 @@ _CONVS = (MultiScaleConv3d, Conv3d, nn.Conv3d)
 _NORMS = (nn.BatchNorm3d, nn.SyncBatchNorm, _BatchNormXd)
 
 
-def run_layer(layer: ConvModule, x: Tensor, *, fast: bool, shortcut: Tensor | None = None, activation: nn.Module | None = None) -> Tensor:
-    """Return `layer(x)`, or `activation(layer(x) + shortcut)` for a block's last layer."""
+def run_layer(
+    layer: ConvModule,
+    x: Tensor,
+    *,
+    fast: bool,
+    shortcut: Tensor | None = None,
+    activation: nn.Module | None = None,
+    spare_shortcut: bool = False,
+) -> Tensor:
+    """Return `layer(x)`, or `activation(layer(x) + shortcut)` for a block's last layer.
+
+    A spare shortcut is one that nobody else holds, so inference may write the result over it.
+    """
     if not (fast and _can_fuse(layer, x)):
         out = layer(x)
         return out if activation is None else activation(out + shortcut)
     if layer.with_activation:
         activation = layer.activate
     relu = type(activation) is nn.ReLU and not is_watched(activation)
-    out = _run_fused(layer.conv, layer.norm, x, shortcut, relu)
+    out = _run_fused(layer.conv, layer.norm, x, shortcut, relu, spare_shortcut)
     return out if relu or activation is None else activation(out)
 
 
 def is_watched(module: nn.Module) -> bool:
     """Whether someone, such as Grad-CAM, expects the module itself to be called."""
-    hooks = (module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks)
-    return any(hooks) or 'forward' in vars(module)
+    hooks = (
+        module._forward_hooks,
+        module._forward_pre_hooks,
+        module._backward_hooks,
+        module._backward_pre_hooks,
+    )
+    return (
+        any(hooks)
+        or bool(_global_forward_hooks or _global_forward_pre_hooks)
+        or 'forward' in vars(module)
+    )
 
 
 def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
@@ -50,21 +71,31 @@ def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
     )
 
 
-def _run_fused(conv: Any, norm: Any, x: Tensor, shortcut: Tensor | None, relu: bool) -> Tensor:
+def _run_fused(
+    conv: Any, norm: Any, x: Tensor, shortcut: Tensor | None, relu: bool, spare_shortcut: bool
+) -> Tensor:
     if isinstance(conv, MultiScaleConv3d):
         operands = (x, conv.weight, conv.scale_weights, conv.geometry)
     else:
-        operands = (x, conv.weight, None, Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2]))
+        operands = (
+            x,
+            conv.weight,
+            None,
+            Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2]),
+        )
     if shortcut is not None:
-        shape = (len(x), conv.out_channels, *operands[3].output_size(x.shape[2:]))
+        shape = convolution.output_shape(x, conv.weight, operands[3])
+        spare_shortcut &= shortcut.shape == shape
         shortcut = shortcut.to(convolution.compute_dtype(x)).expand(shape)
+        shortcut = shortcut.contiguous(memory_format=torch.channels_last_3d)
 
     statistics = Statistics(norm.running_mean, norm.running_var)
     inputs = (*operands[:3], norm.weight, norm.bias, shortcut)
     needs_grad = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in inputs)
     if not (norm.training or needs_grad):
         # Folded into each tile as it leaves the product, so no copy of the weights can go stale.
-        return convolution.convolve(*operands, fold_norm(norm.weight, norm.bias, statistics, norm.eps, shortcut, relu))
+        affine = fold_norm(norm.weight, norm.bias, statistics, norm.eps, shortcut, relu)
+        return convolution.infer(*operands, affine, out=shortcut if spare_shortcut else None)
     y = convolution.convolve(*operands)
     if norm.training:
         statistics = _observe(norm, y)

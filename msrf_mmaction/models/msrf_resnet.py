@@ -1,28 +1,30 @@
 """MSRFNet's backbone."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
-import torch.nn.functional as F
 from mmaction.models.backbones import ResNet3dSlowOnly
 from mmaction.registry import MODELS
+from mmengine.runner import load_checkpoint
 from torch import Tensor, nn
 
 from ..errors import InputError
 from ..ops.cpu import convolution
-from ..upstream.patching import replaced
-from .blocks import MSRFBasicBlock, MSRFBottleneck
+from ..ops.cpu.memory import tiles
+from .blocks import FusedBlock, MSRFBasicBlock, MSRFBottleneck
 from .fused_layers import is_watched, run_layer
 from .multi_scale_conv import FUSIONS, MultiScaleConv3d
-from .pretrained import load_pretrained
 
 
 def _checked_scales(scales: Any) -> tuple[int, ...]:
     listed = list(scales) if isinstance(scales, Sequence) else [scales]
     are_positive = all(type(scale) is int and scale > 0 for scale in listed)
     if not listed or not are_positive or len(set(listed)) < len(listed):
-        raise InputError(f'scales must be distinct positive integers, like (1, 2, 3), not {scales!r}.')
+        raise InputError(
+            f'scales must be distinct positive integers, like (1, 2, 3), not {scales!r}.'
+        )
     return tuple(sorted(listed))
 
 
@@ -42,7 +44,14 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         for depth, (block, stages) in ResNet3dSlowOnly.arch_settings.items()
     }
 
-    def __init__(self, scales: int | Sequence[int] = (1, 2, 3), fusion: str = 'learned', *, fast: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        scales: int | Sequence[int] = (1, 2, 3),
+        fusion: str = 'learned',
+        *,
+        fast: bool = True,
+        **kwargs: Any,
+    ) -> None:
         if fusion not in FUSIONS:
             raise InputError(f"fusion must be 'learned' or 'sum', not {fusion!r}.")
         super().__init__(**kwargs)
@@ -60,26 +69,60 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
 
     def init_weights(self, pretrained: str | None = None) -> None:
         """Start from `pretrained` or `init_cfg`'s checkpoint, 2D or 3D, or else from scratch."""
-        source, prefix = pretrained or self.pretrained, None
-        if not source and self.init_cfg and self.init_cfg['type'] == 'Pretrained':
-            source, prefix = self.init_cfg['checkpoint'], self.init_cfg.get('prefix')
-        if source:
-            load_pretrained(self, source, prefix)
-        else:
-            super().init_weights()
+        source, prefixes = pretrained or self.pretrained, ['module']
+        for step in self.init_cfg if isinstance(self.init_cfg, list) else [self.init_cfg]:
+            if not source and step and step['type'] == 'Pretrained':
+                source, prefixes = step['checkpoint'], ['module', step.get('prefix') or 'backbone']
+        if not source:
+            return super().init_weights()
+        strip = [(rf'^{re.escape(prefix.rstrip("."))}\.', '') for prefix in prefixes]
+        load_checkpoint(self, source, map_location='cpu', revise_keys=strip)
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
-        x = run_layer(self.conv1, x.contiguous(memory_format=torch.channels_last_3d), fast=self.fast)
-        if self.with_pool1:
-            x = self.maxpool(x)
+        private = self._is_private_inference(x)
+        x = x.contiguous(memory_format=torch.channels_last_3d)
+        # The stem's output is the largest tensor: where we may, pool it while it is in the cache.
+        x = (
+            torch.cat([self._stem(x[clips]) for clips in tiles(len(x), 4 * x[0].nbytes)])
+            if private
+            else self._stem(x)
+        )
         outputs = []
-        for index, stage in enumerate(self.res_layers):
-            x = getattr(self, stage)(x)
+        for index, name in enumerate(self.res_layers):
+            stage = getattr(self, name)
+            if private:
+                for block in stage:
+                    x = block(x, private=True)
+            else:
+                x = stage(x)
             if index == 0 and self.with_pool2:
                 x = self.pool2(x)
             if index in self.out_indices:
-                outputs.append(x.contiguous())  # necks and heads call `view`
+                # Necks and heads call `view`, and the next stage may write over `x`.
+                outputs.append(x.clone(memory_format=torch.contiguous_format))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _stem(self, x: Tensor) -> Tensor:
+        x = run_layer(self.conv1, x, fast=self.fast)
+        return self.maxpool(x) if self.with_pool1 else x
+
+    def _is_private_inference(self, x: Tensor) -> bool:
+        """Whether this pass only infers, on the fast path, and no hook sees inside it."""
+        return (
+            self.fast
+            and convolution.accepts(x, next(self.parameters()))
+            and not torch.is_grad_enabled()
+            and all(
+                isinstance(block, FusedBlock)
+                for name in self.res_layers
+                for block in getattr(self, name)
+            )
+            and not any(
+                part.training or is_watched(part)
+                for child in self.children()
+                for part in child.modules()
+            )
+        )
 
     def train(self, mode: bool = True) -> 'MSRFP3DResNet':
         super().train(mode)

@@ -20,11 +20,17 @@ class MultiScaleConv3d(nn.Conv3d):
     """
 
     scale_weights: nn.Parameter | None
-    no_weight_decay = ('scale_weights',)
 
     def __init__(self, plain: Any, scales: tuple[int, ...], fusion: str, fast: bool = True) -> None:
         super().__init__(
-            plain.in_channels, plain.out_channels, plain.kernel_size, plain.stride, plain.padding, plain.dilation, bias=False, device='meta'
+            plain.in_channels,
+            plain.out_channels,
+            plain.kernel_size,
+            plain.stride,
+            plain.padding,
+            plain.dilation,
+            bias=False,
+            device='meta',
         )
         self.weight = plain.weight
         self.scales, self.fusion, self.fast = scales, fusion, fast

@@ -18,7 +18,9 @@ class Geometry:
     """One spatial dilation per scale. Time is never dilated."""
 
     def output_size(self, size: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple((length - 1) // step + 1 for length, step in zip(size, self.stride, strict=True))
+        return tuple(
+            (length - 1) // step + 1 for length, step in zip(size, self.stride, strict=True)
+        )
 
 
 def convolve_per_scale(

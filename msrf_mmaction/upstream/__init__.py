@@ -3,8 +3,9 @@
 import functools
 import importlib
 
-# In order: the first two make the others' imports possible.
+# In order: the first ones make the others' imports possible.
 REPAIRS = (
+    'import_warnings',
     'opencv',
     'missing_drn',
     'numpy2',

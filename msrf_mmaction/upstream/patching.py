@@ -1,6 +1,7 @@
 """The two ways in which we change another package's behaviour."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,13 +11,15 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     """Route calls of `owner.name` to the decorated function, which gets the original first."""
 
     def install(wrapper: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
+        stored = inspect.getattr_static(owner, name)
+        is_classmethod = isinstance(stored, classmethod)
+        original = stored.__func__ if is_classmethod else stored
 
         @functools.wraps(original)
         def wrapped(*args: Any, **kwargs: Any) -> Any:
             return wrapper(original, *args, **kwargs)
 
-        setattr(owner, name, wrapped)
+        setattr(owner, name, classmethod(wrapped) if is_classmethod else wrapped)
 
     return install
 

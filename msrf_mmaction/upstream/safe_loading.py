@@ -61,10 +61,12 @@ def repair() -> None:
     torch.serialization.add_safe_globals(_data_types())
 
     @around(CheckpointLoader, 'load_checkpoint')
-    def load_data_only(load: Callable[..., Any], filename: Any, *args: Any, **kwargs: Any) -> Any:
+    def load_data_only(
+        load: Callable[..., Any], cls: type, filename: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         try:
             with _weights_only():
-                checkpoint = load(os.fspath(filename), *args, **kwargs)
+                checkpoint = load(cls, os.fspath(filename), *args, **kwargs)
         except (pickle.UnpicklingError, EOFError, IndexError, RuntimeError) as error:
             # torch's own text starts by advising weights_only=False.
             cause = str(error).rpartition('WeightsUnpickler error:')[2].strip().partition('. ')[0]

@@ -10,7 +10,15 @@ from .threads import Team, entry_point, parallel, team
 
 @parallel
 def _apply_rows(
-    part: int, start: int, stop: int, y: np.ndarray, scale: np.ndarray, shift: np.ndarray, shortcut: np.ndarray, relu: bool, out: np.ndarray
+    part: int,
+    start: int,
+    stop: int,
+    y: np.ndarray,
+    scale: np.ndarray,
+    shift: np.ndarray,
+    shortcut: np.ndarray,
+    relu: bool,
+    out: np.ndarray,
 ) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):

@@ -19,7 +19,9 @@ _ROWS_PER_SUM = 1024
 
 
 @parallel
-def _sum_rows(part: int, start: int, stop: int, y: np.ndarray, centre: np.ndarray, sums: np.ndarray) -> None:
+def _sum_rows(
+    part: int, start: int, stop: int, y: np.ndarray, centre: np.ndarray, sums: np.ndarray
+) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
             offset = load(y, (row, c)) - load(centre, (c,))
@@ -28,7 +30,16 @@ def _sum_rows(part: int, start: int, stop: int, y: np.ndarray, centre: np.ndarra
 
 
 @parallel
-def _sum_grad_rows(part: int, start: int, stop: int, grad: np.ndarray, rectified: np.ndarray, y: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
+def _sum_grad_rows(
+    part: int,
+    start: int,
+    stop: int,
+    grad: np.ndarray,
+    rectified: np.ndarray,
+    y: np.ndarray,
+    mean: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
             passed = load(grad, (row, c))
@@ -40,7 +51,17 @@ def _sum_grad_rows(part: int, start: int, stop: int, grad: np.ndarray, rectified
 
 
 @parallel
-def _grad_rows(part: int, start: int, stop: int, grad: np.ndarray, rectified: np.ndarray, y: np.ndarray, terms: np.ndarray, grad_y: np.ndarray, grad_shortcut: np.ndarray) -> None:
+def _grad_rows(
+    part: int,
+    start: int,
+    stop: int,
+    grad: np.ndarray,
+    rectified: np.ndarray,
+    y: np.ndarray,
+    terms: np.ndarray,
+    grad_y: np.ndarray,
+    grad_shortcut: np.ndarray,
+) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
             passed = load(grad, (row, c))
@@ -93,7 +114,9 @@ def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     samples, mean = len(y), centre + first / len(y)
     squares = second - first * first / samples
     if group is not None:
-        totals = torch.stack([torch.full_like(mean, samples), mean * samples, squares + mean**2 * samples])
+        totals = torch.stack(
+            [torch.full_like(mean, samples), mean * samples, squares + mean**2 * samples]
+        )
         dist.all_reduce(totals, group=group)
         samples = int(totals[0, 0])
         mean = totals[1] / samples
@@ -101,7 +124,14 @@ def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     return Statistics(mean.float(), (squares / samples).clamp_(min=0).float(), samples, group)
 
 
-def fold_norm(weight: Tensor, bias: Tensor, statistics: Statistics, eps: float, shortcut: Tensor | None, relu: bool) -> Affine:
+def fold_norm(
+    weight: Tensor,
+    bias: Tensor,
+    statistics: Statistics,
+    eps: float,
+    shortcut: Tensor | None,
+    relu: bool,
+) -> Affine:
     """Reduce BatchNorm with known statistics to a scale and a shift."""
     scale = weight.float() * torch.rsqrt(statistics.variance.float() + eps)
     shift = torch.addcmul(bias.float(), statistics.mean.float(), scale, value=-1)
@@ -112,7 +142,16 @@ class Normalise(torch.autograd.Function):
     """relu(batch_norm(y) + shortcut), where the shortcut has `y`'s shape and dtype."""
 
     @staticmethod
-    def forward(ctx: Any, y: Tensor, weight: Tensor, bias: Tensor, statistics: Statistics, eps: float, shortcut: Tensor | None, relu: bool) -> Tensor:
+    def forward(
+        ctx: Any,
+        y: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        statistics: Statistics,
+        eps: float,
+        shortcut: Tensor | None,
+        relu: bool,
+    ) -> Tensor:
         affine = fold_norm(weight, bias, statistics, eps, shortcut, relu)
         out = new_activation(y.shape, y.dtype)
         affine.write(rows(y), rows(out), slice(None))
@@ -142,6 +181,9 @@ class Normalise(torch.autograd.Function):
 
         grad_y = new_activation(y.shape, y.dtype)
         grad_shortcut = new_activation(y.shape, y.dtype) if ctx.needs_input_grad[5] else None
-        targets = (array(rows(grad_y)), absent if grad_shortcut is None else array(rows(grad_shortcut)))
+        targets = (
+            array(rows(grad_y)),
+            absent if grad_shortcut is None else array(rows(grad_shortcut)),
+        )
         _grad(team(), len(y_rows), (*inputs, array(terms), *targets))
         return grad_y, grad_weight, grad_bias, None, None, grad_shortcut, None

@@ -1,5 +1,7 @@
 """The convolution for autograd: picks the method, the precision and the layout."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +12,7 @@ from torch.autograd.function import once_differentiable
 from ..definition import Geometry
 from . import direct, folded, winograd
 from .affine import Affine
+from .memory import new_activation
 
 _DTYPES = (torch.float32, torch.bfloat16)
 
@@ -34,14 +37,41 @@ def accepts(x: Tensor, weight: Tensor) -> bool:
     )
 
 
-def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry, affine: Affine | None = None) -> Tensor:
-    """Equal `convolve_per_scale`. With `affine`, apply that too, and record no gradient."""
+def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
+    """Equal `convolve_per_scale`, gradients included."""
+    with _prepared(x) as x:
+        return _Convolution.apply(x, weight, scale_weights, geometry)
+
+
+@torch.no_grad()
+def infer(
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: Tensor | None,
+    geometry: Geometry,
+    affine: Affine | None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Convolve and apply `affine`, without gradients. `out` may be the affine's own shortcut."""
+    with _prepared(x) as x:
+        if out is None:
+            out = new_activation(output_shape(x, weight, geometry), x.dtype)
+        _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, affine, out)
+    return out
+
+
+def output_shape(x: Tensor, weight: Tensor, geometry: Geometry) -> tuple[int, ...]:
+    return len(x), len(weight), *geometry.output_size(x.shape[2:])
+
+
+@contextmanager
+def _prepared(x: Tensor) -> Iterator[Tensor]:
+    """Apply autocast to `x` once, and keep it away from the steps inside."""
     x = x.to(compute_dtype(x)).contiguous(memory_format=torch.channels_last_3d)
-    with torch.autocast('cpu', enabled=False):
-        if affine is None:
-            return _Convolution.apply(x, weight, scale_weights, geometry)
-        with torch.no_grad():
-            return _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, affine)
+    with (
+        torch.autocast('cpu', enabled=False) if torch.is_autocast_enabled('cpu') else nullcontext()
+    ):
+        yield x
 
 
 def _method(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> ModuleType:
@@ -51,11 +81,13 @@ def _method(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Modu
 
 class _Convolution(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry
+    ) -> Tensor:
         # The fold is nine times the input: gathering it again is cheaper than keeping it.
         ctx.save_for_backward(x, weight, scale_weights)
         ctx.geometry = geometry
-        return _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, None)
+        return infer(x, weight, scale_weights, geometry, None)
 
     @staticmethod
     @once_differentiable
@@ -64,8 +96,12 @@ class _Convolution(torch.autograd.Function):
         x, weight, scale_weights = ctx.saved_tensors
         grad = grad.contiguous(memory_format=torch.channels_last_3d)
         method = _method(x, scale_weights, ctx.geometry)
-        grad_x, grad_weight, grad_scale_weights = method.backward(grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad)
+        grad_x, grad_weight, grad_scale_weights = method.backward(
+            grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad
+        )
         if grad_weight is not None and weight.is_contiguous(memory_format=torch.channels_last_3d):
             # DDP wants the weight's very strides, also along axes of length one.
-            grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(weight.shape, weight.stride())
+            grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(
+                weight.shape, weight.stride()
+            )
         return grad_x, grad_weight, grad_scale_weights, None

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ..definition import Geometry, convolve_per_scale
 from .affine import Affine
-from .memory import new_activation, rows, tiles
+from .memory import rows, tiles
 
 _MAX_CHANNELS = 7
 
@@ -14,9 +14,15 @@ def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
     return x.shape[1] <= _MAX_CHANNELS and scale_weights is None and geometry.dilations == (1,)
 
 
-def forward(x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, affine: Affine | None) -> Tensor:
+def forward(
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: None,
+    geometry: Geometry,
+    affine: Affine | None,
+    out: Tensor,
+) -> None:
     weight = weight.to(x.dtype)
-    out = new_activation((len(x), len(weight), *geometry.output_size(x.shape[2:])), x.dtype)
     out_rows, per_clip = rows(out), out[0, 0].numel()
     for clips in tiles(len(x), out[0].nbytes):
         y = convolve_per_scale(x[clips], weight, None, geometry)
@@ -24,11 +30,27 @@ def forward(x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, 
             affine.write(rows(y), out_rows, slice(clips.start * per_clip, clips.stop * per_clip))
         else:
             out[clips] = y
-    return out
 
 
-def backward(grad: Tensor, x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, needs: tuple[bool, ...]) -> tuple[Tensor | None, ...]:
+def backward(
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: None,
+    geometry: Geometry,
+    needs: tuple[bool, ...],
+) -> tuple[Tensor | None, ...]:
     padding = [length // 2 for length in geometry.kernel]
     return torch.ops.aten.convolution_backward(
-        grad, x, weight.to(x.dtype), None, geometry.stride, padding, [1] * 3, False, [0] * 3, 1, [*needs[:2], False]
+        grad,
+        x,
+        weight.to(x.dtype),
+        None,
+        geometry.stride,
+        padding,
+        [1] * 3,
+        False,
+        [0] * 3,
+        1,
+        [*needs[:2], False],
     )

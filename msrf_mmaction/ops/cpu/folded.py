@@ -1,7 +1,6 @@
 """A convolution at any number of scales as one matrix product with the fold of its input."""
 
 import math
-from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -10,17 +9,17 @@ from ..definition import Geometry
 from .affine import Affine
 from .gather import Fold
 from .memory import new_activation, pixels, rows, tiles
-from .product import add_correlation, project, project_into
+from .product import Projection, add_correlation
 
 _MIN_ROWS = 512
-"""Each product repacks the weights, which fewer rows would not repay."""
+"""Each product reads all the weights, which fewer rows would not repay."""
 
 
-def _tiles(fold: Fold, matrix: Tensor) -> Iterator[tuple[slice, slice]]:
-    """Yield runs of output lines, each with its rows."""
+def _tiles(fold: Fold, matrix: Tensor) -> list[tuple[slice, slice]]:
+    """Runs of output lines, each with its rows."""
     line_bytes = fold.width * max(matrix.shape) * matrix.itemsize
-    for lines in tiles(fold.lines, line_bytes, at_least=math.ceil(_MIN_ROWS / fold.width)):
-        yield lines, slice(lines.start * fold.width, lines.stop * fold.width)
+    runs = tiles(fold.lines, line_bytes, at_least=math.ceil(_MIN_ROWS / fold.width))
+    return [(lines, slice(lines.start * fold.width, lines.stop * fold.width)) for lines in runs]
 
 
 def _is_pointwise(scale_weights: Tensor | None, geometry: Geometry) -> bool:
@@ -28,23 +27,35 @@ def _is_pointwise(scale_weights: Tensor | None, geometry: Geometry) -> bool:
     return scale_weights is None and geometry == Geometry((1, 1, 1))
 
 
-def forward(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry, affine: Affine | None) -> Tensor:
+def forward(
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: Tensor | None,
+    geometry: Geometry,
+    affine: Affine | None,
+    out: Tensor,
+) -> None:
     matrix = pixels(weight).flatten(1).to(x.dtype)
-    out = new_activation((len(x), len(weight), *geometry.output_size(x.shape[2:])), x.dtype)
     x_rows, out_rows = rows(x), rows(out)
     fold = Fold(pixels(x), scale_weights, geometry)
     pointwise = _is_pointwise(scale_weights, geometry)
-    for lines, span in _tiles(fold, matrix):
+    runs = _tiles(fold, matrix)
+    project = Projection(matrix, rows=runs[0][1].stop, uses=len(runs))
+    for lines, span in runs:
         folded = x_rows[span] if pointwise else fold.gather(lines)
         if affine:
-            affine.write(project(folded, matrix), out_rows, span)
+            affine.write(project(folded), out_rows, span)
         else:
-            project_into(out_rows[span], folded, matrix)
-    return out
+            project.into(out_rows[span], folded)
 
 
 def backward(
-    grad: Tensor, x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry, needs: tuple[bool, ...]
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: Tensor | None,
+    geometry: Geometry,
+    needs: tuple[bool, ...],
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
     matrix = pixels(weight).flatten(1).to(x.dtype)
     x_rows, grad_rows = rows(x), rows(grad)
@@ -55,12 +66,14 @@ def backward(
         grad_x.zero_()
     grad_weight = new_activation(weight.shape, torch.float32).zero_() if needs[1] else None
     grad_mix = torch.zeros(len(geometry.dilations), x.shape[1]) if needs[2] else None
-    for lines, span in _tiles(fold, matrix):
+    runs = _tiles(fold, matrix)
+    project_back = Projection(matrix.T, rows=runs[0][1].stop, uses=len(runs))
+    for lines, span in runs:
         if grad_weight is not None:
             folded = x_rows[span] if pointwise else fold.gather(lines)
             add_correlation(pixels(grad_weight).flatten(1), grad_rows[span], folded)
         if grad_x is not None and pointwise:
-            project_into(rows(grad_x)[span], grad_rows[span], matrix.T)
+            project_back.into(rows(grad_x)[span], grad_rows[span])
         elif grad_x is not None:
-            fold.spread(lines, project(grad_rows[span], matrix.T), pixels(grad_x), grad_mix)
+            fold.spread(lines, project_back(grad_rows[span]), pixels(grad_x), grad_mix)
     return grad_x, grad_weight, grad_mix

@@ -25,7 +25,9 @@ def _tables(size: tuple[int, ...], geometry: Geometry) -> tuple[Tables, Tables]:
     """
     sources, readers = [], []
     dilations = [(1,), geometry.dilations, geometry.dilations]
-    for length, taps, step, scales in zip(size, geometry.kernel, geometry.stride, dilations, strict=True):
+    for length, taps, step, scales in zip(
+        size, geometry.kernel, geometry.stride, dilations, strict=True
+    ):
         offsets = np.outer(np.arange(taps) - taps // 2, scales)
         source = np.arange(0, length, step)[:, None, None] + offsets
         sources.append(np.where((source >= 0) & (source < length), source, -1))
@@ -37,7 +39,14 @@ def _tables(size: tuple[int, ...], geometry: Geometry) -> tuple[Tables, Tables]:
 
 @parallel
 def _gather_lines(
-    part: int, start: int, stop: int, first_line: int, x: np.ndarray, mix: np.ndarray, sources: Tables, folded: np.ndarray
+    part: int,
+    start: int,
+    stop: int,
+    first_line: int,
+    x: np.ndarray,
+    mix: np.ndarray,
+    sources: Tables,
+    folded: np.ndarray,
 ) -> None:
     source_t, source_h, source_w = sources
     _, width, taps_t, taps_h, taps_w, channels = folded.shape
@@ -61,8 +70,18 @@ def _gather_lines(
 
 @parallel
 def _spread_lines(
-    part: int, start: int, stop: int, first_input_line: int, first_line: int, output_size: tuple[int, int],
-    x: np.ndarray, mix: np.ndarray, readers: Tables, grad_folded: np.ndarray, grad_x: np.ndarray, grad_mix: np.ndarray,
+    part: int,
+    start: int,
+    stop: int,
+    first_input_line: int,
+    first_line: int,
+    output_size: tuple[int, int],
+    x: np.ndarray,
+    mix: np.ndarray,
+    readers: Tables,
+    grad_folded: np.ndarray,
+    grad_x: np.ndarray,
+    grad_mix: np.ndarray,
 ) -> None:
     # Each input pixel pulls from its readers, so no two threads write to one place.
     reader_t, reader_h, reader_w = readers
@@ -86,7 +105,9 @@ def _spread_lines(
                             for k in range(taps_w):
                                 at_w = reader_w[w, k, d]
                                 if at_w >= 0:
-                                    at_scale = at_scale + load(grad_folded, (line, at_w, i, j, k, c))
+                                    at_scale = at_scale + load(
+                                        grad_folded, (line, at_w, i, j, k, c)
+                                    )
                     total = total + at_scale * load(mix, (d, c))
                     if len(grad_mix):
                         share = at_scale * load(x, (n, t, h, w, c))
@@ -124,14 +145,23 @@ class Fold:
         _gather(team(), len(folded), args)
         return folded.view(len(folded) * self.width, -1)
 
-    def spread(self, lines: slice, grad_folded: Tensor, grad_x: Tensor, grad_mix: Tensor | None) -> None:
+    def spread(
+        self, lines: slice, grad_folded: Tensor, grad_x: Tensor, grad_mix: Tensor | None
+    ) -> None:
         """Add what the gradient of these lines' S gives to the input and the scale weights."""
         workers = team()
         shares = np.zeros((0 if grad_mix is None else workers[2], *self._mix.shape), np.float32)
         first, last = self._input_lines(lines.start)[0], self._input_lines(lines.stop - 1)[1]
         args = (
-            first, lines.start, (self._frames, self._height), array(self._x), self._mix, self._readers,
-            array(grad_folded.view(-1, *self._line_shape)), array(grad_x), shares,
+            first,
+            lines.start,
+            (self._frames, self._height),
+            array(self._x),
+            self._mix,
+            self._readers,
+            array(grad_folded.view(-1, *self._line_shape)),
+            array(grad_x),
+            shares,
         )
         _spread(workers, last - first, args)
         if grad_mix is not None:
@@ -142,4 +172,6 @@ class Fold:
         n, t = divmod(line // self._height, self._frames)
         read = self._sources[0][t]
         _, frames, height = self._x.shape[:3]
-        return int(n * frames + read[read >= 0].min()) * height, int(n * frames + read.max() + 1) * height
+        return int(n * frames + read[read >= 0].min()) * height, int(
+            n * frames + read.max() + 1
+        ) * height

@@ -3,30 +3,35 @@
 import torch
 from torch import Tensor
 
-
-def _suits_onednn(x: Tensor) -> bool:
-    # torch sends bfloat16 to oneDNN by itself, and float32 to MKL, which lags on AMD processors.
-    return x.dtype == torch.float32 and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+# torch sends bfloat16 to oneDNN by itself, but float32 to MKL, which lags on AMD processors.
+_ONEDNN_FOR_FLOAT32 = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 
 
-def project(x: Tensor, matrix: Tensor) -> Tensor:
-    """x @ matrix.T"""
-    if _suits_onednn(x):
-        return torch.ops.mkldnn._linear_pointwise(x, matrix, None, 'none', [], '')
-    return x @ matrix.T
+class Projection:
+    """x -> x @ matrix.T, for `uses` inputs of about `rows` rows."""
 
+    def __init__(self, matrix: Tensor, rows: int = 0, uses: int = 1) -> None:
+        self._onednn = _ONEDNN_FOR_FLOAT32 and matrix.dtype == torch.float32
+        if self._onednn and uses > 2:  # or else each product packs the matrix anew
+            matrix = torch.ops.mkldnn._reorder_linear_weight(matrix, rows)
+        self._matrix = matrix
 
-def project_into(out: Tensor, x: Tensor, matrix: Tensor) -> None:
-    if _suits_onednn(x):
-        out.copy_(project(x, matrix))
-    else:
-        torch.mm(x, matrix.T, out=out)
+    def __call__(self, x: Tensor) -> Tensor:
+        if self._onednn:
+            return torch.ops.mkldnn._linear_pointwise(x, self._matrix, None, 'none', [], '')
+        return x @ self._matrix.T
+
+    def into(self, out: Tensor, x: Tensor) -> None:
+        if self._onednn:
+            out.copy_(self(x))
+        else:
+            torch.mm(x, self._matrix.T, out=out)
 
 
 def add_correlation(total: Tensor, grad: Tensor, x: Tensor) -> None:
     """total += grad.T @ x, where `total` is float32."""
     if grad.shape[1] * 4 <= x.shape[1]:  # oneDNN first copies grad.T, so it must be the small one
-        total += project(grad.T, x.T)
+        total += Projection(x.T)(grad.T)
     elif x.dtype == total.dtype:
         total.addmm_(grad.T, x)
     else:

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 32
+LANES = 64
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -108,7 +108,9 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
             with if_whole:
                 builder.store(value, address, align=2)
             with if_partial:
-                _call_masked(builder, 'store', stored, ir.VoidType(), [value, address, _I32(2), live])
+                _call_masked(
+                    builder, 'store', stored, ir.VoidType(), [value, address, _I32(2), live]
+                )
         return context.get_dummy_value()
 
     return types.none(array, index, vector), generate

@@ -17,7 +17,7 @@ from torch import Tensor
 from ..definition import Geometry
 from .affine import Affine
 from .memory import allocate, array, new_activation, pixels, rows, tiles
-from .product import add_correlation, project_into
+from .product import Projection, add_correlation
 from .simd import LANES, filled, load, store
 from .threads import Team, entry_point, parallel, team
 
@@ -35,7 +35,16 @@ def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
 
 
 @parallel
-def _mix_columns(part: int, start: int, stop: int, starts: np.ndarray, picks: np.ndarray, factors: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
+def _mix_columns(
+    part: int,
+    start: int,
+    stop: int,
+    starts: np.ndarray,
+    picks: np.ndarray,
+    factors: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+) -> None:
     per_item = -(-source.shape[2] // LANES)
     item, column = divmod(start, per_item)
     for _ in range(start, stop):
@@ -67,13 +76,19 @@ class _Mixer:
 
     def from_planes(self, planes: Tensor, out: Tensor) -> None:
         """The adjoint of `to_planes`."""
-        self._apply(self._transposed, planes.view(-1, len(out), *out.shape[2:]).transpose(0, 1), out)
+        self._apply(
+            self._transposed, planes.view(-1, len(out), *out.shape[2:]).transpose(0, 1), out
+        )
 
     @staticmethod
     def _apply(matrix: csr_array, source: Tensor, target: Tensor) -> None:
         source, target = source.flatten(2), target.flatten(2)
         count = len(source) * math.ceil(source.shape[2] / LANES)
-        _mix(team(), count, (matrix.indptr, matrix.indices, matrix.data, array(source), array(target)))
+        _mix(
+            team(),
+            count,
+            (matrix.indptr, matrix.indices, matrix.data, array(source), array(target)),
+        )
 
 
 class _Plan(NamedTuple):
@@ -118,23 +133,36 @@ def _matrices(mixer: _Mixer, x: Tensor, count: int) -> Tensor:
 def _multiply(planes: Tensor, matrices: Tensor) -> Tensor:
     products = allocate((*planes.shape[:2], matrices.shape[1]), planes.dtype)
     for product, plane, matrix in zip(products, planes, matrices, strict=True):
-        project_into(product, plane, matrix)
+        Projection(matrix).into(product, plane)
     return products
 
 
-def forward(x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, affine: Affine | None) -> Tensor:
+def forward(
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: None,
+    geometry: Geometry,
+    affine: Affine | None,
+    out: Tensor,
+) -> None:
     plan = _plan(x.shape[2], x.dtype)
     matrices = plan.taps.to_planes(pixels(weight), x.dtype).flatten(2)
-    out = new_activation((len(x), len(weight), *x.shape[2:]), x.dtype)
+    y = new_activation(out.shape, out.dtype) if affine else out  # `out` may hold the shortcut
     for clips in _clip_runs(x):
         planes = _matrices(plan.inputs, pixels(x)[clips], len(matrices))
-        plan.outputs.from_planes(_multiply(planes, matrices), pixels(out)[clips])
+        plan.outputs.from_planes(_multiply(planes, matrices), pixels(y)[clips])
     if affine:
-        affine.write(rows(out), rows(out), slice(None))
-    return out
+        affine.write(rows(y), rows(out), slice(None))
 
 
-def backward(grad: Tensor, x: Tensor, weight: Tensor, scale_weights: None, geometry: Geometry, needs: tuple[bool, ...]) -> tuple[Tensor | None, ...]:
+def backward(
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: None,
+    geometry: Geometry,
+    needs: tuple[bool, ...],
+) -> tuple[Tensor | None, ...]:
     plan = _plan(x.shape[2], x.dtype)
     matrices = plan.taps.to_planes(pixels(weight), x.dtype).flatten(2)
     grad_x = new_activation(x.shape, x.dtype) if needs[0] else None

@@ -1,0 +1,5 @@
+# A stock SlowOnly config with MSRFNet's backbone.
+_base_ = ['mmaction::recognition/slowonly/slowonly_r50_8xb16-4x16x1-256e_kinetics400-rgb.py']
+custom_imports = dict(imports=['msrf_mmaction'])
+
+model = dict(backbone=dict(type='MSRFP3DResNet'))

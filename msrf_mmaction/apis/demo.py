@@ -1,0 +1,49 @@
+"""The demo: generate videos, train on two processes, test."""
+
+import contextlib
+import os
+import socket
+from pathlib import Path
+from unittest import mock
+
+from mmengine.config import Config
+from mmengine.runner import Runner, find_latest_checkpoint
+
+from ..datasets.demo_set import write_demo_set
+from ..errors import InputError
+from .launch import launch
+from .shipped_configs import find_config
+
+_MARKER = '.msrf-demo'
+
+
+def run_demo(folder: str | os.PathLike[str] = 'work_dirs/demo') -> float:
+    """Work in `folder`, and return the top-1 accuracy on videos that training never saw."""
+    folder = Path(folder)
+    if (
+        folder.exists()
+        and not (folder / _MARKER).exists()
+        and (folder.is_file() or any(folder.iterdir()))
+    ):
+        raise InputError(f'{folder} holds other files. Give the demo a new or empty folder.')
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    write_demo_set(folder)
+
+    with socket.create_server(('127.0.0.1', 0)) as probe:
+        free_port = probe.getsockname()[1]
+    # On the CPU, since two processes would need two GPUs.
+    alone = {
+        'NNODES': '1',
+        'NODE_RANK': '0',
+        'MASTER_ADDR': '127.0.0.1',
+        'PORT': str(free_port),
+        'CUDA_VISIBLE_DEVICES': '',
+    }
+    with contextlib.chdir(folder):
+        config = str(find_config('msrf_demo'))
+        with mock.patch.dict(os.environ, alone):
+            launch('train', [config], processes=2)
+        cfg = Config.fromfile(config)
+        cfg.load_from = find_latest_checkpoint(cfg.work_dir)
+        return float(Runner.from_cfg(cfg).test()['acc/top1'])

@@ -1,0 +1,100 @@
+"""Handing over to MMAction2's own train.py and test.py, and to torchrun."""
+
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import mmaction
+import torch
+from mmengine.config import Config
+from mmengine.device import get_device
+
+from ..datasets.presence import require_data
+from ..datasets.splits_option import apply_split
+from ..errors import InputError
+from ..upstream.patching import replaced
+from .shipped_configs import find_config
+
+Tool = Literal['train', 'test']
+
+
+def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None) -> None:
+    """Run a stock tool with its own command-line arguments; the config may be a shipped name.
+
+    With `processes`, start that many on this node through torchrun, which reads NNODES,
+    NODE_RANK, MASTER_ADDR and PORT from the environment as MMAction2's scripts do.
+    """
+    stock = runpy.run_path(str(Path(mmaction.__file__).parent / '.mim' / 'tools' / f'{tool}.py'))
+    with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
+        options = stock['parse_args']()
+    config = str(find_config(options.config))
+    arguments = list(arguments)
+    # The same word may stand earlier as the work folder's name.
+    before = ['', *arguments]
+    arguments[
+        next(
+            i
+            for i, word in enumerate(arguments)
+            if word == options.config and before[i] != '--work-dir'
+        )
+    ] = config
+
+    cfg = Config.fromfile(config)
+    cfg.merge_from_dict(options.cfg_options or {})
+    apply_split(cfg)
+    require_data(
+        cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
+    )
+    if tool == 'test':
+        _require_checkpoint(options.checkpoint, 'Name one that training saved.')
+    elif not options.resume and cfg.get('load_from'):
+        _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
+
+    if processes is None:
+        with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
+            stock['main']()
+    else:
+        _torchrun(tool, arguments, processes)
+
+
+def _require_checkpoint(source: str, advice: str) -> None:
+    if source.endswith('.pth') and '://' not in source and not Path(source).expanduser().is_file():
+        raise InputError(f'The checkpoint {source} does not exist. {advice}')
+
+
+def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+    from torch.distributed.run import main as torchrun
+
+    if processes < 1:
+        raise InputError(f'The number of processes must be at least 1, not {processes}.')
+    if get_device() == 'cpu' or os.environ.get('CUDA_VISIBLE_DEVICES') == '':
+        # torchrun would give each process one thread, which suits only GPUs.
+        os.environ.setdefault('OMP_NUM_THREADS', str(max(1, torch.get_num_threads() // processes)))
+    elif get_device() == 'cuda' and processes > torch.cuda.device_count():
+        raise InputError(
+            f'{processes} processes need a GPU each, but there are {torch.cuda.device_count()}.'
+        )
+    try:
+        torchrun(
+            [
+                f'--nnodes={os.environ.get("NNODES") or 1}',
+                f'--node-rank={os.environ.get("NODE_RANK") or 0}',
+                f'--master-addr={os.environ.get("MASTER_ADDR") or "127.0.0.1"}',
+                f'--master-port={os.environ.get("PORT") or 29500}',
+                f'--nproc-per-node={processes}',
+                '--module',
+                'msrf_mmaction',
+                tool,
+                *arguments,
+                '--launcher=pytorch',
+            ]
+        )
+    except ChildFailedError as error:
+        rank, failure = error.get_first_failure()
+        raise InputError(
+            f'Rank {rank} stopped with status {failure.exitcode}; its message is above.'
+        ) from None

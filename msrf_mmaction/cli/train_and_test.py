@@ -1,0 +1,44 @@
+"""`msrf train` and `msrf test`."""
+
+import argparse
+from functools import partial
+from typing import Any
+
+from ..apis.launch import Tool, launch
+
+_EXAMPLES: dict[Tool, str] = {
+    'train': 'msrf train msrf_ucf101 --processes 2 --amp --cfg-options split=2',
+    'test': 'msrf test msrf_ucf101 work_dirs/msrf_ucf101/epoch_40.pth --dump scores.pkl',
+}
+
+
+def add_parser(commands: Any) -> None:
+    for tool in _EXAMPLES:
+        # No option is known here: all words go on to the stock tool's own parser.
+        parser = commands.add_parser(
+            tool,
+            help=f"{tool} a model with MMAction2's {tool}.py",
+            add_help=False,
+            prefix_chars='\0',
+        )
+        parser.add_argument('words', nargs='*')
+        parser.set_defaults(run=partial(_run, tool))
+
+
+def _run(tool: Tool, arguments: argparse.Namespace) -> None:
+    parser = argparse.ArgumentParser(
+        prog=f'msrf {tool}',
+        usage='%(prog)s [--processes N] <the arguments below>',
+        description="The config is a path, or a shipped config's name.",
+        epilog=f'example: {_EXAMPLES[tool]}',
+        formatter_class=argparse.RawTextHelpFormatter,
+        add_help=False,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        '--processes', type=int, metavar='N', help='run N processes through torchrun'
+    )
+    ours, stock = parser.parse_known_args(arguments.words)
+    if {'-h', '--help'} & set(stock):
+        print(parser.format_help())
+    launch(tool, stock, processes=ours.processes)

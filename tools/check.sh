@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Sets up .venv and runs lint, types and tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools/setup.sh
+source .venv/bin/activate
+ruff check .
+ruff format --check .
+lint-imports
+mypy
+pytest "$@"

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs the package and its development tools into .venv, unless that is up to date.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+stamp=.venv/installed-from
+wanted=$(pwd; cat setup.py pyproject.toml)
+[[ -f $stamp && $(<$stamp) == "$wanted" ]] && exit 0
+
+[[ -x .venv/bin/pip ]] || "${PYTHON:-python3}" -m venv .venv
+pip=(.venv/bin/python -m pip --disable-pip-version-check)
+"${pip[@]}" install --prefer-binary --editable '.[dev]'
+if ! .venv/bin/python -c 'import cv2' 2>/dev/null; then
+    echo "OpenCV's desktop build does not load here; switching to the headless one."
+    "${pip[@]}" uninstall --yes opencv-python opencv-contrib-python
+    "${pip[@]}" install --force-reinstall --no-deps opencv-contrib-python-headless
+fi
+printf '%s\n' "$wanted" >$stamp

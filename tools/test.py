@@ -1,0 +1,8 @@
+"""MMAction2's test.py with this package loaded. It takes the same arguments."""
+
+import sys
+
+from msrf_mmaction.cli.main import main
+
+if __name__ == '__main__':
+    main(['test', *sys.argv[1:]])
