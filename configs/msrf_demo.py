@@ -48,7 +48,7 @@ test_dataloader = dict(
     dataset=dict(videos, ann_file='test.txt', pipeline=test_pipeline, test_mode=True),
 )
 
-train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=16)
+train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=18)
 optim_wrapper = dict(optimizer=dict(type='AdamW', lr=0.005, weight_decay=0.05))
 param_scheduler = [dict(type='OneCycleLR', eta_max=0.005, pct_start=0.15, by_epoch=False)]
 randomness = dict(seed=0, diff_rank_seed=True)

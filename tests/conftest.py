@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from mmengine.registry import init_default_scope
+from mmengine.runner import set_random_seed
 
-import msrf_mmaction  # noqa: F401  (repairs MMAction2 before any test imports it)
+# Importing the package repairs MMAction2 before any test imports it.
+from msrf_mmaction.datasets.demo_set import write_demo_set
 
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
 settings.load_profile('seeded')
@@ -18,3 +20,16 @@ def real_data():
     if not folder.is_dir():
         pytest.skip('no real data beside the checkout')
     return folder
+
+
+@pytest.fixture(scope='session')
+def figures(tmp_path_factory):
+    """A few of the demo's videos."""
+    folder = tmp_path_factory.mktemp('stick figures')
+    write_demo_set(folder, train_per_action=2, test_per_action=1)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    set_random_seed(0)

@@ -73,7 +73,8 @@ def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
         raise InputError(f'The number of processes must be at least 1, not {processes}.')
     if get_device() == 'cpu' or os.environ.get('CUDA_VISIBLE_DEVICES') == '':
         # torchrun would give each process one thread, which suits only GPUs.
-        os.environ.setdefault('OMP_NUM_THREADS', str(max(1, torch.get_num_threads() // processes)))
+        threads = str(max(1, torch.get_num_threads() // processes))
+        os.environ.setdefault('MKL_NUM_THREADS', os.environ.setdefault('OMP_NUM_THREADS', threads))
     elif get_device() == 'cuda' and processes > torch.cuda.device_count():
         raise InputError(
             f'{processes} processes need a GPU each, but there are {torch.cuda.device_count()}.'

@@ -128,8 +128,8 @@ def _check_ready_to_predict(backbone: nn.Module, weights: State) -> None:
         ):
             raise InputError(
                 f'The weights were trained with one scale, so with scales {layer.scales} and '
-                f'fusion={layer.fusion!r} their predictions mean nothing. Fine-tune from them first, '
-                'or test with model.backbone.scales=1.'
+                f'fusion={layer.fusion!r} their predictions mean nothing. Fine-tune from them '
+                'first, or test with model.backbone.scales=1.'
             )
 
 

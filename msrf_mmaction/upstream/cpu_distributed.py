@@ -1,12 +1,15 @@
 """mmengine's distributed training assumes a GPU. Without one, use gloo and no device ids."""
 
+import atexit
 from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.distributed as dist
 from mmengine.device import get_device
 from mmengine.dist import utils as dist_utils
 from mmengine.model import MMDistributedDataParallel
+from mmengine.runner import Runner
 
 from .patching import around, replaced
 
@@ -16,11 +19,22 @@ def _start_on_gloo(start: Callable[..., None], backend: str, **options: Any) -> 
         return start(backend, **options)
     with replaced(torch.cuda, 'set_device', lambda index: None):
         start('gloo' if backend == 'nccl' else backend, **options)
+    atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+
+
+def _finish_together(run: Callable[[Runner], Any], runner: Runner) -> Any:
+    # A process aborts if Python exits while a gloo thread still holds the last exchange's tensors.
+    result = run(runner)
+    if runner.distributed and dist.get_backend() == 'gloo':
+        dist.barrier()
+    return result
 
 
 def repair() -> None:
     around(dist_utils, '_init_dist_pytorch')(_start_on_gloo)
     around(dist_utils, '_init_dist_slurm')(_start_on_gloo)
+    for loop in ('train', 'val', 'test'):
+        around(Runner, loop)(_finish_together)
 
     @around(MMDistributedDataParallel, '__init__')
     def drop_device_ids(

@@ -1,0 +1,211 @@
+import copy
+import pickle
+
+import pytest
+import torch
+from mmaction.models import I3DHead, ResNet3dSlowOnly
+from mmengine.model.efficient_conv_bn_eval import turn_on_efficient_conv_bn_eval_for_single_model
+from mmengine.optim import build_optim_wrapper
+
+from benchmarks.literal import literal_network
+from msrf_mmaction.errors import InputError
+from msrf_mmaction.models import MSRFP3DResNet
+from tests.support import NARROW, randomised, relative_error
+
+CLIPS = (2, 3, 4, 45, 51)
+STOCK_OPTIONS = {
+    'default': {},
+    'basic blocks': {'depth': 18},
+    'frozen stages': {'frozen_stages': 2},
+    'frozen statistics': {'norm_eval': True},
+    'frozen norms': {'norm_eval': True, 'norm_cfg': {'type': 'BN3d', 'requires_grad': False}},
+    'cumulative statistics': {'norm_cfg': {'type': 'BN3d', 'momentum': None}},
+    'several outputs': {'out_indices': (0, 2, 3), 'spatial_strides': (1, 2, 1, 2)},
+    'checkpointing': {'with_cp': True},
+    'SyncBN': {'norm_cfg': {'type': 'SyncBN'}, 'norm_eval': True},
+    'GroupNorm': {'norm_cfg': {'type': 'GN', 'num_groups': 2}},
+    'non-local': {'non_local': (0, 1, (1, 0), 0), 'non_local_cfg': {'norm_cfg': {'type': 'BN3d'}}},
+    'dilated stages': {'dilations': (1, 1, 2, 4), 'spatial_strides': (1, 2, 1, 1)},
+    'caffe': {'style': 'caffe', 'temporal_strides': (1, 2, 1, 1)},
+    'full 3D': {'inflate_style': '3x3x3', 'conv1_kernel': (5, 7, 7), 'with_pool2': True},
+    'leaky': {'act_cfg': {'type': 'LeakyReLU'}},
+}
+
+
+def outputs(network, clips):
+    features = network(clips)
+    return torch.cat(
+        [part.view(-1) for part in (features if isinstance(features, tuple) else [features])]
+    )
+
+
+@pytest.mark.parametrize('options', STOCK_OPTIONS.values(), ids=STOCK_OPTIONS)
+def test_equals_the_literal_network(options):
+    ours = randomised(MSRFP3DResNet(fusion='sum', **NARROW, **options)).train()
+    literal = literal_network(**NARROW, **options).double()
+    literal.train()
+    weights = {k: v for k, v in ours.state_dict().items() if 'trained_scales' not in k}
+    literal.load_state_dict(weights)
+    clips = torch.randn(CLIPS)
+
+    actual, expected = outputs(ours, clips), outputs(literal, clips.double())
+    assert relative_error(actual, expected) < 2e-5
+    grad = torch.randn_like(actual)
+    actual.backward(grad)
+    expected.backward(grad.double())
+    grads = {name: p.grad for name, p in literal.named_parameters() if p.grad is not None}
+    assert {name for name, p in ours.named_parameters() if p.grad is not None} == set(grads)
+    assert (
+        relative_error(
+            torch.cat([ours.get_parameter(name).grad.flatten() for name in grads]),
+            torch.cat([grad.flatten() for grad in grads.values()]),
+        )
+        < 1e-4
+    )
+    for name, statistic in literal.named_buffers():
+        torch.testing.assert_close(
+            ours.get_buffer(name), statistic, check_dtype=False, rtol=1e-4, atol=1e-5
+        )
+
+    literal.eval()
+    with torch.no_grad():
+        assert relative_error(outputs(ours.eval(), clips), outputs(literal, clips.double())) < 2e-5
+
+
+@pytest.mark.parametrize('depth', [18, 34, 50, 101, 152])
+def test_every_depth_keeps_the_stock_keys_and_trains_every_parameter(depth):
+    ours = randomised(MSRFP3DResNet(depth=depth, base_channels=8))
+    stock = ResNet3dSlowOnly(depth=depth, base_channels=8).state_dict()
+    added = {key.rpartition('.')[2] for key in ours.state_dict().keys() - stock.keys()}
+    assert added == {'scale_weights', 'trained_scales'}
+    MSRFP3DResNet(depth=depth, base_channels=8, scales=(1,)).load_state_dict(stock, strict=True)
+    ours(torch.randn(CLIPS)).square().sum().backward()
+    assert all(parameter.grad.any() for parameter in ours.parameters())
+
+
+def test_table_3():
+    network = MSRFP3DResNet(fusion='sum', out_indices=(0, 1, 2, 3)).eval()
+    with torch.no_grad():
+        shapes = [tuple(stage.shape[1:]) for stage in network(torch.randn(1, 3, 4, 224, 224))]
+    assert shapes == [(256, 4, 56, 56), (512, 4, 28, 28), (1024, 4, 14, 14), (2048, 4, 7, 7)]
+    parameters = [*network.parameters(), *I3DHead(101, 2048).parameters()]
+    assert sum(map(torch.numel, parameters)) == 31_841_445
+
+
+@pytest.mark.parametrize('autocast', [False, True])
+def test_learned_fusion_trains_as_it_does_without_the_fast_path(autocast):
+    fast, plain = randomised(MSRFP3DResNet(**NARROW)), MSRFP3DResNet(fast=False, **NARROW)
+    plain.load_state_dict(fast.state_dict())
+    clips, target = torch.randn(8, 3, 4, 33, 35), torch.rand(8, 256)
+    curves = []
+    for network in (fast, plain):
+        optimiser, losses = torch.optim.SGD(network.parameters(), lr=0.3, momentum=0.9), []
+        for _ in range(8):
+            with torch.autocast('cpu', enabled=autocast):
+                features = network(clips)
+            assert features.dtype == (torch.bfloat16 if autocast else torch.float32)
+            loss = (features.float().mean((2, 3, 4)) - target).square().mean()
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            losses.append(loss.detach())
+        curves.append(torch.stack(losses))
+    assert curves[0][-1] < 0.7 * curves[0][0]
+    assert relative_error(*curves) < 0.01
+
+
+def test_inference_runs_no_batch_norm_and_sees_changed_weights():
+    network, clips = randomised(MSRFP3DResNet(**NARROW)).eval(), torch.randn(CLIPS)
+    untouched = clips.clone()
+    with torch.inference_mode(), torch.profiler.profile() as profile:
+        before = network(clips)
+    names = [event.name for event in profile.events()]
+    assert not any('batch_norm' in name for name in names)
+    assert names.count('aten::conv3d') == 1  # the stem
+    network.layer2[0].conv2.conv.weight.data.mul_(2)  # as EMA does, unseen by version counters
+    with torch.no_grad():
+        after = network(clips)
+    assert relative_error(after, before) > 0.01
+    assert relative_error(after, network(clips)) < 1e-5
+    assert torch.equal(clips, untouched)
+
+
+@pytest.mark.parametrize(
+    'name',
+    ['layer2', 'layer3.0', 'layer3.1.relu', 'layer2.0.conv2.conv', 'layer1.0.conv1.bn', 'maxpool'],
+)
+def test_hooks_see_what_they_would_without_the_fast_path(name):
+    fast, plain = randomised(MSRFP3DResNet(**NARROW)), MSRFP3DResNet(fast=False, **NARROW)
+    plain.load_state_dict(fast.state_dict())
+    clips, seen = torch.randn(CLIPS), []
+    for network in (fast, plain):
+        network.get_submodule(name).register_forward_hook(lambda _, __, out: seen.append(out))
+        with torch.no_grad():
+            network.eval()(clips)
+    assert relative_error(*seen) < 1e-5
+
+
+def _with_conv_bn_shortcut(network, clips):
+    turn_on_efficient_conv_bn_eval_for_single_model(network)
+    return network
+
+
+def _with_mmcv_shortcut(network, clips):
+    network.layer2[0].conv2.turn_on_efficient_conv_bn_eval()
+    network.layer2[0].conv2.register_forward_hook(lambda *_: None)  # so that it is called
+    return network
+
+
+@pytest.mark.parametrize(
+    'convert',
+    [
+        lambda network, clips: pickle.loads(pickle.dumps(network)),
+        lambda network, clips: network.to(memory_format=torch.contiguous_format),
+        lambda network, clips: torch.jit.trace(network, torch.randn_like(clips)),
+        lambda network, clips: torch.compile(network, backend='eager', fullgraph=True),
+        _with_conv_bn_shortcut,
+        _with_mmcv_shortcut,
+    ],
+)
+def test_conversions_keep_the_function(convert):
+    network, clips = randomised(MSRFP3DResNet(**NARROW)).eval(), torch.randn(CLIPS)
+    with torch.no_grad():
+        converted = convert(copy.deepcopy(network), clips)
+        assert relative_error(converted(clips), network(clips)) < 1e-5
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason='needs a GPU')
+def test_cuda_equals_the_cpu():
+    network, clips = randomised(MSRFP3DResNet(**NARROW)), torch.randn(CLIPS)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        on_gpu = copy.deepcopy(network).cuda()(clips.cuda())
+    assert relative_error(on_gpu.cpu(), network(clips)) < 1e-4
+
+
+@pytest.mark.parametrize('paramwise', [None, {'norm_decay_mult': 0.5}])
+def test_scale_weights_alone_escape_weight_decay(paramwise):
+    network = MSRFP3DResNet(**NARROW)
+    optimizer = {'type': 'SGD', 'lr': 0.1, 'weight_decay': 0.1}
+    wrapper = build_optim_wrapper(network, {'optimizer': optimizer, 'paramwise_cfg': paramwise})
+    for parameter in network.parameters():
+        parameter.data.fill_(1)
+        parameter.grad = torch.zeros_like(parameter)
+    wrapper.step()
+    for name, parameter in network.named_parameters():
+        assert bool((parameter == 1).all()) == name.endswith('scale_weights'), name
+
+
+@pytest.mark.parametrize(
+    'options',
+    [
+        {'scales': ()},
+        {'scales': (0, 1)},
+        {'scales': (1, 1)},
+        {'scales': '1,2'},
+        {'scales': 1.5},
+        {'fusion': 'mean'},
+    ],
+)
+def test_bad_arguments_are_named(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        MSRFP3DResNet(**NARROW, **options)

@@ -1,0 +1,124 @@
+from unittest import mock
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from msrf_mmaction.ops.cpu import convolution, folded, memory, winograd
+from msrf_mmaction.ops.cpu.affine import Affine
+from msrf_mmaction.ops.definition import Geometry, convolve_per_scale
+from tests.support import relative_error
+
+TOLERANCE = {torch.float32: 5e-6, torch.bfloat16: 1.2e-2}
+
+
+def check_against_definition(shape, out_channels, geometry, weighted, dtype):
+    torch.manual_seed(0)
+    x = torch.randn(shape).to(dtype)
+    weight = torch.randn(out_channels, shape[1], *geometry.kernel)
+    mix = [torch.rand(len(geometry.dilations), shape[1]) + 0.5] if weighted else []
+    ours = [t.requires_grad_() for t in (x, weight, *mix)]
+    exact = [t.detach().double().requires_grad_() for t in ours]
+    actual = convolution.convolve(*[*ours, None][:3], geometry)
+    expected = convolve_per_scale(*[*exact, None][:3], geometry)
+    assert actual.dtype == dtype
+    grad = torch.randn(expected.shape).to(dtype)
+    pairs = zip(
+        (actual, *torch.autograd.grad(actual, ours, grad)),
+        (expected, *torch.autograd.grad(expected, exact, grad.double())),
+        strict=True,
+    )
+    assert max(relative_error(*pair) for pair in pairs) < TOLERANCE[dtype]
+
+
+def test_definition_is_the_sum_of_three_dilated_convolutions():
+    x, weight, mix = torch.randn(2, 3, 2, 9, 8), torch.randn(4, 3, 1, 3, 3), torch.randn(3, 3)
+    expected = sum(
+        F.conv3d(x * mix[d - 1].view(3, 1, 1, 1), weight, None, (1, 2, 2), (0, d, d), (1, d, d))
+        for d in (1, 2, 3)
+    )
+    actual = convolve_per_scale(x, weight, mix, Geometry((1, 3, 3), (1, 2, 2), (1, 2, 3)))
+    assert relative_error(actual, expected) < 1e-6
+
+
+@settings(max_examples=150)
+@given(
+    size=st.tuples(st.integers(1, 5), st.integers(1, 13), st.integers(1, 13)),
+    clips=st.integers(1, 3),
+    channels=st.sampled_from([3, 8, 17, 64, 70]),
+    out_channels=st.sampled_from([5, 16, 65]),
+    kernel=st.sampled_from([(1, 3, 3), (1, 3, 3), (3, 3, 3), (3, 1, 1), (1, 1, 1), (1, 7, 7)]),
+    stride=st.sampled_from([(1, 1, 1), (1, 2, 2), (2, 2, 2), (1, 3, 3)]),
+    dilations=st.sets(st.integers(1, 9), min_size=1, max_size=4),
+    weighted=st.booleans(),
+    dtype=st.sampled_from(list(TOLERANCE)),
+    tile_bytes=st.sampled_from([1, 20_000, 1 << 22]),
+)
+def test_outputs_and_gradients_match_the_definition(
+    size, clips, channels, out_channels, kernel, stride, dilations, weighted, dtype, tile_bytes
+):
+    geometry = Geometry(kernel, stride, tuple(sorted(dilations)))
+    with (
+        mock.patch.object(memory, '_TILE_BYTES', tile_bytes),
+        mock.patch.object(folded, '_MIN_ROWS', 1),
+    ):
+        check_against_definition((clips, channels, *size), out_channels, geometry, weighted, dtype)
+
+
+@pytest.mark.parametrize('dtype', TOLERANCE)
+@pytest.mark.parametrize('frames', [2, 3, 4, 5, 8, 11])
+def test_winograd_matches_the_definition(frames, dtype, monkeypatch):
+    monkeypatch.setattr(memory, '_TILE_BYTES', 1)
+    shape, geometry = (5, 37, frames, 13, 15), Geometry((3, 1, 1))
+    assert winograd.suits(torch.empty(shape), None, geometry)
+    check_against_definition(shape, 9, geometry, False, dtype)
+
+
+@pytest.mark.parametrize('dtype', TOLERANCE)
+@pytest.mark.parametrize(
+    ('channels', 'geometry'),
+    [
+        (3, Geometry((5, 7, 7), (2, 2, 2))),
+        (70, Geometry((1, 1, 1))),
+        (64, Geometry((1, 3, 3), dilations=(1, 2, 3))),
+    ],
+)
+def test_inputs_of_many_tiles(channels, geometry, dtype):
+    check_against_definition((2, channels, 4, 57, 55), 64, geometry, False, dtype)
+
+
+@pytest.mark.parametrize('threads', [1, 3])
+def test_any_number_of_threads(threads):
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        geometry = Geometry((1, 3, 3), (1, 2, 2), (1, 2, 3))
+        check_against_definition((2, 20, 3, 31, 29), 12, geometry, True, torch.float32)
+        assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize('kernel', [(1, 1, 1), (3, 1, 1), (1, 3, 3)])
+@pytest.mark.parametrize('channels', [3, 24])
+def test_inference_may_write_over_the_shortcut(channels, kernel):
+    x, weight = torch.randn(2, channels, 4, 9, 11), torch.randn(10, channels, *kernel)
+    scale, shift = torch.randn(2, 10)
+    shortcut = memory.new_activation((2, 10, 4, 9, 11), torch.float32).normal_()
+    plain = convolve_per_scale(x, weight, None, Geometry(kernel))
+    expected = F.relu(plain * scale.view(-1, 1, 1, 1) + shift.view(-1, 1, 1, 1) + shortcut)
+    affine = Affine(scale, shift, memory.rows(shortcut), relu=True)
+    convolution.infer(x, weight, None, Geometry(kernel), affine, out=shortcut)
+    assert relative_error(shortcut, expected) < 5e-6
+
+
+def test_bfloat16_is_rounded_as_torch_rounds_it():
+    special = torch.tensor([float('inf'), -float('inf'), float('nan'), 1 + 2**-8, 1 + 3 * 2**-8])
+    values = torch.cat([torch.randn(995), special])
+    out = torch.empty(1, 1000, dtype=torch.bfloat16)
+    Affine(values, torch.zeros(1000), None, relu=False).write(
+        torch.ones_like(out), out, slice(None)
+    )
+    torch.testing.assert_close(out[0], values.bfloat16(), rtol=0, atol=0, equal_nan=True)

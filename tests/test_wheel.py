@@ -1,0 +1,34 @@
+import re
+import shutil
+import sys
+
+from tests.support import ROOT, run
+
+
+def test_the_demo_reaches_90_percent_from_a_wheel_outside_the_checkout(tmp_path):
+    source, site = tmp_path / 'source', tmp_path / 'site'
+    unneeded = shutil.ignore_patterns(
+        '.*', '__pycache__', '*.egg-info', 'build', 'data', 'work_dirs'
+    )
+    shutil.copytree(ROOT, source, symlinks=True, ignore=unneeded)
+    run(sys.executable, '-m', 'build', '--no-isolation', '--outdir', tmp_path, source)
+    shutil.rmtree(source)
+    run(
+        sys.executable,
+        '-m',
+        'pip',
+        'install',
+        '--no-deps',
+        '--no-index',
+        '--target',
+        site,
+        *tmp_path.glob('*.whl'),
+    )
+
+    def configs(folder):
+        return sorted(path.relative_to(folder) for path in folder.rglob('*.py'))
+
+    assert configs(site / 'msrf_mmaction' / 'configs') == configs(ROOT / 'configs')
+    output = run(site / 'bin' / 'msrf', 'demo', cwd=tmp_path, PYTHONPATH=str(site))
+    assert float(re.search(r'unseen videos: ([\d.]+)%', output)[1]) >= 90
+    assert list(site.rglob('*.nbi'))  # the installed copy ran, and kept its compiled kernels

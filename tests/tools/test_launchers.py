@@ -1,0 +1,120 @@
+import os
+import pickle
+import sys
+from pathlib import Path
+
+import mmaction
+import pytest
+import torch
+
+from msrf_mmaction.cli.main import main
+from tests.support import ROOT, finish, free_port, run, start, tiny_config
+
+STOCK_TOOLS = Path(mmaction.__file__).parent / '.mim' / 'tools'
+FAKE_SRUN = """#!/usr/bin/env bash
+echo "srun $*"
+while [[ $1 == -* ]]; do shift; done
+export SLURM_NTASKS=2 SLURM_NODELIST=here
+SLURM_PROCID=1 SLURM_LOCALID=1 "$@" &
+SLURM_PROCID=0 SLURM_LOCALID=0 "$@" && wait $!
+"""
+
+
+@pytest.fixture
+def config(figures, tmp_path):
+    def write(*hooks, **options):
+        cfg = tiny_config(figures, tmp_path, **{'train_cfg.max_epochs': 2, **options})
+        cfg.custom_hooks = [{'type': hook} for hook in hooks]
+        if hooks:
+            cfg.custom_imports.imports.append('tests.tools.probes')
+        cfg.dump(tmp_path / 'my config.py')
+        return tmp_path / 'my config.py'
+
+    return write
+
+
+def assert_ranks_agree(work_dir):
+    first, second = (torch.load(work_dir / f'rank{rank}.pt') for rank in (0, 1))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    assert (first['backbone.layer1.0.conv2.conv.scale_weights'] != 1).any()
+
+
+def test_two_processes_train_with_amp_and_sync_norm_then_test(config, tmp_path):
+    path = config(
+        'SaveEachRank', 'CompareSyncNorm', sync_bn='torch', **{'train_dataloader.num_workers': 1}
+    )
+    output = run('tools/dist_train.sh', path, 2, '--amp')
+    assert output.count('SyncBN agrees') == 2
+    assert 'Epoch(val) [2]' in output
+    assert 'strides do not match' not in output
+    assert_ranks_agree(tmp_path)
+    run('tools/dist_test.sh', path, tmp_path / 'epoch_2.pth', 2, '--dump', tmp_path / 'scores.pkl')
+    scores = pickle.loads((tmp_path / 'scores.pkl').read_bytes())
+    assert [int(video['gt_label']) for video in scores] == [0, 1, 2, 3, 4]
+
+
+def test_two_nodes_on_loopback(config, tmp_path):
+    path, cluster = (
+        config('SaveEachRank'),
+        {'NNODES': '2', 'PORT': free_port(), 'MASTER_ADDR': '127.0.0.1'},
+    )
+    nodes = [
+        start('tools/dist_train.sh', path, 1, NODE_RANK=rank, OMP_NUM_THREADS='1', **cluster)
+        for rank in '10'
+    ]
+    for node in nodes:
+        finish(node)
+    assert_ranks_agree(tmp_path)
+
+
+def test_a_run_killed_while_saving_resumes_from_the_last_whole_checkpoint(config, tmp_path):
+    run(sys.executable, 'tools/train.py', config('DieWhileSaving'), succeeds=False)
+    assert [path.name for path in tmp_path.glob('epoch_*')] == ['epoch_1.pth']
+    assert list(tmp_path.glob('.partial-*'))
+    assert 'resumed epoch: 1' in run(sys.executable, 'tools/train.py', '--resume', '--', config())
+    assert [path.name for path in tmp_path.glob('*.pth')] == ['epoch_2.pth']
+
+
+def test_slurm(config, tmp_path):
+    for name, script in (('srun', FAKE_SRUN), ('scontrol', '#!/bin/sh\necho 127.0.0.1')):
+        (tmp_path / name).write_text(script)
+        (tmp_path / name).chmod(0o755)
+    variables = {
+        'PATH': f'{tmp_path}:{os.environ["PATH"]}',
+        'GPUS': '2',
+        'SRUN_ARGS': '--qos=a --time=5',
+        'OMP_NUM_THREADS': '1',
+    }
+    output = run('tools/slurm_train.sh', 'short', 'job', config('SaveEachRank'), **variables)
+    wanted = {'--partition=short', '--job-name=job', '--ntasks=2', '--gres=gpu:2', '--time=5'}
+    assert wanted <= set(output.splitlines()[0].split())
+    assert_ranks_agree(tmp_path)
+
+
+def test_stock_scripts_drive_our_configs(config, tmp_path):
+    path = f'{Path(sys.executable).parent}:{os.environ["PATH"]}'
+    config().rename(tmp_path / 'plain.py')  # the stock launcher splits arguments at spaces
+    run('bash', STOCK_TOOLS / 'dist_train.sh', tmp_path / 'plain.py', 2, PATH=path)
+    output = run(
+        sys.executable, STOCK_TOOLS / 'test.py', tmp_path / 'plain.py', tmp_path / 'epoch_2.pth'
+    )
+    assert 'acc/top1' in output
+
+
+def test_missing_data_gives_one_message(tmp_path):
+    output = run(
+        ROOT / 'tools/dist_train.sh', ROOT / 'configs/msrf_k400.py', 2, cwd=tmp_path, succeeds=False
+    )
+    assert output.startswith('msrf: The data is not there')
+    assert output.count('data/kinetics400/videos_train') == 1
+    assert '--cfg-options' in output
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_missing_config_or_checkpoint_is_named(config):
+    with pytest.raises(SystemExit, match=r'nothing is not a file.*msrf_k400'):
+        main(['train', 'nothing'])
+    with pytest.raises(SystemExit, match=r'absent\.pth does not exist'):
+        main(['test', str(config()), 'absent.pth'])
+    with pytest.raises(SystemExit, match=r'absent\.pth does not exist.*load_from'):
+        main(['train', str(config(load_from='absent.pth'))])
