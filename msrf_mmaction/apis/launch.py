@@ -90,8 +90,8 @@ def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
                 '--module',
                 'msrf_mmaction',
                 tool,
-                *arguments,
                 '--launcher=pytorch',
+                *arguments,
             ]
         )
     except ChildFailedError as error:

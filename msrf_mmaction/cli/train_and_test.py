@@ -21,7 +21,7 @@ def add_parser(commands: Any) -> None:
             add_help=False,
             prefix_chars='\0',
         )
-        parser.add_argument('words', nargs='*')
+        parser.add_argument('words', nargs=argparse.REMAINDER)
         parser.set_defaults(run=partial(_run, tool))
 
 

@@ -6,6 +6,7 @@ import torch
 import torch.distributed as dist
 from mmcv.cnn import Conv3d, ConvModule
 from mmengine.model.utils import _BatchNormXd
+from mmengine.utils.dl_utils.parrots_wrapper import SyncBatchNorm
 from torch import Tensor, nn
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
@@ -16,7 +17,7 @@ from .multi_scale_conv import MultiScaleConv3d
 
 # Exact types: a subclass, a quantised or a parametrised layer may compute something else.
 _CONVS = (MultiScaleConv3d, Conv3d, nn.Conv3d)
-_NORMS = (nn.BatchNorm3d, nn.SyncBatchNorm, _BatchNormXd)
+_NORMS = (nn.BatchNorm3d, nn.SyncBatchNorm, SyncBatchNorm, _BatchNormXd)
 
 
 def run_layer(

@@ -19,7 +19,7 @@ def _start_on_gloo(start: Callable[..., None], backend: str, **options: Any) -> 
         return start(backend, **options)
     with replaced(torch.cuda, 'set_device', lambda index: None):
         start('gloo' if backend == 'nccl' else backend, **options)
-    atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+    atexit.register(lambda: dist.destroy_process_group() if dist.is_initialized() else None)
 
 
 def _finish_together(run: Callable[[Runner], Any], runner: Runner) -> Any:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import struct
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -67,7 +68,7 @@ def repair() -> None:
         try:
             with _weights_only():
                 checkpoint = load(cls, os.fspath(filename), *args, **kwargs)
-        except (pickle.UnpicklingError, EOFError, IndexError, RuntimeError) as error:
+        except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, struct.error) as error:
             # torch's own text starts by advising weights_only=False.
             cause = str(error).rpartition('WeightsUnpickler error:')[2].strip().partition('. ')[0]
             raise InputError(

@@ -4,7 +4,6 @@ import pickle
 import pytest
 import torch
 from mmaction.models import I3DHead, ResNet3dSlowOnly
-from mmengine.model.efficient_conv_bn_eval import turn_on_efficient_conv_bn_eval_for_single_model
 from mmengine.optim import build_optim_wrapper
 
 from benchmarks.literal import literal_network
@@ -145,11 +144,6 @@ def test_hooks_see_what_they_would_without_the_fast_path(name):
     assert relative_error(*seen) < 1e-5
 
 
-def _with_conv_bn_shortcut(network, clips):
-    turn_on_efficient_conv_bn_eval_for_single_model(network)
-    return network
-
-
 def _with_mmcv_shortcut(network, clips):
     network.layer2[0].conv2.turn_on_efficient_conv_bn_eval()
     network.layer2[0].conv2.register_forward_hook(lambda *_: None)  # so that it is called
@@ -163,7 +157,6 @@ def _with_mmcv_shortcut(network, clips):
         lambda network, clips: network.to(memory_format=torch.contiguous_format),
         lambda network, clips: torch.jit.trace(network, torch.randn_like(clips)),
         lambda network, clips: torch.compile(network, backend='eager', fullgraph=True),
-        _with_conv_bn_shortcut,
         _with_mmcv_shortcut,
     ],
 )

@@ -1,7 +1,7 @@
 """The convolution for autograd: picks the method, the precision and the layout."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -39,7 +39,7 @@ def accepts(x: Tensor, weight: Tensor) -> bool:
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
     """Equal `convolve_per_scale`, gradients included."""
-    with _prepared(x) as x:
+    with _channels_last(x.to(compute_dtype(x))) as x:
         return _Convolution.apply(x, weight, scale_weights, geometry)
 
 
@@ -53,7 +53,7 @@ def infer(
     out: Tensor | None = None,
 ) -> Tensor:
     """Convolve and apply `affine`, without gradients. `out` may be the affine's own shortcut."""
-    with _prepared(x) as x:
+    with _channels_last(x.to(compute_dtype(x))) as x:
         if out is None:
             out = new_activation(output_shape(x, weight, geometry), x.dtype)
         _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, affine, out)
@@ -65,13 +65,10 @@ def output_shape(x: Tensor, weight: Tensor, geometry: Geometry) -> tuple[int, ..
 
 
 @contextmanager
-def _prepared(x: Tensor) -> Iterator[Tensor]:
-    """Apply autocast to `x` once, and keep it away from the steps inside."""
-    x = x.to(compute_dtype(x)).contiguous(memory_format=torch.channels_last_3d)
-    with (
-        torch.autocast('cpu', enabled=False) if torch.is_autocast_enabled('cpu') else nullcontext()
-    ):
-        yield x
+def _channels_last(x: Tensor) -> Iterator[Tensor]:
+    """Lay `x` out for the kernels, and keep autocast away from the steps inside."""
+    with torch.autocast('cpu', enabled=False):
+        yield x.contiguous(memory_format=torch.channels_last_3d)
 
 
 def _method(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> ModuleType:
@@ -91,14 +88,13 @@ class _Convolution(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    @torch.autocast('cpu', enabled=False)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, scale_weights = ctx.saved_tensors
-        grad = grad.contiguous(memory_format=torch.channels_last_3d)
         method = _method(x, scale_weights, ctx.geometry)
-        grad_x, grad_weight, grad_scale_weights = method.backward(
-            grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad
-        )
+        with _channels_last(grad) as grad:
+            grad_x, grad_weight, grad_scale_weights = method.backward(
+                grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad
+            )
         if grad_weight is not None and weight.is_contiguous(memory_format=torch.channels_last_3d):
             # DDP wants the weight's very strides, also along axes of length one.
             grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(

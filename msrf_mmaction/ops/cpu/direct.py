@@ -40,17 +40,10 @@ def backward(
     geometry: Geometry,
     needs: tuple[bool, ...],
 ) -> tuple[Tensor | None, ...]:
+    if x.shape[2] < geometry.kernel[0]:
+        # For clips shorter than the kernel, oneDNN's bfloat16 weight gradient is garbage.
+        grad, x = grad.float(), x.float()
     padding = [length // 2 for length in geometry.kernel]
-    return torch.ops.aten.convolution_backward(
-        grad,
-        x,
-        weight.to(x.dtype),
-        None,
-        geometry.stride,
-        padding,
-        [1] * 3,
-        False,
-        [0] * 3,
-        1,
-        [*needs[:2], False],
-    )
+    layout = (geometry.stride, padding, (1, 1, 1), False, (0, 0, 0), 1)
+    wanted = (*needs[:2], False)
+    return torch.ops.aten.convolution_backward(grad, x, weight.to(x.dtype), None, *layout, wanted)
