@@ -1,0 +1,73 @@
+"""Frame-exact replacements for MMAction2's decord steps."""
+
+import os
+from typing import Any
+
+import numpy as np
+from mmaction.datasets.transforms import DecordDecode
+from mmaction.registry import TRANSFORMS
+from mmcv.transforms import BaseTransform
+from mmengine.fileio import FileClient
+
+from ..video import VideoError, VideoReader
+
+
+@TRANSFORMS.register_module()
+class VideoInit(BaseTransform):
+    """Count a video's frames. A drop-in for `DecordInit`.
+
+    Needs `filename`. Adds `video_reader`, `total_frames` and `avg_fps`.
+
+    Args:
+        io_backend: The mmengine file backend that holds the videos.
+        num_threads: How many threads decode one video.
+        kwargs: Arguments of the backend.
+    """
+
+    def __init__(self, io_backend: str = 'disk', num_threads: int = 1, **kwargs: Any) -> None:
+        self.io_backend = io_backend
+        self.num_threads = num_threads
+        self.kwargs = kwargs
+        self.file_client: FileClient | None = None
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        name = os.fspath(results['filename'])
+        local = self.io_backend == 'disk'
+        # Some of MMAction2's lists leave the suffix out.
+        if not os.path.splitext(name)[1] and not (local and os.path.isfile(name)):
+            name += '.mp4'
+        reader = VideoReader(name, None if local else self._fetch(name), threads=self.num_threads)
+        results.update(video_reader=reader, total_frames=len(reader), avg_fps=reader.fps)
+        return results
+
+    def _fetch(self, name: str) -> bytes:
+        if self.file_client is None:  # made in the worker, as connections do not survive a fork
+            self.file_client = FileClient(self.io_backend, **self.kwargs)
+        try:
+            return bytes(self.file_client.get(name))
+        except Exception as error:  # each backend has errors of its own
+            raise VideoError(f'{name}: {self.io_backend} cannot fetch it: {error!r}.') from error
+
+    def __repr__(self) -> str:
+        return (
+            f'{type(self).__name__}(io_backend={self.io_backend}, num_threads={self.num_threads})'
+        )
+
+
+@TRANSFORMS.register_module()
+class VideoDecode(DecordDecode):
+    """Decode the sampled frames, upright and in RGB. A drop-in for `DecordDecode`.
+
+    Needs `video_reader` and `frame_inds`. Adds `imgs`, `original_shape` and `img_shape`, and
+    scales `gt_bboxes` and `proposals` to pixels. After `DecordInit`, decord does the reading.
+
+    Args:
+        mode: 'accurate', or 'efficient' for the keyframe at or before each sampled frame.
+    """
+
+    def _decord_load_frames(self, container: Any, frame_inds: np.ndarray) -> list[np.ndarray]:
+        if not isinstance(container, VideoReader):
+            return super()._decord_load_frames(container, frame_inds)
+        if self.mode == 'efficient':
+            frame_inds = container.keyframes_before(frame_inds)
+        return container.read(frame_inds)

@@ -1,0 +1,131 @@
+"""Frame-exact reading: frame i is the i-th frame that sequential decoding shows."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import VideoError, blaming
+from .index import FrameIndex, build_index, scan
+from .index_cache import key_of, recent_indexes
+from .seeking import IndexMismatchError, decode_selected
+from .track import Source, open_track
+
+
+class VideoReader:
+    """Reads a video's frames as upright (H, W, 3) uint8 RGB arrays, all of the first one's size.
+
+    It holds no open file, so it needs no closing and can be copied or pickled.
+
+    Args:
+        path: A local file. With `content`, only the name that errors use.
+        content: The file's bytes, if they came from elsewhere.
+        threads: How many threads decode. 0 lets FFmpeg choose.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], content: bytes | None = None, *, threads: int = 1
+    ) -> None:
+        self._source = Source(os.fspath(path), content)
+        self._threads = threads
+        with blaming(self._source.name):
+            self._key = key_of(self._source) if content is None else None
+        known = recent_indexes.get(self._key) if self._key else None
+        self._index = known or self._remember(build_index(self._source))
+
+    def __len__(self) -> int:
+        return len(self._index.packets)
+
+    @property
+    def fps(self) -> float:
+        """The average frame rate."""
+        return self._index.fps
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height, as displayed."""
+        return self._index.geometry.width, self._index.geometry.height
+
+    def read(self, indices: ArrayLike) -> list[np.ndarray]:
+        """Return the frames at `indices`, which may repeat or be unsorted. None shares memory."""
+        numbers = self._checked(indices)
+        pictures = self._pictures(np.unique(numbers)) if len(numbers) else {}
+        unused = dict(pictures)
+        return [unused.pop(n) if n in unused else pictures[n].copy() for n in numbers.tolist()]
+
+    def frames(self, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
+        """Yield every frame in order, scaled to `size` (width, height) if it is given."""
+        geometry = self._index.geometry
+        if size is not None:
+            geometry = replace(geometry, width=size[0], height=size[1])
+        with open_track(self._source, probe=True, threads=self._threads) as track:
+            yield from map(geometry.rgb, track.frames())
+
+    def keyframes_before(self, indices: ArrayLike) -> np.ndarray:
+        """Return, for each index, the last frame up to it that is quick to read."""
+        return self._index.keyframes.frame[self._index.keyframes_before(self._checked(indices))]
+
+    def _checked(self, indices: ArrayLike) -> np.ndarray:
+        numbers = np.ravel(indices)
+        if len(numbers) and numbers.dtype.kind not in 'iu':
+            raise TypeError(
+                f'{self._source.name}: frame numbers are integers, not {numbers.dtype}.'
+            )
+        outside = numbers[(numbers < 0) | (numbers >= len(self))]
+        if len(outside):
+            raise VideoError(
+                f'{self._source.name}: there is no frame {outside[0]} among its {len(self)}.'
+            )
+        return numbers
+
+    def _remember(self, index: FrameIndex) -> FrameIndex:
+        if self._key:
+            recent_indexes.put(self._key, index)
+        return index
+
+    def _pictures(self, wanted: np.ndarray) -> dict[int, np.ndarray]:
+        """Try the quickest way first. Each way notices when it does not suit the file."""
+        index = self._index
+        for seek in (True, False):
+            with (
+                suppress(IndexMismatchError),
+                open_track(self._source, probe=index.scanned, threads=self._threads) as track,
+            ):
+                found = decode_selected(track, index, wanted, seek=seek)
+                return {number: index.geometry.rgb(frame) for number, frame in found}
+        if not index.scanned:
+            self._index = self._remember(scan(self._source))
+            return self._pictures(self._checked(wanted))
+        return self._pictures_by_counting(wanted.tolist())
+
+    def _pictures_by_counting(self, wanted: Iterable[int]) -> dict[int, np.ndarray]:
+        numbers = set(wanted)
+        with open_track(self._source, probe=True, threads=self._threads) as track:
+            frames = enumerate(islice(track.frames(), max(numbers) + 1))
+            pictures = {n: self._index.geometry.rgb(frame) for n, frame in frames if n in numbers}
+        if len(pictures) < len(numbers):
+            raise VideoError(f'{self._source.name}: the file changed while it was being read.')
+        return pictures
+
+
+def check_video(path: str | os.PathLike[str]) -> int:
+    """Return the number of frames, after decoding the first and the last.
+
+    Raises:
+        VideoError: The file is missing, unreadable or beyond the limits.
+    """
+    reader = VideoReader(path)  # building its index decodes the first frame
+    promised = len(reader)
+    try:
+        reader.read([promised - 1])
+    except VideoError:
+        if len(reader) == promised:
+            raise
+        raise VideoError(
+            f'{path}: the video is damaged: only {len(reader)} of its {promised} frames decode.'
+        ) from None
+    return len(reader)

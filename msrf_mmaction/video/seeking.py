@@ -1,0 +1,146 @@
+"""Decoding only what the wanted frames depend on, while checking the index against the result."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import av
+import numpy as np
+
+from .index import FrameIndex, is_clean_start
+from .track import Track
+
+_PACKETS_WORTH_A_SEEK = 24
+
+
+class IndexMismatchError(Exception):
+    """The file does not decode as its index says."""
+
+
+def decode_selected(
+    track: Track, index: FrameIndex, wanted: np.ndarray, *, seek: bool
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Yield the sorted, distinct `wanted` frames with their numbers, from a freshly opened track.
+
+    Args:
+        seek: Jump to keyframes, instead of passing over the packets before them.
+    """
+    cursor = _Cursor(track, index, seek=seek and index.seekable)
+    frame_of = dict(zip(index.packets[wanted].tolist(), wanted.tolist(), strict=True))
+    if -1 in frame_of:
+        raise IndexMismatchError
+    may_skip = index.one_to_one and _marks_unreferenced_frames(track)
+    for keyframe, last_packet, expected in _runs(index, wanted):
+        start = int(index.keyframes.packet[keyframe])
+        began_cleanly = start == 0
+        for frame in _decode_run(
+            track, cursor.packets_from(keyframe), start, last_packet, {start, *expected}, may_skip
+        ):
+            if frame.pts == start and is_clean_start(frame):
+                began_cleanly = True
+            if expected and frame.pts == expected[-1]:
+                if not began_cleanly:
+                    raise IndexMismatchError
+                yield frame_of[expected.pop()], frame
+        if expected:
+            raise IndexMismatchError
+
+
+def _runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[int]]]:
+    """Plan stretches to decode: keyframe, last packet, and wanted packets, last shown first."""
+    runs: list[tuple[int, int, list[int]]] = []
+    keyframes = index.keyframes_before(wanted)
+    starts = index.keyframes.packet[keyframes].tolist()
+    for keyframe, start, packet in zip(
+        keyframes.tolist(), starts, index.packets[wanted].tolist(), strict=True
+    ):
+        if runs and start <= runs[-1][1] + 1:
+            first, last, packets = runs.pop()
+            packets.append(packet)
+            runs.append((first, max(last, packet), packets))
+        else:
+            runs.append((keyframe, packet, [packet]))
+    return [(keyframe, last, packets[::-1]) for keyframe, last, packets in runs]
+
+
+def _decode_run(
+    track: Track,
+    packets: Iterator[av.Packet],
+    first: int,
+    last: int,
+    keep: set[int],
+    may_skip: bool,
+) -> Iterator[av.VideoFrame]:
+    decoder = track.decoder
+    for number, packet in zip(range(first, last + 1), packets, strict=False):
+        if may_skip:
+            decoder.skip_frame = 'DEFAULT' if number in keep else 'NONREF'
+        yield from track.decode(packet, number)
+    yield from track.decode(None)
+    decoder.flush_buffers()
+
+
+def _marks_unreferenced_frames(track: Track) -> bool:
+    if track.codec == 'hevc':
+        # Its mark only holds within a temporal layer, so the header must count just one.
+        header = track.decoder.extradata or b''
+        return len(header) > 21 and header[0] == 1 and header[21] >> 3 & 7 == 1
+    return track.codec in {'h264', 'mpeg1video', 'mpeg2video', 'mpeg4'}
+
+
+class _Cursor:
+    """Moves forward through a track's packets and keeps count of them."""
+
+    def __init__(self, track: Track, index: FrameIndex, *, seek: bool) -> None:
+        self._track = track
+        self._index = index
+        self._seek = seek
+        self._packets = track.packets()
+        self._position = 0
+
+    def packets_from(self, keyframe: int) -> Iterator[av.Packet]:
+        _, number, time, size = (int(column[keyframe]) for column in self._index.keyframes)
+        if self._position == 0 < number:
+            self._read_headers()
+        if self._seek and number - self._position > _PACKETS_WORTH_A_SEEK:
+            key = self._jump(keyframe, time)
+        else:
+            key = next(islice(self._packets, max(number - self._position, 0), None), None)
+        if key is None or key.size != size:
+            raise IndexMismatchError
+        for self._position, packet in enumerate(chain([key], self._packets), number + 1):  # noqa: B020
+            yield packet
+
+    def _read_headers(self) -> None:
+        """Only the first packet may have the parameter sets and the encoder's name.
+
+        Decoders imitate the quirks of the encoder that they find named there.
+        """
+        track = self._track
+        track.decoder.open(strict=False)
+        # H.264 heeds the name only with a picture, and needs it only for old x264's 4:4:4.
+        with_picture = track.codec not in {'h264', 'hevc'} or self._is_h264_444()
+        track.decoder.skip_frame = 'DEFAULT' if with_picture else 'ALL'
+        track.decode(next(self._packets, None))
+        track.decoder.flush_buffers()
+        track.decoder.skip_frame = 'DEFAULT'
+        self._position = 1
+
+    def _is_h264_444(self) -> bool:
+        header = self._track.decoder.extradata or b''
+        known_other = len(header) > 1 and header[0] == 1 and header[1] != 244
+        return self._track.codec == 'h264' and not known_other
+
+    def _jump(self, keyframe: int, time: int) -> av.Packet | None:
+        """Seek to a keyframe. Some containers land late, so the one before it is tried too."""
+        for target in (time, int(self._index.keyframes.time[keyframe - 1])):
+            try:
+                self._track.container.seek(target, stream=self._track.stream)
+            except av.FFmpegError:
+                return None
+            self._packets = self._track.packets()
+            for packet in self._packets:
+                if packet.pts == time:
+                    return packet
+                if packet.pts is not None and packet.pts > time:
+                    break
+        return None

@@ -1,0 +1,124 @@
+"""The video track of one file: opened safely, demuxed and decoded."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+
+from .errors import MAX_PIXELS, VideoError, blaming, check_limits
+
+_FALLBACK_FPS = 25  # FFmpeg's own, for streams without timing
+
+
+@dataclass(frozen=True)
+class Source:
+    """A local file, or the `content` of a file that is called `name` elsewhere."""
+
+    name: str
+    content: bytes | None = None
+
+    def status(self) -> os.stat_result:
+        if '\0' in self.name:
+            raise VideoError(f'{self.name!r}: a file name cannot hold a null character.')
+        status = os.stat(self.name)
+        if not stat.S_ISREG(status.st_mode):  # a pipe or a device could block for ever
+            raise VideoError(f'{self.name}: this is not a regular file.')
+        return status
+
+    def open(self) -> BinaryIO:
+        """Return a nameless file: FFmpeg would take a name for a URL, a pattern or a format."""
+        if not (self.status().st_size if self.content is None else self.content):
+            raise VideoError(f'{self.name}: the file is empty.')
+        if self.content is not None:
+            return io.BytesIO(self.content)
+        file = io.FileIO(self.name)
+        file.name = ''
+        return file
+
+
+class Track:
+    """An open video stream with its decoder."""
+
+    def __init__(self, name: str, container: InputContainer, threads: int) -> None:
+        moving = [
+            s for s in container.streams.video if Disposition.attached_pic not in s.disposition
+        ]
+        if not moving:
+            raise VideoError(f'{name}: the file has no video stream.')
+        self.name = name
+        self.container = container
+        self.stream = max(moving, key=lambda s: Disposition.default in s.disposition)
+        self.decoder = self.stream.codec_context
+        if self.decoder is None:
+            raise VideoError(f'{name}: FFmpeg has no decoder for this video.')
+        check_limits(
+            name,
+            width=self.decoder.width,
+            height=self.decoder.height,
+            frames=len(self.stream.index_entries),
+        )
+        for stream in container.streams:
+            if stream is not self.stream:
+                stream.discard = Discard.all
+        self.codec = self.decoder.codec.canonical_name
+        self.fps = float(self.stream.average_rate or self.stream.guessed_rate or _FALLBACK_FPS)
+        self.decoder.thread_count = threads
+        self.decoder.options = {'max_pixels': str(MAX_PIXELS)}
+
+    def packets(self) -> Iterator[av.Packet]:
+        """Yield the packets from here on. A file that was cut short ends at its last whole one."""
+        incomplete = None
+        with suppress(av.InvalidDataError):
+            for packet in self.container.demux(self.stream):
+                if not packet.size:  # the decoder would take it for the end
+                    continue
+                if incomplete is not None:
+                    yield incomplete
+                    incomplete = None
+                if packet.is_corrupt:
+                    incomplete = packet
+                else:
+                    yield packet
+
+    def decode(self, packet: av.Packet | None, number: int = 0) -> list[av.VideoFrame]:
+        """Feed a packet, or None to drain. A frame's `pts` is the `number` of its packet."""
+        if packet is not None:
+            packet.pts = number
+        try:
+            return self.decoder.decode(packet)
+        except (av.InvalidDataError, av.error.PermissionError):  # older decoders return -1
+            return []  # as players do: a recording often starts in the middle of a group
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        """Decode sequentially. This is what defines frame numbers."""
+        for number, packet in enumerate(self.packets()):
+            check_limits(self.name, frames=number + 1)
+            yield from self.decode(packet, number)
+        yield from self.decode(None)
+
+
+@contextmanager
+def open_track(source: Source, *, probe: bool, threads: int = 1) -> Iterator[Track]:
+    """Open the video stream. What fails inside the block is raised as a `VideoError`.
+
+    Args:
+        probe: Let FFmpeg decode the start of every stream to learn its parameters. That takes
+            longer than a short read, and codecs that describe themselves do not need it.
+    """
+    # No protocol has this name, so playlists and scripts cannot reach other files or hosts.
+    options = {'protocol_whitelist': 'none', 'max_pixels': str(MAX_PIXELS)}
+    if not probe:
+        options['codec_whitelist'] = 'none'
+    with blaming(source.name), ExitStack() as stack:
+        file = stack.enter_context(source.open())
+        container = stack.enter_context(
+            av.open(file, 'r', options=options, metadata_errors='ignore')
+        )
+        yield Track(source.name, container, threads)
