@@ -1,24 +1,29 @@
 """Which packet holds which frame: read off the packets where that is safe, else decoded."""
 
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
+from math import inf
 from typing import NamedTuple
 
 import av
 import numpy as np
 
+from . import mpeg4
 from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
 from .pictures import Geometry
-from .track import Source, Track, open_track
+from .track import Source, Track, open_track, time_of
 
-# Codecs that describe themselves and show one frame for each packet.
-_ONE_FRAME_A_PACKET = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}
+# Codecs that describe themselves and whose frames can be counted without decoding.
+_PREDICTABLE = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}
+_MAY_SPLIT_FIELDS = {'h264', 'hevc', 'mjpeg'}  # into a packet each, when interlaced
 # Containers that store presentation times. For the others FFmpeg makes them up.
 _TIMED_CONTAINERS = {'mov', 'matroska', 'mpegts', 'flv'}
 _LONGEST_REORDERING = 32  # a frame that moves further shows that the clock jumped
-_MPEG4_PLACEHOLDER_BYTES = 19  # a packet this small may say "no frame here"
 _H264_PACKETS_TO_TRY = 8
+_HELD_BYTES = 16 << 20
+_BYTES_AROUND_A_PACKET = 512
 _NO_TIME = -(2**63)
 
 
@@ -40,6 +45,7 @@ class FrameIndex:
         scanned: The whole video was decoded to build this.
         seekable: Timestamps tell the packets apart, so a packet is recognised after a seek.
         one_to_one: No packet holds just a part of a frame.
+        reordered: The stream may have B-frames.
     """
 
     packets: np.ndarray
@@ -49,23 +55,44 @@ class FrameIndex:
     scanned: bool
     seekable: bool
     one_to_one: bool
+    reordered: bool
 
     def keyframes_before(self, frames: np.ndarray) -> np.ndarray:
         """Return the entry of `keyframes` from which to decode each of `frames`."""
         return np.searchsorted(self.keyframes.frame, frames, side='right') - 1
 
 
-class _PacketTable:
-    """One pass over the packets, without decoding."""
+class Demuxed(NamedTuple):
+    """All the packets of a short video, whose file is closed, and a decoder that knows its headers.
 
-    def __init__(self, track: Track) -> None:
+    Attributes:
+        first: Frame 0, if the decoder can go on from it.
+    """
+
+    track: Track
+    packets: list[av.Packet]
+    first: av.VideoFrame | None
+
+
+class _PacketTable:
+    """One pass over the packets, without decoding.
+
+    Args:
+        parse_up_to: The MPEG-4 picture types of packets up to this size are noted.
+    """
+
+    def __init__(self, name: str, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
         times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
-        self.head: list[av.Packet] = []
+        self.held: list[av.Packet] = []
         self.irregular = False
-        for number, packet in enumerate(track.packets()):
-            time = packet.pts
+        self.picture_types: dict[int, str] = {}
+        room = _HELD_BYTES
+        for number, packet in enumerate(packets):
+            time, size = time_of(packet), packet.size
             times.append(_NO_TIME if time is None else time)
-            sizes.append(packet.size)
+            sizes.append(size)
+            if size <= parse_up_to:
+                self.picture_types[number] = mpeg4.picture_types(bytes(packet))
             if packet.is_keyframe:
                 keys.append(number)
                 self.irregular |= number > 0 and packet.has_sidedata('new_extradata')
@@ -73,11 +100,12 @@ class _PacketTable:
                 hidden.append(number)
             if packet.is_corrupt:
                 self.irregular = True
-            if number < _H264_PACKETS_TO_TRY:
-                self.head.append(packet)
-            elif not number & 1023:
-                check_limits(track.name, frames=number)
-        check_limits(track.name, frames=len(times))
+            room -= size + _BYTES_AROUND_A_PACKET
+            if room > 0 or number < _H264_PACKETS_TO_TRY:
+                self.held.append(packet)
+            else:
+                check_limits(name, frames=number + 1)
+        check_limits(name, frames=len(times))
         self.times, self.sizes, self.keys, self.hidden = map(np.array, (times, sizes, keys, hidden))
         self.by_time = np.argsort(self.times, kind='stable')
         ordered = self.times[self.by_time]
@@ -92,57 +120,88 @@ class _PacketTable:
         )
 
 
-def build_index(source: Source) -> FrameIndex:
-    with open_track(source, probe=False) as track:
-        index = _predict(track) if track.codec in _ONE_FRAME_A_PACKET else None
-    return index or scan(source)
+def build_index(source: Source, threads: int) -> tuple[FrameIndex, Demuxed | None]:
+    """Return the index, and what was read for it if that spares the first read its own pass."""
+    with open_track(source, probe=False, threads=threads) as track:
+        predicted = _predict(track) if track.codec in _PREDICTABLE else None
+    return predicted or (scan(source), None)
 
 
-def _predict(track: Track) -> FrameIndex | None:
-    """Order the packets by time. Return None on any sign that decoding would show otherwise."""
-    table = _PacketTable(track)
-    if table.irregular or not table.timed:
+def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
+    """Work the index out from the packets. Return None on any sign that decoding would differ."""
+    rest = track.packets()
+    head = list(islice(rest, 1))
+    first = [frame for packet in head for frame in track.decode(_unmarked(packet))]
+    resumable = bool(first) and track.codec != 'h264'  # which may be given a trial run below
+    if not resumable:
+        first += track.drain()
+    if len(first) != 1 or not is_clean_start(first[0]):
         return None
-    # Frames that precede the first keyframe, in either order, may or may not be shown.
-    if not table.head[0].is_keyframe or table.by_time[0] != 0:
+    if first[0].interlaced_frame and track.codec in _MAY_SPLIT_FIELDS:
         return None
-    if track.codec == 'mpeg4' and table.sizes.min() <= _MPEG4_PLACEHOLDER_BYTES:
-        return None
-    reordering = np.abs(table.by_time - np.arange(len(table.by_time))).max()
-    timed_container = track.container.format.name.split(',')[0] in _TIMED_CONTAINERS
-    if reordering > (_LONGEST_REORDERING if timed_container else 0):
-        return None
-
-    # H.264 need not declare that it reorders frames; the decoder finds out as it goes.
-    tried = table.head if track.codec == 'h264' and not reordering else table.head[:1]
-    frames = [frame for packet in tried for frame in track.decode(_unhidden(packet))]
-    frames += track.decode(None)
-    if len(frames) != len(tried) or (track.decoder.reorder_depth and not reordering):
-        return None
-    if frames[0].interlaced_frame and track.codec != 'prores':  # a packet may hold one field
+    if track.codec == 'mpeg4':  # without B-pictures, only placeholders need a look
+        parse_up_to = inf if track.decoder.reorder_depth else mpeg4.PLACEHOLDER_BYTES
+        table = _PacketTable(track.name, chain(head, rest), parse_up_to)
+        order = _mpeg4_order(track, table)
+    else:
+        table = _PacketTable(track.name, chain(head, rest))
+        order = _timed_order(track, table)
+    # Frames that precede the first keyframe may or may not be shown.
+    if table.irregular or order is None or not len(order) or order[0] != 0:
         return None
 
     shown = np.ones(len(table.times), bool)
     shown[table.hidden] = False
-    packets = table.by_time[shown[table.by_time]].astype(np.int32)
+    packets = order[shown[order]].astype(np.int32)
     if not len(packets):
         return None
     key = np.zeros_like(shown)
     key[table.keys] = True
-    return FrameIndex(
+    index = FrameIndex(
         packets,
         table.keyframes(packets, np.flatnonzero(key[packets])),
-        Geometry.of(frames[0]),
+        Geometry.of(first[0]),
         track.fps,
         scanned=False,
-        seekable=True,
+        seekable=table.timed,
         one_to_one=True,
+        reordered=bool(track.decoder.reorder_depth),
     )
+    demuxed = Demuxed(track, table.held, first[0] if resumable and shown[0] else None)
+    return index, demuxed if len(table.held) == len(shown) else None
 
 
-def _unhidden(packet: av.Packet) -> av.Packet:
-    """The decoder drops the frames that an edit list hides. A copy lacks that mark."""
-    return av.Packet(bytes(packet)) if packet.is_discard else packet
+def _unmarked(packet: av.Packet) -> av.Packet:
+    """Copy the data without the mark by which an edit list hides the frame."""
+    return av.Packet(bytes(packet))
+
+
+def _timed_order(track: Track, table: _PacketTable) -> np.ndarray | None:
+    moved = np.abs(table.by_time - np.arange(len(table.by_time))).max()
+    stores_times = track.container.format.name.split(',')[0] in _TIMED_CONTAINERS
+    if not table.timed or moved > (_LONGEST_REORDERING if stores_times else 0):
+        return None
+    if moved:
+        return table.by_time
+    if track.codec == 'h264' and not track.decoder.reorder_depth:
+        # It need not declare that it reorders frames; the decoder finds out as it goes.
+        for packet in table.held[:_H264_PACKETS_TO_TRY]:
+            track.decode(_unmarked(packet))
+        track.drain()
+    return None if track.decoder.reorder_depth else table.by_time
+
+
+def _mpeg4_order(track: Track, table: _PacketTable) -> np.ndarray | None:
+    numbers = range(len(table.sizes))
+    if not table.picture_types:
+        return np.array(numbers)
+    # A real P-picture spends at least a bit on each block of 16x16 pixels.
+    fewest_bytes = track.decoder.width * track.decoder.height // 256 // 8
+    if fewest_bytes <= mpeg4.PLACEHOLDER_BYTES and table.sizes.min() <= mpeg4.PLACEHOLDER_BYTES:
+        return None
+    types = [table.picture_types.get(number, 'P') for number in numbers]
+    order = mpeg4.display_order(types, table.sizes.tolist())
+    return None if order is None else np.array(order)
 
 
 def is_clean_start(frame: av.VideoFrame) -> bool:
@@ -153,7 +212,7 @@ def is_clean_start(frame: av.VideoFrame) -> bool:
 def scan(source: Source) -> FrameIndex:
     """Decode the whole video and note where each frame came from."""
     with open_track(source, probe=True) as track:
-        table = _PacketTable(track)
+        table = _PacketTable(source.name, track.packets())
     with open_track(source, probe=True) as track:
         frames = track.frames()
         first = next(frames, None)
@@ -187,4 +246,5 @@ def scan(source: Source) -> FrameIndex:
             scanned=True,
             seekable=table.timed,
             one_to_one=len(packets) == len(table.times),
+            reordered=bool(track.decoder.reorder_depth),
         )

@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+import av
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import VideoError, blaming
-from .index import FrameIndex, build_index, scan
+from .index import build_index, scan
 from .index_cache import key_of, recent_indexes
-from .seeking import IndexMismatchError, decode_selected
+from .seeking import Cursor, IndexMismatchError, decode_selected
 from .track import Source, open_track
 
 
@@ -25,17 +26,27 @@ class VideoReader:
         path: A local file. With `content`, only the name that errors use.
         content: The file's bytes, if they came from elsewhere.
         threads: How many threads decode. 0 lets FFmpeg choose.
+        remember: Share a local file's index with this process's other readers of it.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], content: bytes | None = None, *, threads: int = 1
+        self,
+        path: str | os.PathLike[str],
+        content: bytes | None = None,
+        *,
+        threads: int = 1,
+        remember: bool = True,
     ) -> None:
         self._source = Source(os.fspath(path), content)
         self._threads = threads
         with blaming(self._source.name):
-            self._key = key_of(self._source) if content is None else None
+            self._key = key_of(self._source) if remember and content is None else None
         known = recent_indexes.get(self._key) if self._key else None
-        self._index = known or self._remember(build_index(self._source))
+        self._index, self._demuxed = (known, None) if known else build_index(self._source, threads)
+        self._remember()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), '_demuxed': None}
 
     def __len__(self) -> int:
         return len(self._index.packets)
@@ -82,23 +93,34 @@ class VideoReader:
             )
         return numbers
 
-    def _remember(self, index: FrameIndex) -> FrameIndex:
+    def _remember(self) -> None:
         if self._key:
-            recent_indexes.put(self._key, index)
-        return index
+            recent_indexes.put(self._key, self._index)
 
     def _pictures(self, wanted: np.ndarray) -> dict[int, np.ndarray]:
         """Try the quickest way first. Each way notices when it does not suit the file."""
         index = self._index
+
+        def in_rgb(found: Iterable[tuple[int, av.VideoFrame]]) -> dict[int, np.ndarray]:
+            return {number: index.geometry.rgb(frame) for number, frame in found}
+
+        demuxed, self._demuxed = self._demuxed, None  # only a fresh decoder is known to be exact
+        if demuxed:
+            track, packets, first = demuxed
+            starts = index.keyframes.packet
+            with suppress(IndexMismatchError), blaming(self._source.name):
+                found = decode_selected(track, index, wanted, lambda k: packets[starts[k] :], first)
+                return in_rgb(found)
         for seek in (True, False):
             with (
                 suppress(IndexMismatchError),
                 open_track(self._source, probe=index.scanned, threads=self._threads) as track,
             ):
-                found = decode_selected(track, index, wanted, seek=seek)
-                return {number: index.geometry.rgb(frame) for number, frame in found}
+                cursor = Cursor(track, index, seek=seek)
+                return in_rgb(decode_selected(track, index, wanted, cursor.packets_from))
         if not index.scanned:
-            self._index = self._remember(scan(self._source))
+            self._index = scan(self._source)
+            self._remember()
             return self._pictures(self._checked(wanted))
         return self._pictures_by_counting(wanted.tolist())
 
@@ -118,7 +140,7 @@ def check_video(path: str | os.PathLike[str]) -> int:
     Raises:
         VideoError: The file is missing, unreadable or beyond the limits.
     """
-    reader = VideoReader(path)  # building its index decodes the first frame
+    reader = VideoReader(path, remember=False)  # building its index decodes the first frame
     promised = len(reader)
     try:
         reader.read([promised - 1])

@@ -1,13 +1,14 @@
 """Decoding only what the wanted frames depend on, while checking the index against the result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 import av
 import numpy as np
 
 from .index import FrameIndex, is_clean_start
-from .track import Track
+from .mpeg4 import LONGEST_B_RUN
+from .track import Track, time_of
 
 _PACKETS_WORTH_A_SEEK = 24
 
@@ -17,24 +18,33 @@ class IndexMismatchError(Exception):
 
 
 def decode_selected(
-    track: Track, index: FrameIndex, wanted: np.ndarray, *, seek: bool
+    track: Track,
+    index: FrameIndex,
+    wanted: np.ndarray,
+    packets_from: Callable[[int], Iterable[av.Packet]],
+    first: av.VideoFrame | None = None,
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Yield the sorted, distinct `wanted` frames with their numbers, from a freshly opened track.
+    """Yield the sorted, distinct `wanted` frames with their numbers.
 
     Args:
-        seek: Jump to keyframes, instead of passing over the packets before them.
+        packets_from: Gives the packets from an entry of `index.keyframes` on.
+        first: Frame 0, if the decoder has just produced it.
     """
-    cursor = _Cursor(track, index, seek=seek and index.seekable)
     frame_of = dict(zip(index.packets[wanted].tolist(), wanted.tolist(), strict=True))
     if -1 in frame_of:
         raise IndexMismatchError
-    may_skip = index.one_to_one and _marks_unreferenced_frames(track)
+    keep = _packets_not_to_skip(track, index, wanted)
     for keyframe, last_packet, expected in _runs(index, wanted):
         start = int(index.keyframes.packet[keyframe])
         began_cleanly = start == 0
-        for frame in _decode_run(
-            track, cursor.packets_from(keyframe), start, last_packet, {start, *expected}, may_skip
-        ):
+        numbered = zip(range(start, last_packet + 1), packets_from(keyframe), strict=False)
+        frames = _decode_run(track, numbered, keep)
+        if start == 0 and first is not None:
+            next(numbered)
+            frames = chain([first], frames)
+        else:
+            track.decoder.flush_buffers()
+        for frame in frames:
             if frame.pts == start and is_clean_start(frame):
                 began_cleanly = True
             if expected and frame.pts == expected[-1]:
@@ -63,20 +73,31 @@ def _runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[in
 
 
 def _decode_run(
-    track: Track,
-    packets: Iterator[av.Packet],
-    first: int,
-    last: int,
-    keep: set[int],
-    may_skip: bool,
+    track: Track, packets: Iterator[tuple[int, av.Packet]], keep: set[int] | None
 ) -> Iterator[av.VideoFrame]:
     decoder = track.decoder
-    for number, packet in zip(range(first, last + 1), packets, strict=False):
-        if may_skip:
+    for number, packet in packets:
+        if keep is not None:
             decoder.skip_frame = 'DEFAULT' if number in keep else 'NONREF'
         yield from track.decode(packet, number)
     yield from track.decode(None)
-    decoder.flush_buffers()
+
+
+def _packets_not_to_skip(track: Track, index: FrameIndex, wanted: np.ndarray) -> set[int] | None:
+    """The others are skipped if no frame refers to them. None means that all are decoded."""
+    if not index.one_to_one or not _marks_unreferenced_frames(track):
+        return None
+    keep = set(index.packets[wanted].tolist())
+    if track.codec == 'mpeg4':
+        if not index.reordered:
+            return None
+        # Skipping a packed B-picture would put those that follow it in a row out of step.
+        for frame in wanted.tolist():
+            for earlier in range(frame - 1, max(frame - LONGEST_B_RUN, -1), -1):
+                if index.packets[earlier] != index.packets[earlier + 1] - 1:
+                    break
+                keep.add(int(index.packets[earlier]))
+    return keep
 
 
 def _marks_unreferenced_frames(track: Track) -> bool:
@@ -87,13 +108,17 @@ def _marks_unreferenced_frames(track: Track) -> bool:
     return track.codec in {'h264', 'mpeg1video', 'mpeg2video', 'mpeg4'}
 
 
-class _Cursor:
-    """Moves forward through a track's packets and keeps count of them."""
+class Cursor:
+    """Moves forward through a track's packets and keeps count of them.
+
+    Args:
+        seek: Jump to distant keyframes, instead of passing over the packets before them.
+    """
 
     def __init__(self, track: Track, index: FrameIndex, *, seek: bool) -> None:
         self._track = track
         self._index = index
-        self._seek = seek
+        self._seek = seek and index.seekable
         self._packets = track.packets()
         self._position = 0
 
@@ -107,7 +132,9 @@ class _Cursor:
             key = next(islice(self._packets, max(number - self._position, 0), None), None)
         if key is None or key.size != size:
             raise IndexMismatchError
-        for self._position, packet in enumerate(chain([key], self._packets), number + 1):  # noqa: B020
+        self._position = number
+        for packet in chain([key], self._packets):
+            self._position += 1
             yield packet
 
     def _read_headers(self) -> None:
@@ -121,7 +148,6 @@ class _Cursor:
         with_picture = track.codec not in {'h264', 'hevc'} or self._is_h264_444()
         track.decoder.skip_frame = 'DEFAULT' if with_picture else 'ALL'
         track.decode(next(self._packets, None))
-        track.decoder.flush_buffers()
         track.decoder.skip_frame = 'DEFAULT'
         self._position = 1
 
@@ -139,8 +165,9 @@ class _Cursor:
                 return None
             self._packets = self._track.packets()
             for packet in self._packets:
-                if packet.pts == time:
+                reached = time_of(packet)
+                if reached == time:
                     return packet
-                if packet.pts is not None and packet.pts > time:
+                if reached is not None and reached > time:
                     break
         return None

@@ -15,6 +15,9 @@ from av.stream import Discard, Disposition
 from .errors import MAX_PIXELS, VideoError, blaming, check_limits
 
 _FALLBACK_FPS = 25  # FFmpeg's own, for streams without timing
+# These headers say everything, which saves FFmpeg from reading ahead.
+_DEMUXER_BY_SIGNATURE = {b'RIFFAVI ': 'avi', b'ftyp': 'mov'}
+_TAKE_PACKETS_AS_STORED = {'probesize': '32', 'fflags': '+noparse+nofillin-genpts'}
 
 
 @dataclass(frozen=True)
@@ -96,12 +99,30 @@ class Track:
         except (av.InvalidDataError, av.error.PermissionError):  # older decoders return -1
             return []  # as players do: a recording often starts in the middle of a group
 
+    def drain(self) -> list[av.VideoFrame]:
+        """Return the frames that the decoder holds back, and make it ready for a keyframe."""
+        frames = self.decode(None)
+        self.decoder.flush_buffers()
+        return frames
+
     def frames(self) -> Iterator[av.VideoFrame]:
         """Decode sequentially. This is what defines frame numbers."""
         for number, packet in enumerate(self.packets()):
             check_limits(self.name, frames=number + 1)
             yield from self.decode(packet, number)
         yield from self.decode(None)
+
+
+def time_of(packet: av.Packet) -> int | None:
+    """Return the presentation time or, where the container has none, the decoding time."""
+    time = packet.pts
+    return packet.dts if time is None else time
+
+
+def _signature(file: BinaryIO) -> bytes:
+    start = file.read(12)
+    file.seek(0)
+    return start[:4] + start[8:] if start.startswith(b'RIFF') else start[4:8]
 
 
 @contextmanager
@@ -114,11 +135,15 @@ def open_track(source: Source, *, probe: bool, threads: int = 1) -> Iterator[Tra
     """
     # No protocol has this name, so playlists and scripts cannot reach other files or hosts.
     options = {'protocol_whitelist': 'none', 'max_pixels': str(MAX_PIXELS)}
-    if not probe:
-        options['codec_whitelist'] = 'none'
     with blaming(source.name), ExitStack() as stack:
         file = stack.enter_context(source.open())
+        demuxer = None
+        if not probe:
+            options['codec_whitelist'] = 'none'
+            demuxer = _DEMUXER_BY_SIGNATURE.get(_signature(file))
+            if demuxer:
+                options |= _TAKE_PACKETS_AS_STORED
         container = stack.enter_context(
-            av.open(file, 'r', options=options, metadata_errors='ignore')
+            av.open(file, 'r', demuxer, options=options, metadata_errors='ignore')
         )
         yield Track(source.name, container, threads)

@@ -1,0 +1,45 @@
+"""The display order of MPEG-4 Part 2 (Xvid, DivX), from the types of its pictures.
+
+AVI has no timestamps and wants a packet for every frame. Encoders therefore pack a B-picture
+into the packet before it, and leave a tiny placeholder. They also write a placeholder, which
+shows nothing, for a frame that they dropped. UCF101 and HMDB51 have both.
+"""
+
+from collections.abc import Sequence
+
+PLACEHOLDER_BYTES = 19  # the most that FFmpeg takes for one
+LONGEST_B_RUN = 16
+_PICTURE_START = b'\0\0\1\xb6'
+
+
+def picture_types(packet: bytes) -> str:
+    """Return a letter for each picture in the packet: I, P, B or S."""
+    return ''.join('IPBS'[rest[0] >> 6] for rest in packet.split(_PICTURE_START)[1:] if rest)
+
+
+def display_order(types: Sequence[str], sizes: Sequence[int]) -> list[int] | None:
+    """Return the packet that brings out each frame, or None for an unusual stream.
+
+    The frames must be too large for a real P-picture to be as small as a placeholder.
+    """
+    order: list[int] = []
+    references: list[int] = []
+    waiting = False  # a packed B-picture is decoded in place of the next packet
+    for number, (held, size) in enumerate(zip(types, sizes, strict=True)):
+        tiny = size <= PLACEHOLDER_BYTES
+        empty = tiny and held in ('', 'P')
+        if waiting or (held == 'B' and not tiny):
+            if len(references) < 2 or not (empty or held == 'B'):
+                return None
+            order.append(number)
+            waiting = waiting and not empty
+        elif empty:
+            if number == len(types) - 1:  # there, FFmpeg repeats the last frame
+                return None
+        elif not tiny and held[:1] in ('I', 'P', 'S') and held[1:] in ('', 'B'):
+            order += references[-1:]  # a reference is shown when the next one arrives
+            references.append(number)
+            waiting = len(held) == 2
+        else:
+            return None
+    return order + references[-1:]
