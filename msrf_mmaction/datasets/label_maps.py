@@ -1,0 +1,75 @@
+"""Class names: how they are compared, numbered and stored."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from ..errors import InputError
+from .tables import is_blank, is_label_heading, line_error, read_lines, unquoted, whole_number
+
+MAX_CLASSES = 100_000
+_NUMBERED = (
+    r'"?(?P<number>\d{1,9})"?[\s,;|:.)]+(?P<name>.+)',
+    r'(?P<name>.+?)\s*[\t,;|:]\s*"?(?P<number>\d{1,9})"?',
+)
+
+
+def class_key(name: str) -> str:
+    """'Jump rope', 'jump_rope' and 'JUMP  ROPE' are one class, as are 3, 03 and 3.0."""
+    number = whole_number(name)
+    if number is not None:
+        return str(number)
+    words = unicodedata.normalize('NFKC', name).replace('_', ' ').casefold().split()
+    return ' '.join(words).removesuffix('.')
+
+
+def classes_among(labels: Iterable[str]) -> list[str]:
+    """Return each class in its commonest spelling: numbers by value, then names alphabetically."""
+    spellings: dict[str, str] = {}
+    for label, _ in sorted(Counter(labels).items(), key=lambda item: (-item[1], item[0])):
+        spellings.setdefault(
+            class_key(label), unicodedata.normalize('NFC', ' '.join(label.split()))
+        )
+    numbers = sorted((key for key in spellings if whole_number(key) is not None), key=int)
+    return [*numbers, *(spellings[key] for key in sorted(spellings.keys() - set(numbers)))]
+
+
+def format_label_map(classes: Iterable[str]) -> str:
+    return ''.join(f'{name}\n' for name in classes)
+
+
+def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple[int, int, str]]:
+    """Return each class's line, number and name."""
+    for form in _NUMBERED:
+        found = {at: match for at, line in lines.items() if (match := re.fullmatch(form, line))}
+        # Names such as '3 point shot' look numbered too, but are few.
+        if len(found) > max(1, len(lines) / 2):
+            first = min(found)
+            if odd := [at for at in lines if at > first and at not in found]:
+                raise line_error(path, odd[0], 'expected a number and a class name, as above.')
+            return [(at, int(match['number']), match['name']) for at, match in found.items()]
+    rows = list(lines.items())
+    if rows and is_label_heading(rows[0][1]):
+        del rows[0]
+    return [(at, number, name) for number, (at, name) in enumerate(rows)]
+
+
+def read_label_map(path: str | os.PathLike[str]) -> dict[int, str]:
+    """Read a class name on each line, counted from 0 unless each has its number beside it."""
+    lines = enumerate(read_lines(path), 1)
+    entries = _numbered(path, {at: line.strip(',;\t ') for at, line in lines if not is_blank(line)})
+    if not 1 <= len(entries) <= MAX_CLASSES:
+        raise InputError(f'{path} must name from 1 to {MAX_CLASSES:,} classes, one on each line.')
+    names: dict[int, str] = {}
+    seen = set()
+    for number, label, text in entries:
+        name = unquoted(text)
+        if label in names or class_key(name) in seen:
+            raise line_error(path, number, f'the class {name!r}, or its number, came before.')
+        names[label] = name
+        seen.add(class_key(name))
+    if min(names) > 1 or max(names) - min(names) >= len(names):
+        raise InputError(f'{path}: the class numbers must count from 0 or 1, without gaps.')
+    return dict(sorted(names.items()))

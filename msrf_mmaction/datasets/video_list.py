@@ -1,0 +1,155 @@
+"""`VideoDataset` for lists as people write them, and for collections with a few bad videos."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from mmaction.datasets import VideoDataset
+from mmaction.datasets import transforms as stock
+from mmaction.registry import DATASETS
+
+from ..errors import InputError
+from ..video import VideoError
+from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons
+from .lists import NO_LABEL, Entry, read_list
+from .tables import line_error
+
+_STOCK_READERS = (
+    *(stock.DecordInit, stock.DecordDecode, stock.OpenCVInit, stock.OpenCVDecode),
+    *(stock.PyAVInit, stock.PyAVDecode, stock.PIMSInit, stock.PIMSDecode),
+)
+# Those readers fail on a bad video with nearly any exception, but not with these.
+_SETUP_FAULTS = (ImportError, KeyError, TypeError, MemoryError)
+_MAX_STAND_INS = 100
+
+
+def _on_disk(folder: str, name: str) -> str:
+    """Join the two, allowing for a list that was written on Windows or macOS."""
+    path = os.path.join(folder, name)
+    if name.isascii() and '\\' not in name:
+        return path
+    slashed = name.replace('\\', '/')
+    spellings = (slashed, *(unicodedata.normalize(form, slashed) for form in ('NFC', 'NFD')))
+    paths = [path, *(os.path.join(folder, spelling) for spelling in spellings)]
+    return next(filter(os.path.exists, paths), paths[1])
+
+
+@DATASETS.register_module()
+class VideoListDataset(VideoDataset):
+    """A drop-in for `VideoDataset`. docs/data.md describes the lists that it reads.
+
+    A runner checks the labels against its model's head before the first step. Training draws
+    another video in place of an unreadable one, validation leaves it out and says so, and
+    testing stops.
+
+    Args:
+        max_bad_share: The share of the list that may be unreadable, though never less than one
+            video unless it is 0. By default 0.05, and 0 for testing.
+    """
+
+    def __init__(self, *args: Any, max_bad_share: float | None = None, **kwargs: Any) -> None:
+        if max_bad_share is not None and not 0 <= max_bad_share < 1:
+            raise InputError(f'max_bad_share must be from 0 to below 1, not {max_bad_share!r}.')
+        self.max_bad_share = max_bad_share
+        self.is_watched = False  # whether a runner counts the stand-ins
+        self._bad_videos: BadVideos | None = None
+        self._first_with_label: dict[int, Entry] = {}
+        super().__init__(*args, **kwargs)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        if self.multi_class and self.num_classes is None:
+            raise InputError(f'{self.ann_file}: multi_class=True needs num_classes.')
+        entries = read_list(self.ann_file, multi_class=self.multi_class, delimiter=self.delimiter)
+        for entry in entries:
+            for label in entry.labels or (NO_LABEL,):
+                self._first_with_label.setdefault(label, entry)
+        self.check_labels(self.num_classes, required=False)
+        folder = self.data_prefix.get('video') or ''
+        return [
+            dict(
+                filename=_on_disk(folder, video),
+                label=list(labels) if self.multi_class else (*labels, NO_LABEL)[0],
+            )
+            for _, video, labels in entries
+        ]
+
+    def check_labels(self, num_classes: int | None, *, required: bool) -> None:
+        """Refuse labels beyond `num_classes` and, if they are `required`, videos without one."""
+        first = self._first_with_label
+        # Among videos with several labels, one with none is a negative example.
+        if required and NO_LABEL in first and not (self.multi_class and len(first) > 1):
+            raise line_error(
+                self.ann_file,
+                first[NO_LABEL].line,
+                f'{first[NO_LABEL].video} has no label, so it cannot be trained on or scored. '
+                'Put its class number after it; `msrf prepare` does so for official lists.',
+            )
+        for label, entry in first.items():
+            if num_classes is not None and label >= num_classes:
+                advice = (
+                    'The list seems to count from 1: subtract 1 from every label.'
+                    if max(first) == num_classes and 0 not in first
+                    else f'Correct the list, or set model.cls_head.num_classes={max(first) + 1}.'
+                )
+                raise line_error(
+                    self.ann_file,
+                    entry.line,
+                    f'label {label} is outside the {num_classes} classes, which are numbered 0 to '
+                    f'{num_classes - 1}. {advice}',
+                )
+
+    def prepare_data(self, idx: int) -> Any:
+        """Run the pipeline. An unreadable video raises `VideoError`, whichever step reads it."""
+        results = self.get_data_info(idx)
+        file = results['filename']
+        for step in self.pipeline.transforms:
+            try:
+                results = step(results)
+            except Exception as error:
+                if isinstance(step, _STOCK_READERS) and not isinstance(error, _SETUP_FAULTS):
+                    cause = str(error).strip().partition('\n')[0][:200] or type(error).__name__
+                    raise VideoError(f'{file}: {type(step).__name__} failed: {cause}') from error
+                error.add_note(f'The video was {file}')
+                raise
+            if results is None:
+                return None
+            if isinstance(step, _STOCK_READERS) and results.get('total_frames') == 0:
+                raise VideoError(f'{file} has no frames.')
+        return results
+
+    def _with_stand_ins(self, idx: int) -> Iterator[int]:
+        yield idx
+        random = np.random.default_rng(np.random.randint(2**31))  # follows the run's seed
+        yield from random.choice(len(self), min(len(self), _MAX_STAND_INS), replace=False).tolist()
+
+    def __getitem__(self, idx: int) -> Any:
+        if self.test_mode and not self.is_watched:
+            return super().__getitem__(idx)
+        reasons: dict[str, str] = {}
+        for candidate in self._with_stand_ins(idx):
+            try:
+                sample = super().__getitem__(candidate)
+            except VideoError as error:
+                reasons[self.get_data_info(candidate)['filename']] = str(error)
+                continue
+            if reasons:
+                self._report(reasons, sample)
+            return sample
+        raise InputError(
+            f'{self.ann_file}: none of the {len(reasons)} videos tried can be read. Is '
+            f'data_prefix right?{some_reasons(reasons)}'
+        )
+
+    def _report(self, reasons: dict[str, str], stand_in: Any) -> None:
+        if self.is_watched:
+            stand_in['data_samples'].set_metainfo({STANDS_IN_FOR: reasons})
+            return
+        if self._bad_videos is None:
+            self._bad_videos = BadVideos(self.ann_file, len(self), self.bad_share(DEFAULT_SHARE))
+        self._bad_videos.add(reasons)
+        self._bad_videos.name_new()
+
+    def bad_share(self, default: float) -> float:
+        return default if self.max_bad_share is None else self.max_bad_share
