@@ -5,8 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
+from . import prepare
 
-COMMANDS: tuple = ()
+COMMANDS = (prepare,)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,0 +1,196 @@
+"""From videos and their annotations to lists, a label map and a config that is ready to train."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..datasets.annotations import name_classes, read_catalog
+from ..datasets.catalog import SUBSETS, Catalog
+from ..datasets.holdout import hold_out
+from ..datasets.official import CLASS_COUNTS
+from ..datasets.video_files import list_videos
+from ..errors import InputError
+from .prepare_checks import digests_of_copies, drop_faulty, drop_leaks, drop_unusable, files_of
+from .prepare_layout import Layout
+from .prepare_output import check_replaceable, write_files
+from .prepare_repack import check_destination, copy_names, repack_all
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class PreparedSubset:
+    list_file: Path | None  # of the originals; None if no video is usable
+    videos: int
+    annotated: int | None  # how many the annotations name; None where we made the split
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    config: Path
+    label_map: Path
+    report: Path
+    classes: tuple[str, ...]
+    subsets: dict[str, PreparedSubset]  # 'train', 'val' and 'test', or 'train_split_1' and so on
+    left_out: tuple[tuple[str, str], ...]  # the cause and the video
+    untrained_classes: tuple[str, ...]  # those without a training video
+
+
+def _check_official_numbers(catalog: Catalog) -> None:
+    counts = CLASS_COUNTS.get(catalog.official or '')
+    if counts and len(catalog.classes) not in counts:
+        raise InputError(
+            f'The annotations name {len(catalog.classes)} classes, not '
+            f'{" or ".join(map(str, counts))}, so the official label numbers are unknown. Give all '
+            'the classes in order with --label-map FILE, or number these with --renumber.'
+        )
+
+
+def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
+    """Refuse a dataset with too little left, and drop classes without videos if `renumber`."""
+    present = {clip.label for clips in catalog.subsets.values() for clip in clips}
+    if not present:
+        examples = ''.join(f'\n  {cause}: {video}' for cause, video in catalog.left_out[-5:])
+        raise InputError(
+            f'{root} holds no usable labelled video. Expected a folder for each class, or '
+            f'annotations that name these videos.{examples}'
+        )
+    if renumber:
+        catalog.classes = [name for name in catalog.classes if name in present]
+    if len(catalog.classes) < 2:
+        raise InputError(
+            f'{root} has videos of only one class, {catalog.classes[0]!r}. Give the folder that '
+            'holds a folder for each class, or annotations.'
+        )
+
+
+def _to_set_aside(catalog: Catalog, **shares: float) -> dict[str, float]:
+    if catalog.official or 'train' not in catalog.subsets:
+        return {}
+    return {name: share for name, share in shares.items() if share and name not in catalog.subsets}
+
+
+def _split(catalog: Catalog, shares: dict[str, float], seed: int, digests: dict[str, str]) -> None:
+    remaining = 1.0
+    for subset, share in shares.items():
+        clips = catalog.subsets['train']
+        catalog.subsets['train'], held = hold_out(clips, share / remaining, seed, digests)
+        if not held:
+            raise InputError(
+                f'No video can be set aside as {subset}: that takes a class with two or more, '
+                'which are neither copies nor clips of one recording or group.'
+            )
+        catalog.subsets[subset] = held
+        remaining -= share
+
+
+def _summary(catalog: Catalog, layout: Layout, annotated: dict[str, int]) -> PreparedData:
+    def place(subset: str) -> tuple[str, int]:
+        role, _, split = subset.partition('_')
+        return split, SUBSETS.index(role)
+
+    subsets = {name: catalog.subsets[name] for name in sorted(catalog.subsets, key=place)}
+    trained = {clip.label for name, clips in subsets.items() if 'train' in name for clip in clips}
+    return PreparedData(
+        config=layout.config,
+        label_map=layout.label_map,
+        report=layout.report,
+        classes=tuple(catalog.classes),
+        subsets={
+            name: PreparedSubset(
+                layout.list_file(name) if clips else None, len(clips), annotated.get(name)
+            )
+            for name, clips in subsets.items()
+        },
+        left_out=tuple(catalog.left_out),
+        untrained_classes=tuple(name for name in catalog.classes if name not in trained),
+    )
+
+
+def prepare(
+    videos: PathLike,
+    annotations: PathLike | Sequence[PathLike] = (),
+    *,
+    out: PathLike | None = None,
+    label_map: PathLike | None = None,
+    renumber: bool = False,
+    val_share: float = 0.2,
+    test_share: float = 0.0,
+    seed: int = 0,
+    video_column: str | None = None,
+    label_column: str | None = None,
+    repack: bool = False,
+    short_side: int = 256,
+    workers: int | None = None,
+) -> PreparedData:
+    """Check a dataset's videos, and write its lists, label map and config. See docs/data.md.
+
+    Args:
+        videos: The folder that holds the videos, at any depth. They are never changed.
+        annotations: UCF101's or HMDB51's folder of splits, Kinetics CSVs, or tables of your own.
+            Without any, each folder in `videos` is a class.
+        out: Where to write. By default data/<the dataset's name>.
+        label_map: A file with every class's name, in the order of their numbers.
+        renumber: Number only the classes that have videos. Your own datasets always are, unless
+            `label_map` is given.
+        val_share: What to set aside for validation, if your own dataset has no such subset.
+        test_share: The same for testing. Without a test subset, the config tests on 'val'.
+        seed: Chooses what is set aside.
+        video_column: The heading of a table's column of videos, if it is not a usual one.
+        label_column: The same for its labels.
+        repack: Write small copies that decode quickly, and have the config read those.
+        short_side: Copies are shrunk to this many pixels.
+        workers: How many processes read videos. By default one for each core.
+
+    Raises:
+        InputError: The message names the file, and where there is one, the line.
+    """
+    if not (0 < val_share < 1 and 0 <= test_share < 1 - val_share):
+        raise InputError(
+            f'The shares are fractions such as 0.2 whose sum is below 1, and validation needs '
+            f'one above 0: got {val_share} and {test_share}.'
+        )
+    if short_side < 2 or (workers is not None and workers < 1):
+        raise InputError(
+            f'Need a short side from 2 and workers from 1: got {short_side}, {workers}.'
+        )
+    root = Path(os.path.abspath(videos))
+    given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
+    columns = {
+        role: name for role, name in (('video', video_column), ('label', label_column)) if name
+    }
+
+    try:
+        catalog = read_catalog(list_videos(root), [Path(path) for path in given], columns)
+        name_classes(catalog, Path(label_map) if label_map else None)
+        if not (renumber or label_map):
+            _check_official_numbers(catalog)
+        shares = _to_set_aside(catalog, test=test_share, val=val_share)
+        annotated = {
+            subset: len(clips)
+            for subset, clips in catalog.subsets.items()
+            if not (shares and subset == 'train')
+        }
+        # Refuse now what would otherwise be refused after hours of work.
+        layout = Layout.of(catalog, root, out, short_side)
+        check_replaceable(layout.folder, layout.paths([*catalog.subsets, *shares]))
+        if repack:
+            check_destination(root, layout.repacked)
+
+        drop_unusable(catalog, root, workers)
+        digests = {} if catalog.official else digests_of_copies(root, files_of(catalog), workers)
+        drop_leaks(catalog, digests)
+        _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))
+        _split(catalog, shares, seed, digests)
+        copies = copy_names(files_of(catalog)) if repack else {}
+        if repack:
+            faults = repack_all(
+                root, copies, layout.repacked, short_side=short_side, workers=workers
+            )
+            drop_faulty(catalog, {file: ('unreadable', fault) for file, fault in faults.items()})
+            _check_usable(catalog, root, renumber=False)
+        write_files(layout.folder, layout.texts(catalog, copies))
+    except OSError as error:
+        raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error
+    return _summary(catalog, layout, annotated)

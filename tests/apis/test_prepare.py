@@ -1,0 +1,278 @@
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mmaction.datasets import VideoDataset
+from mmaction.registry import DATASETS
+from mmengine.config import Config
+
+from msrf_mmaction.apis.prepare import prepare
+from msrf_mmaction.cli.main import main
+from msrf_mmaction.datasets.annotations import read_catalog
+from msrf_mmaction.datasets.holdout import hold_out
+from msrf_mmaction.datasets.lists import read_list
+from msrf_mmaction.errors import InputError
+from msrf_mmaction.video import VideoReader
+from msrf_mmaction.video.writer import write_video
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def film(*names, frames=3, root='in'):
+    """Write videos whose frames brighten in turn, each with bytes of its own."""
+    for name in names:
+        noise = np.random.default_rng(list(name.encode())).integers(0, 20, (32, 48, 3))
+        write_video(Path(root, name), [np.uint8(noise + 40 * (i % 6)) for i in range(frames)], 10)
+
+
+def save(name, text):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(text)
+    return name
+
+
+def two_classes(count=2, root='in'):
+    film(*(f'{label}/{i}.mp4' for label in ('run', 'sit') for i in range(count)), root=root)
+
+
+def listed(data, subset):
+    entries = read_list(data.subsets[subset].list_file)
+    return {entry.video: data.classes[entry.labels[0]] for entry in entries}
+
+
+def snapshot(folder):
+    files = (path for path in Path(folder).rglob('*') if path.is_file())
+    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in files}
+
+
+def test_class_folders_become_a_config_that_loads_from_anywhere(capsys, monkeypatch, tmp_path):
+    odd, root = "it's {{fileDirname}} {{$HOME:x}} {{{é", 'my {{ fileBasename }} clips'
+    film(
+        *(f'{label}/take {i}.mp4' for label in (odd, 'sit') for i in range(5)),
+        'loose.mp4',
+        root=root,
+    )
+    save(f'{root}/sit/broken.mp4', 'not a video')
+    main(['prepare', root, '--out', 'out'])
+    printed = capsys.readouterr().out
+    for expected in ('train: 8 videos', 'val: 2 videos', '1 unreadable', 'broken.mp4', 'loose.mp4'):
+        assert expected in printed
+    assert Path('out/label_map.txt').read_text() == f'{odd}\nsit\n'
+
+    monkeypatch.chdir('/')
+    config = Config.fromfile(tmp_path / 'out/out_config.py')
+    assert 'site-packages' not in config.text
+    assert config.model.cls_head.num_classes == 2
+    assert config.model.backbone.pretrained == 'timm/resnet50.a1_in1k'
+    assert 'official_splits' not in config
+    for subset, count in (('train', 8), ('val', 2), ('test', 2)):
+        dataset = DATASETS.build(config[f'{subset}_dataloader'].dataset)
+        assert (len(dataset), dataset.metainfo['classes']) == (count, (odd, 'sit'))
+        assert dataset[count - 1]['data_samples'].gt_label == 1
+
+
+def test_copies_stay_on_one_side_and_a_test_share_is_apart():
+    two_classes(5)
+    for path in list(Path('in').glob('*/*.mp4')):
+        shutil.copy(path, path.with_stem(f'{path.stem} copy'))
+    data = prepare('in', test_share=0.2)
+    sides = [
+        {name.replace(' copy', '') for name in listed(data, subset)} for subset in data.subsets
+    ]
+    assert [len(side) for side in sides] == [6, 2, 2]
+    assert len(set().union(*sides)) == 10
+    assert 'test_list' in Config.fromfile(data.config).test_dataloader.dataset.ann_file
+    prepare('in')
+    assert not data.subsets['test'].list_file.exists()
+
+
+def test_a_split_of_the_users_is_kept_without_its_leaks():
+    film('train/run/1.mp4', 'train/run/2.mp4', 'train/Sit/1.mp4', 'Test/sit/2.mp4')
+    shutil.copy('in/Test/sit/2.mp4', 'in/train/Sit/leak.mp4')
+    data = prepare('in')
+    assert listed(data, 'test') == {'Test/sit/2.mp4': 'Sit'}
+    assert (data.subsets['train'].videos, data.subsets['val'].videos) == (2, 1)
+    assert data.left_out == (('held out, so not trained on', 'train/Sit/leak.mp4'),)
+
+
+def test_a_table_as_a_spreadsheet_saves_it():
+    two_classes(3)
+    table = save(
+        'labels.csv',
+        'Our clips\n\nPerson;Class;File name\nann;Run;RUN\\0.MP4\nann;sit;sit/0\n;;\n'
+        'bo;Run;run/1.mp4\nBo;sit ;sit/1.mp4\nbo;run;run/1.mp4\ncy;lie;lie/1.mp4\n',
+    )
+    data = prepare('in', table, val_share=0.5)
+    assert data.classes == ('Run', 'sit')
+    assert sorted(sorted(listed(data, subset).items()) for subset in data.subsets) == [
+        [(f'run/{i}.mp4', 'Run'), (f'sit/{i}.mp4', 'sit')] for i in range(2)
+    ]
+    assert sorted(data.report.read_text().splitlines()) == [
+        'listed twice: run/1.mp4',
+        'missing: lie/1.mp4',
+        'unlabelled: run/2.mp4',
+        'unlabelled: sit/2.mp4',
+    ]
+
+
+def test_two_lists_with_numbers_and_a_label_map():
+    two_classes()
+    lists = [
+        save(f'{s}.txt', f'run/{i}.mp4 3\nsit/{i}.mp4 1') for i, s in enumerate(['train', 'val'])
+    ]
+    data = prepare('in', lists, label_map=save('map.txt', '1 sit\n2 lie\n3 run'))
+    assert data.subsets['val'].list_file.read_text() == 'run/1.mp4 2\nsit/1.mp4 0\n'
+    assert data.untrained_classes == ('lie',)
+
+
+@pytest.mark.parametrize(
+    ('table', 'message'),
+    [
+        ('0.mp4,run', r'line 1: 0\.mp4 could be run/0\.mp4 or sit/0\.mp4'),
+        ('run/0.mp4,run\nrun/0,sit', "line 2: .*'sit' here and 'run'"),
+        ('run/0.mp4,run\nsit/0.mp4,', 'line 2: .*no label'),
+        ('run/0.mp4,run,7', 'line 1: .*header'),
+        ('run/0.mp4 run train\nsit/0.mp4 sit test', 'line 1: .*header'),
+        ('video,what,who\nrun/0.mp4,run,ann', '--label-column'),
+        ('video,label,split\nrun/0.mp4,run,later', "line 2: .*'later'"),
+        ('video,label,start,end\nrun/0.mp4,run,1,2', 'whole video'),
+    ],
+)
+def test_unclear_tables_are_refused(table, message):
+    two_classes(1)
+    with pytest.raises(InputError, match=rf'labels\.csv.*{message}'):
+        prepare('in', save('labels.csv', table))
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'message'),
+    [
+        (['nowhere'], 'nowhere is not a folder'),
+        (['in/run'], 'no usable labelled video'),
+        (['.'], "only one class, 'in'"),
+        (['in'], 'No video can be set aside'),
+        (['in', 'absent.csv'], 'absent.csv cannot be read'),
+        (['in', '--val-share', '20'], 'fractions'),
+    ],
+)
+def test_the_command_ends_with_a_message(arguments, message):
+    two_classes(1)
+    with pytest.raises(SystemExit, match=message):
+        main(['prepare', *arguments])
+    assert not Path('data').exists()
+
+
+def test_only_untouched_files_of_ours_are_replaced():
+    two_classes()
+    data = prepare('in')
+    data.config.write_text(data.config.read_text() + 'lr = 1\n')
+    before = snapshot('data')
+    with pytest.raises(InputError, match=r'in_config\.py is yours'):
+        prepare('in', seed=1)
+    assert snapshot('data') == before
+
+
+def test_kinetics_in_its_usual_namings():
+    a, b, c, d, e = (letter * 11 for letter in 'abcde')
+    film(
+        f'videos_train/air_drumming/{a}_000001_000011.mp4',
+        f'videos_train/{b}.mkv',
+        f'videos_val/{c}_0_10.mp4',
+    )
+    film(f'videos_train/{d}.mp4', frames=80)
+    head = 'label,youtube_id,time_start,time_end\n'
+    save('csv/k_train.csv', f'{head}air drumming,{a},1,11\nzumba,{b},5.0,15.0\nzumba,{d},0,1\n')
+    save('csv/k_validate.csv', f'{head}zumba,{c},0,10\nbowling,{e},0,10\n')
+    with pytest.raises(InputError, match='3 classes, not 400'):
+        prepare('in', 'csv')
+    data = prepare(
+        'in', 'csv', label_map=save('map.txt', 'abseiling\nair drumming\nbowling\nzumba')
+    )
+    assert [cause for cause, _ in data.left_out] == ['missing', 'untrimmed']
+    stock = VideoDataset(str(data.subsets['train'].list_file), [], dict(video='in/videos_train'))
+    assert [(os.path.exists(item['filename']), item['label']) for item in stock] == [
+        (True, 1),
+        (True, 3),
+    ]
+    assert prepare('in', 'csv', renumber=True).classes == ('air drumming', 'zumba')
+
+
+def test_repacking_resumes_and_leaves_the_originals():
+    two_classes()
+    film('run/0.avi', frames=5)
+    originals = snapshot('in')
+    options = dict(out='in', repack=True, short_side=16)  # the copies must not become a class
+    data = prepare('in', **options)
+    assert originals.items() <= snapshot('in').items()
+    config = Config.fromfile(data.config)
+    datasets = [DATASETS.build(config[f'{s}_dataloader'].dataset) for s in ('train', 'val')]
+    files = [
+        dataset.get_data_info(i)['filename'] for dataset in datasets for i in range(len(dataset))
+    ]
+    assert len(set(files)) == 5
+    for file in files:
+        reader = VideoReader(file)
+        frames = np.stack(reader.read(list(range(len(reader)))))
+        assert frames.shape[1:] == (16, 24, 3)
+        assert frames.mean((1, 2, 3)) == pytest.approx(10 + 40 * np.arange(len(frames)), abs=6)
+
+    copies = Path('in/repacked_16/videos')
+    before = snapshot(copies)
+    (copies / 'sit/0.mp4').write_bytes(b'damaged')
+    (copies / 'sit/.partial-1.mp4').touch()
+    film('sit/1.mp4', frames=4)
+    assert prepare('in', **options).classes == ('run', 'sit')
+    after = snapshot(copies)
+    assert after.keys() == before.keys()
+    assert {
+        path.relative_to(copies).as_posix() for path in after if after[path] != before[path]
+    } == {'sit/0.mp4', 'sit/1.mp4'}
+
+
+def test_copies_never_go_among_the_users_files():
+    two_classes(root='out/repacked_256/videos')
+    with pytest.raises(InputError, match='where the copies would go'):
+        prepare('out/repacked_256/videos', out='out', repack=True)
+    two_classes()
+    with pytest.raises(InputError, match='did not make'):
+        prepare('in', out='out', repack=True)
+
+
+def test_ucf101_keeps_its_official_counts_and_numbers(real_data):
+    folder = real_data / 'ucf101'
+    data = prepare(folder / 'videos', folder / 'ucfTrainTestlist')
+    counts = [subset.annotated for subset in data.subsets.values()]
+    assert counts == [9537, 3783, 9586, 3734, 9624, 3696]
+    assert [data.subsets[f'{s}_split_1'].videos for s in ('train', 'val')] == [180, 69]
+    assert len(data.left_out) == 13320 - 249
+    assert Path('data/ucf101/ucf101_val_split_1_videos.txt').read_text().split()[1] == '14'
+    config = Config.fromfile(data.config)
+    assert (config.model.cls_head.num_classes, config.official_splits) == (101, (1, 2, 3))
+
+
+def test_hmdb51_keeps_its_official_counts(real_data):
+    data = prepare(real_data / 'hmdb51/videos', real_data / 'hmdb51')
+    assert [subset.annotated for subset in data.subsets.values()] == [3570, 1530] * 3
+    assert (len(data.classes), data.classes.index('climb')) == (51, 5)
+
+
+def test_kinetics_keeps_its_official_counts_and_numbers(real_data):
+    folder = real_data / 'kinetics400'
+    data = prepare(folder / 'videos', folder)
+    assert (data.subsets['val'].annotated, data.subsets['val'].videos) == (19906, 2)
+    assert data.subsets['val'].list_file.name == 'kinetics400_val_list_videos.txt'
+    assert list(data.classes) == (folder / 'label_map.txt').read_text().splitlines()
+
+
+def test_ucf101_as_plain_folders_is_split_by_recording(real_data):
+    lines = (real_data / 'ucf101/ucfTrainTestlist/testlist01.txt').read_text().split()
+    sides = hold_out(read_catalog(lines, [], {}).subsets['train'], 0.2, 0, {})
+    kept, held = ({clip.name.rpartition('_c')[0] for clip in side} for side in sides)
+    assert not kept & held
+    assert len({clip.label for clip in sides[1]}) == 101
+    assert len(sides[1]) == pytest.approx(0.2 * len(lines), rel=0.15)
