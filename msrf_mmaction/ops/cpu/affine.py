@@ -1,0 +1,49 @@
+"""What follows a convolution, in one pass: scale and shift, add the shortcut, rectify."""
+
+import numpy as np
+from torch import Tensor
+
+from .memory import array
+from .simd import LANES, load, store, where_positive
+from .threads import Team, entry_point, parallel, team
+
+
+@parallel
+def _apply_rows(
+    part: int,
+    start: int,
+    stop: int,
+    y: np.ndarray,
+    scale: np.ndarray,
+    shift: np.ndarray,
+    shortcut: np.ndarray,
+    relu: bool,
+    out: np.ndarray,
+) -> None:
+    for row in range(start, stop):
+        for c in range(0, y.shape[1], LANES):
+            value = load(y, (row, c)) * load(scale, (c,)) + load(shift, (c,))
+            if len(shortcut):
+                value = value + load(shortcut, (row, c))
+            store(out, (row, c), where_positive(value, value) if relu else value)
+
+
+@entry_point
+def _apply(team: Team, count: int, args: tuple) -> None:
+    _apply_rows(team, count, args)
+
+
+class Affine:
+    """Per-channel float32 `scale` and `shift`; `shortcut` has a row per pixel, like the output."""
+
+    def __init__(self, scale: Tensor, shift: Tensor, shortcut: Tensor | None, relu: bool) -> None:
+        self.scale = scale
+        self._terms = array(scale), array(shift)
+        self._shortcut = None if shortcut is None else array(shortcut)
+        self._relu = relu
+
+    def write(self, y: Tensor, out: Tensor, rows: slice) -> None:
+        """Set `out[rows]` from `y`, which may be that very memory."""
+        target = array(out)[rows]
+        shortcut = target[:0] if self._shortcut is None else self._shortcut[rows]
+        _apply(team(), len(target), (array(y), *self._terms, shortcut, self._relu, target))
