@@ -9,14 +9,14 @@ import numpy as np
 from mmaction.datasets.transforms import ColorJitter
 from mmaction.registry import TRANSFORMS
 
+from .color_kernels import apply_affine, turn_hue
+
 _BRIGHTNESS, _CONTRAST, _SATURATION, _HUE = range(4)
 _GREY = ColorJitter.rgb_to_grayscale(np.eye(3))  # the weights of red, green and blue
-_HUES = 180  # OpenCV stores half-degrees
-_TRUNCATE = -0.499  # added before OpenCV rounds, since the stock step truncates
 
 
-def mix_colours(img: np.ndarray, steps: Iterable[tuple[int, float]]) -> np.ndarray:
-    """Apply brightness, contrast and saturation. Each is affine, so they make one matrix."""
+def colour_matrix(img: np.ndarray, steps: Iterable[tuple[int, float]]) -> np.ndarray:
+    """Brightness, contrast and saturation are each affine, so they make one (3, 4) matrix."""
     matrix, offset = np.eye(3), np.zeros(3)
     for step, factor in steps:
         linear, constant = factor * np.eye(3), 0.0
@@ -25,14 +25,7 @@ def mix_colours(img: np.ndarray, steps: Iterable[tuple[int, float]]) -> np.ndarr
         elif step == _CONTRAST:
             constant = (1 - factor) * _GREY @ (matrix @ cv2.mean(img)[:3] + offset)
         matrix, offset = linear @ matrix, linear @ offset + constant
-    return cv2.transform(img, np.column_stack([matrix, offset + _TRUNCATE]))
-
-
-def turn_hue(img: np.ndarray, factor: float) -> np.ndarray:
-    hsv = cv2.cvtColor(img, cv2.COLOR_RGB2HSV)
-    turned = ((np.arange(256) + int(factor * 255)) % _HUES).astype(np.uint8)
-    cv2.insertChannel(cv2.LUT(cv2.extractChannel(hsv, 0), turned), hsv, 0)
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)
+    return np.column_stack([matrix, offset]).astype(np.float32)
 
 
 @TRANSFORMS.register_module()
@@ -48,9 +41,13 @@ class FastColorJitter(ColorJitter):
         ranges = self.brightness, self.contrast, self.saturation, self.hue
         factors = [np.random.uniform(*bounds) for bounds in ranges]
         steps = [(s, factors[s]) for s in self.fn_idx if factors[s] != (0 if s == _HUE else 1)]
-        imgs = list(results['imgs'])
+        imgs = [img.copy() for img in results['imgs']]
         for is_hue, group in groupby(steps, key=lambda step: step[0] == _HUE):
             run = list(group)
-            imgs = [turn_hue(i, factors[_HUE]) if is_hue else mix_colours(i, run) for i in imgs]
-        results['imgs'] = imgs if steps else [img.copy() for img in imgs]
+            for img in imgs:
+                if is_hue:
+                    turn_hue(img.reshape(-1), int(factors[_HUE] * 255))
+                else:
+                    apply_affine(img.reshape(-1), colour_matrix(img, run))
+        results['imgs'] = imgs
         return results

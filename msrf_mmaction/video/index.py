@@ -13,11 +13,26 @@ import numpy as np
 from . import mpeg4
 from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
 from .pictures import Geometry
-from .track import Source, Track, open_track, time_of
+from .track import Source, Track, open_track, packet_of, time_of
 
 # Codecs that describe themselves and whose frames can be counted without decoding.
 _PREDICTABLE = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}
 _MAY_SPLIT_FIELDS = {'h264', 'hevc', 'mjpeg'}  # into a packet each, when interlaced
+# Others, such as GIF and APNG, call frames keyframes although they are drawn over earlier ones.
+_TRUE_KEYFRAMES = _PREDICTABLE | {
+    *(
+        'mpeg1video',
+        'mpeg2video',
+        'h263',
+        'flv1',
+        'vp6f',
+        'vp8',
+        'theora',
+        'msmpeg4v2',
+        'msmpeg4v3',
+    ),
+    *('wmv1', 'wmv2', 'wmv3', 'vc1', 'dvvideo', 'dnxhd', 'ffv1', 'huffyuv', 'rawvideo', 'utvideo'),
+}
 # Containers that store presentation times. For the others FFmpeg makes them up.
 _TIMED_CONTAINERS = {'mov', 'matroska', 'mpegts', 'flv'}
 _LONGEST_REORDERING = 32  # a frame that moves further shows that the clock jumped
@@ -45,7 +60,7 @@ class FrameIndex:
         scanned: The whole video was decoded to build this.
         seekable: Timestamps tell the packets apart, so a packet is recognised after a seek.
         one_to_one: No packet holds just a part of a frame.
-        reordered: The stream may have B-frames.
+        needs_unpacking: This is MPEG-4 with B-pictures, laid out as `mpeg4.unpack` expects.
     """
 
     packets: np.ndarray
@@ -55,7 +70,7 @@ class FrameIndex:
     scanned: bool
     seekable: bool
     one_to_one: bool
-    reordered: bool
+    needs_unpacking: bool
 
     def keyframes_before(self, frames: np.ndarray) -> np.ndarray:
         """Return the entry of `keyframes` from which to decode each of `frames`."""
@@ -165,7 +180,7 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
         scanned=False,
         seekable=table.timed,
         one_to_one=True,
-        reordered=bool(track.decoder.reorder_depth),
+        needs_unpacking=track.codec == 'mpeg4' and track.decoder.reorder_depth > 0,
     )
     demuxed = Demuxed(track, table.held, first[0] if resumable and shown[0] else None)
     return index, demuxed if len(table.held) == len(shown) else None
@@ -173,7 +188,7 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
 
 def _unmarked(packet: av.Packet) -> av.Packet:
     """Copy the data without the mark by which an edit list hides the frame."""
-    return av.Packet(bytes(packet))
+    return packet_of(bytes(packet))
 
 
 def _timed_order(track: Track, table: _PacketTable) -> np.ndarray | None:
@@ -200,6 +215,9 @@ def _mpeg4_order(track: Track, table: _PacketTable) -> np.ndarray | None:
     if fewest_bytes <= mpeg4.PLACEHOLDER_BYTES and table.sizes.min() <= mpeg4.PLACEHOLDER_BYTES:
         return None
     types = [table.picture_types.get(number, 'P') for number in numbers]
+    headers = (track.decoder.extradata or b'') + bytes(table.held[0])
+    if any(len(held) > 1 for held in types) and not mpeg4.declares_packing(headers):
+        return None
     order = mpeg4.display_order(types, table.sizes.tolist())
     return None if order is None else np.array(order)
 
@@ -237,7 +255,10 @@ def scan(source: Source) -> FrameIndex:
         traceable = traceable and len(np.unique(packets)) == len(packets)
         if not traceable:  # no frame will be found by its packet, so reading will count instead
             packets[:] = -1
-        usable = np.array(starts if traceable and not table.irregular else [], np.int64)
+        restartable = track.codec in _TRUE_KEYFRAMES and not first.format.has_palette
+        if track.codec == 'mpeg4' and track.decoder.reorder_depth:  # packed in an unknown way
+            restartable = False
+        usable = np.array(starts if traceable and restartable and not table.irregular else [], int)
         return FrameIndex(
             packets,
             table.keyframes(packets, usable),
@@ -246,5 +267,5 @@ def scan(source: Source) -> FrameIndex:
             scanned=True,
             seekable=table.timed,
             one_to_one=len(packets) == len(table.times),
-            reordered=bool(track.decoder.reorder_depth),
+            needs_unpacking=False,
         )

@@ -5,16 +5,43 @@ into the packet before it, and leave a tiny placeholder. They also write a place
 shows nothing, for a frame that they dropped. UCF101 and HMDB51 have both.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import av
+
+from .track import packet_of
 
 PLACEHOLDER_BYTES = 19  # the most that FFmpeg takes for one
-LONGEST_B_RUN = 16
 _PICTURE_START = b'\0\0\1\xb6'
 
 
 def picture_types(packet: bytes) -> str:
     """Return a letter for each picture in the packet: I, P, B or S."""
     return ''.join('IPBS'[rest[0] >> 6] for rest in packet.split(_PICTURE_START)[1:] if rest)
+
+
+def declares_packing(headers: bytes) -> bool:
+    """Without this mark, FFmpeg ignores the second picture of a packet."""
+    return re.search(rb'DivX\d+(b|Build)\d+p', headers) is not None
+
+
+def unpack(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
+    """Give each B-picture the packet in whose place it is decoded.
+
+    The decoder does this itself, but loses step when a picture is skipped or lacks a reference.
+    """
+    waiting = None
+    for packet in packets:
+        if waiting is not None:
+            yield waiting
+            waiting = packet if packet.size > PLACEHOLDER_BYTES else None
+            continue
+        data = bytes(packet)
+        second = data.find(_PICTURE_START, data.find(_PICTURE_START) + 1)
+        if second > 0:
+            packet, waiting = packet_of(data[:second]), packet_of(data[second:])
+        yield packet
 
 
 def display_order(types: Sequence[str], sizes: Sequence[int]) -> list[int] | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import av
 import numpy as np
@@ -78,6 +79,10 @@ def _decoded(source: Source) -> Iterator[tuple[av.VideoFrame, float]]:
             yield frame, track.fps
 
 
+def _pixels(plane: Any) -> np.ndarray:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+
+
 def _shrunk(
     frame: av.VideoFrame, geometry: Geometry, reformatter: VideoReformatter
 ) -> av.VideoFrame:
@@ -91,10 +96,5 @@ def _shrunk(
         interpolation='BICUBIC',
         threads=1,
     )
-    planes = [
-        geometry.upright(
-            np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
-        ).ravel()
-        for plane in scaled.planes
-    ]
+    planes = [geometry.upright(_pixels(plane)).ravel() for plane in scaled.planes]
     return av.VideoFrame.from_ndarray(np.concatenate(planes).reshape(-1, geometry.width), 'yuv420p')

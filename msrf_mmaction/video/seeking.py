@@ -1,13 +1,13 @@
 """Decoding only what the wanted frames depend on, while checking the index against the result."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain, islice
 
 import av
 import numpy as np
 
 from .index import FrameIndex, is_clean_start
-from .mpeg4 import LONGEST_B_RUN
+from .mpeg4 import unpack
 from .track import Track, time_of
 
 _PACKETS_WORTH_A_SEEK = 24
@@ -33,11 +33,14 @@ def decode_selected(
     frame_of = dict(zip(index.packets[wanted].tolist(), wanted.tolist(), strict=True))
     if -1 in frame_of:
         raise IndexMismatchError
-    keep = _packets_not_to_skip(track, index, wanted)
+    keep = frame_of if _may_skip(track, index) else None
     for keyframe, last_packet, expected in _runs(index, wanted):
         start = int(index.keyframes.packet[keyframe])
         began_cleanly = start == 0
-        numbered = zip(range(start, last_packet + 1), packets_from(keyframe), strict=False)
+        packets = packets_from(keyframe)
+        if index.needs_unpacking:
+            packets = unpack(packets)
+        numbered = zip(range(start, last_packet + 1), packets, strict=False)
         frames = _decode_run(track, numbered, keep)
         if start == 0 and first is not None:
             next(numbered)
@@ -51,7 +54,7 @@ def decode_selected(
                 if not began_cleanly:
                     raise IndexMismatchError
                 yield frame_of[expected.pop()], frame
-        if expected:
+        if expected or (track.rejected_a_packet and not index.scanned):
             raise IndexMismatchError
 
 
@@ -73,8 +76,9 @@ def _runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[in
 
 
 def _decode_run(
-    track: Track, packets: Iterator[tuple[int, av.Packet]], keep: set[int] | None
+    track: Track, packets: Iterator[tuple[int, av.Packet]], keep: Container[int] | None
 ) -> Iterator[av.VideoFrame]:
+    """Skip the frames that nothing refers to, except those in `keep`. None keeps them all."""
     decoder = track.decoder
     for number, packet in packets:
         if keep is not None:
@@ -83,29 +87,16 @@ def _decode_run(
     yield from track.decode(None)
 
 
-def _packets_not_to_skip(track: Track, index: FrameIndex, wanted: np.ndarray) -> set[int] | None:
-    """The others are skipped if no frame refers to them. None means that all are decoded."""
-    if not index.one_to_one or not _marks_unreferenced_frames(track):
-        return None
-    keep = set(index.packets[wanted].tolist())
+def _may_skip(track: Track, index: FrameIndex) -> bool:
+    if not index.one_to_one:
+        return False
     if track.codec == 'mpeg4':
-        if not index.reordered:
-            return None
-        # Skipping a packed B-picture would put those that follow it in a row out of step.
-        for frame in wanted.tolist():
-            for earlier in range(frame - 1, max(frame - LONGEST_B_RUN, -1), -1):
-                if index.packets[earlier] != index.packets[earlier + 1] - 1:
-                    break
-                keep.add(int(index.packets[earlier]))
-    return keep
-
-
-def _marks_unreferenced_frames(track: Track) -> bool:
+        return index.needs_unpacking
     if track.codec == 'hevc':
         # Its mark only holds within a temporal layer, so the header must count just one.
         header = track.decoder.extradata or b''
         return len(header) > 21 and header[0] == 1 and header[21] >> 3 & 7 == 1
-    return track.codec in {'h264', 'mpeg1video', 'mpeg2video', 'mpeg4'}
+    return track.codec in {'h264', 'mpeg1video', 'mpeg2video'}
 
 
 class Cursor:
@@ -152,9 +143,10 @@ class Cursor:
         self._position = 1
 
     def _is_h264_444(self) -> bool:
-        header = self._track.decoder.extradata or b''
-        known_other = len(header) > 1 and header[0] == 1 and header[1] != 244
-        return self._track.codec == 'h264' and not known_other
+        decoder = self._track.decoder
+        stored_profile = (decoder.extradata or b'')[:2]  # if FFmpeg has not parsed the stream
+        is_444 = stored_profile == b'\x01\xf4' or '4:4:4' in (decoder.profile or '')
+        return self._track.codec == 'h264' and is_444
 
     def _jump(self, keyframe: int, time: int) -> av.Packet | None:
         """Seek to a keyframe. Some containers land late, so the one before it is tried too."""

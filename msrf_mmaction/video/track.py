@@ -72,13 +72,15 @@ class Track:
                 stream.discard = Discard.all
         self.codec = self.decoder.codec.canonical_name
         self.fps = float(self.stream.average_rate or self.stream.guessed_rate or _FALLBACK_FPS)
+        self.rejected_a_packet = False
         self.decoder.thread_count = threads
         self.decoder.options = {'max_pixels': str(MAX_PIXELS)}
 
     def packets(self) -> Iterator[av.Packet]:
         """Yield the packets from here on. A file that was cut short ends at its last whole one."""
         incomplete = None
-        with suppress(av.InvalidDataError):
+        # PyAV ends on an IndexError if a stream appeared in the middle of the file.
+        with suppress(av.InvalidDataError, IndexError):
             for packet in self.container.demux(self.stream):
                 if not packet.size:  # the decoder would take it for the end
                     continue
@@ -97,6 +99,7 @@ class Track:
         try:
             return self.decoder.decode(packet)
         except (av.InvalidDataError, av.error.PermissionError):  # older decoders return -1
+            self.rejected_a_packet = True
             return []  # as players do: a recording often starts in the middle of a group
 
     def drain(self) -> list[av.VideoFrame]:
@@ -117,6 +120,13 @@ def time_of(packet: av.Packet) -> int | None:
     """Return the presentation time or, where the container has none, the decoding time."""
     time = packet.pts
     return packet.dts if time is None else time
+
+
+def packet_of(data: bytes) -> av.Packet:
+    """Unlike `av.Packet(data)`, this adds the zeros that decoders read past the end."""
+    packet = av.Packet(len(data))
+    packet.update(data)
+    return packet
 
 
 def _signature(file: BinaryIO) -> bytes:
