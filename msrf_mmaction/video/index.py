@@ -1,0 +1,271 @@
+"""Which packet holds which frame: read off the packets where that is safe, else decoded."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+from math import inf
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from . import mpeg4
+from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
+from .pictures import Geometry
+from .track import Source, Track, open_track, packet_of, time_of
+
+# Codecs that describe themselves and whose frames can be counted without decoding.
+_PREDICTABLE = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}
+_MAY_SPLIT_FIELDS = {'h264', 'hevc', 'mjpeg'}  # into a packet each, when interlaced
+# Others, such as GIF and APNG, call frames keyframes although they are drawn over earlier ones.
+_TRUE_KEYFRAMES = _PREDICTABLE | {
+    *(
+        'mpeg1video',
+        'mpeg2video',
+        'h263',
+        'flv1',
+        'vp6f',
+        'vp8',
+        'theora',
+        'msmpeg4v2',
+        'msmpeg4v3',
+    ),
+    *('wmv1', 'wmv2', 'wmv3', 'vc1', 'dvvideo', 'dnxhd', 'ffv1', 'huffyuv', 'rawvideo', 'utvideo'),
+}
+# Containers that store presentation times. For the others FFmpeg makes them up.
+_TIMED_CONTAINERS = {'mov', 'matroska', 'mpegts', 'flv'}
+_LONGEST_REORDERING = 32  # a frame that moves further shows that the clock jumped
+_H264_PACKETS_TO_TRY = 8
+_HELD_BYTES = 16 << 20
+_BYTES_AROUND_A_PACKET = 512
+_NO_TIME = -(2**63)
+
+
+class Keyframes(NamedTuple):
+    """Where decoding can start, as parallel arrays. The first entry is the start of the file."""
+
+    frame: np.ndarray
+    packet: np.ndarray
+    time: np.ndarray
+    size: np.ndarray
+
+
+@dataclass(frozen=True, slots=True)
+class FrameIndex:
+    """What is needed to reach any frame of a video.
+
+    Attributes:
+        packets: For each frame, in display order, the number of its packet.
+        scanned: The whole video was decoded to build this.
+        seekable: Timestamps tell the packets apart, so a packet is recognised after a seek.
+        one_to_one: No packet holds just a part of a frame.
+        needs_unpacking: This is MPEG-4 with B-pictures, laid out as `mpeg4.unpack` expects.
+    """
+
+    packets: np.ndarray
+    keyframes: Keyframes
+    geometry: Geometry
+    fps: float
+    scanned: bool
+    seekable: bool
+    one_to_one: bool
+    needs_unpacking: bool
+
+    def keyframes_before(self, frames: np.ndarray) -> np.ndarray:
+        """Return the entry of `keyframes` from which to decode each of `frames`."""
+        return np.searchsorted(self.keyframes.frame, frames, side='right') - 1
+
+
+class Demuxed(NamedTuple):
+    """All the packets of a short video, whose file is closed, and a decoder that knows its headers.
+
+    Attributes:
+        first: Frame 0, if the decoder can go on from it.
+    """
+
+    track: Track
+    packets: list[av.Packet]
+    first: av.VideoFrame | None
+
+
+class _PacketTable:
+    """One pass over the packets, without decoding.
+
+    Args:
+        parse_up_to: The MPEG-4 picture types of packets up to this size are noted.
+    """
+
+    def __init__(self, name: str, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
+        times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
+        self.held: list[av.Packet] = []
+        self.irregular = False
+        self.picture_types: dict[int, str] = {}
+        room = _HELD_BYTES
+        for number, packet in enumerate(packets):
+            time, size = time_of(packet), packet.size
+            times.append(_NO_TIME if time is None else time)
+            sizes.append(size)
+            if size <= parse_up_to:
+                self.picture_types[number] = mpeg4.picture_types(bytes(packet))
+            if packet.is_keyframe:
+                keys.append(number)
+                self.irregular |= number > 0 and packet.has_sidedata('new_extradata')
+            if packet.is_discard:  # outside the edit list
+                hidden.append(number)
+            if packet.is_corrupt:
+                self.irregular = True
+            room -= size + _BYTES_AROUND_A_PACKET
+            if room > 0 or number < _H264_PACKETS_TO_TRY:
+                self.held.append(packet)
+            else:
+                check_limits(name, frames=number + 1)
+        check_limits(name, frames=len(times))
+        self.times, self.sizes, self.keys, self.hidden = map(np.array, (times, sizes, keys, hidden))
+        self.by_time = np.argsort(self.times, kind='stable')
+        ordered = self.times[self.by_time]
+        self.timed = len(times) > 0 and ordered[0] != _NO_TIME and bool(np.diff(ordered).all())
+
+    def keyframes(self, packets: np.ndarray, starts: np.ndarray) -> Keyframes:
+        """Describe the frames `starts`, given each frame's packet."""
+        starts = starts[starts > 0]
+        numbers = np.concatenate([[0], packets[starts]])
+        return Keyframes(
+            np.concatenate([[0], starts]), numbers, self.times[numbers], self.sizes[numbers]
+        )
+
+
+def build_index(source: Source, threads: int) -> tuple[FrameIndex, Demuxed | None]:
+    """Return the index, and what was read for it if that spares the first read its own pass."""
+    with open_track(source, probe=False, threads=threads) as track:
+        predicted = _predict(track) if track.codec in _PREDICTABLE else None
+    return predicted or (scan(source), None)
+
+
+def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
+    """Work the index out from the packets. Return None on any sign that decoding would differ."""
+    rest = track.packets()
+    head = list(islice(rest, 1))
+    first = [frame for packet in head for frame in track.decode(_unmarked(packet))]
+    resumable = bool(first) and track.codec != 'h264'  # which may be given a trial run below
+    if not resumable:
+        first += track.drain()
+    if len(first) != 1 or not is_clean_start(first[0]):
+        return None
+    if first[0].interlaced_frame and track.codec in _MAY_SPLIT_FIELDS:
+        return None
+    if track.codec == 'mpeg4':  # without B-pictures, only placeholders need a look
+        parse_up_to = inf if track.decoder.reorder_depth else mpeg4.PLACEHOLDER_BYTES
+        table = _PacketTable(track.name, chain(head, rest), parse_up_to)
+        order = _mpeg4_order(track, table)
+    else:
+        table = _PacketTable(track.name, chain(head, rest))
+        order = _timed_order(track, table)
+    # Frames that precede the first keyframe may or may not be shown.
+    if table.irregular or order is None or not len(order) or order[0] != 0:
+        return None
+
+    shown = np.ones(len(table.times), bool)
+    shown[table.hidden] = False
+    packets = order[shown[order]].astype(np.int32)
+    if not len(packets):
+        return None
+    key = np.zeros_like(shown)
+    key[table.keys] = True
+    index = FrameIndex(
+        packets,
+        table.keyframes(packets, np.flatnonzero(key[packets])),
+        Geometry.of(first[0]),
+        track.fps,
+        scanned=False,
+        seekable=table.timed,
+        one_to_one=True,
+        needs_unpacking=track.codec == 'mpeg4' and track.decoder.reorder_depth > 0,
+    )
+    demuxed = Demuxed(track, table.held, first[0] if resumable and shown[0] else None)
+    return index, demuxed if len(table.held) == len(shown) else None
+
+
+def _unmarked(packet: av.Packet) -> av.Packet:
+    """Copy the data without the mark by which an edit list hides the frame."""
+    return packet_of(bytes(packet))
+
+
+def _timed_order(track: Track, table: _PacketTable) -> np.ndarray | None:
+    moved = np.abs(table.by_time - np.arange(len(table.by_time))).max()
+    stores_times = track.container.format.name.split(',')[0] in _TIMED_CONTAINERS
+    if not table.timed or moved > (_LONGEST_REORDERING if stores_times else 0):
+        return None
+    if moved:
+        return table.by_time
+    if track.codec == 'h264' and not track.decoder.reorder_depth:
+        # It need not declare that it reorders frames; the decoder finds out as it goes.
+        for packet in table.held[:_H264_PACKETS_TO_TRY]:
+            track.decode(_unmarked(packet))
+        track.drain()
+    return None if track.decoder.reorder_depth else table.by_time
+
+
+def _mpeg4_order(track: Track, table: _PacketTable) -> np.ndarray | None:
+    numbers = range(len(table.sizes))
+    if not table.picture_types:
+        return np.array(numbers)
+    # A real P-picture spends at least a bit on each block of 16x16 pixels.
+    fewest_bytes = track.decoder.width * track.decoder.height // 256 // 8
+    if fewest_bytes <= mpeg4.PLACEHOLDER_BYTES and table.sizes.min() <= mpeg4.PLACEHOLDER_BYTES:
+        return None
+    types = [table.picture_types.get(number, 'P') for number in numbers]
+    headers = (track.decoder.extradata or b'') + bytes(table.held[0])
+    if any(len(held) > 1 for held in types) and not mpeg4.declares_packing(headers):
+        return None
+    order = mpeg4.display_order(types, table.sizes.tolist())
+    return None if order is None else np.array(order)
+
+
+def is_clean_start(frame: av.VideoFrame) -> bool:
+    """Containers also flag frames after which the picture only recovers gradually."""
+    return frame.key_frame and frame.pict_type == av.video.frame.PictureType.I
+
+
+def scan(source: Source) -> FrameIndex:
+    """Decode the whole video and note where each frame came from."""
+    with open_track(source, probe=True) as track:
+        table = _PacketTable(source.name, track.packets())
+    with open_track(source, probe=True) as track:
+        frames = track.frames()
+        first = next(frames, None)
+        if first is None:
+            check_limits(source.name, width=track.decoder.width, height=track.decoder.height)
+            raise VideoError(f'{source.name}: no frame of the video can be decoded.')
+        origins, starts, pixels = array('i'), array('q'), 0
+        for number, frame in enumerate(chain([first], frames)):
+            area = frame.width * frame.height
+            pixels += area
+            if pixels + area * (len(table.times) - number - 1) > MAX_SCANNED_PIXELS:
+                raise VideoError(
+                    f'{source.name}: this {track.codec} video must be decoded whole to count its '
+                    f'frames, and exceeds the limit of {MAX_SCANNED_PIXELS:,} pixels for that. '
+                    'Convert it to progressive H.264 in MP4.'
+                )
+            origins.append(-1 if frame.pts is None else frame.pts)
+            if is_clean_start(frame):
+                starts.append(number)
+        packets = np.array(origins)
+        traceable = 0 <= packets.min() <= packets.max() < len(table.times)
+        traceable = traceable and len(np.unique(packets)) == len(packets)
+        if not traceable:  # no frame will be found by its packet, so reading will count instead
+            packets[:] = -1
+        restartable = track.codec in _TRUE_KEYFRAMES and not first.format.has_palette
+        if track.codec == 'mpeg4' and track.decoder.reorder_depth:  # packed in an unknown way
+            restartable = False
+        usable = np.array(starts if traceable and restartable and not table.irregular else [], int)
+        return FrameIndex(
+            packets,
+            table.keyframes(packets, usable),
+            Geometry.of(first),
+            track.fps,
+            scanned=True,
+            seekable=table.timed,
+            one_to_one=len(packets) == len(table.times),
+            needs_unpacking=False,
+        )
