@@ -10,6 +10,7 @@ setup(
     package_data={'msrf_mmaction': ['configs/**/*.py', 'py.typed']},
     install_requires=[
         'av>=14',
+        'filelock',
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
         'mmaction2==1.2.0',

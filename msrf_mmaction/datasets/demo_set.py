@@ -1,12 +1,12 @@
 """Writing the stick figures as a dataset: videos, lists, a label map and skeletons."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..atomic import atomic_path
+from ..skeleton.files import write_skeletons
 from ..video.writer import write_video
 from .stick_figures import ACTIONS, FRAMES, HEIGHT, WIDTH, film
 
@@ -35,12 +35,12 @@ def write_demo_set(folder: Path, *, train_per_action: int = 120, test_per_action
                     'total_frames': FRAMES,
                     'img_shape': (HEIGHT, WIDTH),
                     'keypoint': scene.keypoints[None].astype(np.float32),
-                    'keypoint_score': np.ones((1, FRAMES, 17), np.float32),
+                    'keypoint_score': np.ones((1, *scene.keypoints.shape[:2]), np.float32),
                     'cuts': scene.cuts,
                 }
             )
         files[f'{part}.txt'] = ''.join(lines).encode()
-    files['skeletons.pkl'] = pickle.dumps(skeletons)
+    write_skeletons(folder / 'skeletons.pkl', **skeletons)
     for name, content in files.items():
         with atomic_path(folder / name) as partial:
             partial.write_bytes(content)

@@ -5,24 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..skeleton.layouts import COCO, COCO_BODY
+
 WIDTH, HEIGHT, FRAMES = 96, 72, 24
 # In the first two pairs, one action is the other backwards: no single frame tells them apart.
 ACTIONS = ('raise_arms', 'lower_arms', 'crouch', 'stand_up', 'kick')
 
-_LIMBS = (
-    (5, 6),
-    (11, 12),
-    (5, 11),
-    (6, 12),
-    (5, 7),
-    (7, 9),
-    (6, 8),
-    (8, 10),
-    (11, 13),
-    (13, 15),
-    (12, 14),
-    (14, 16),
-)
 _SUBPIXEL_BITS = 4
 
 
@@ -41,7 +29,7 @@ def _pose(arms: float, knees: float, kick: float) -> np.ndarray:
     def limb(length: float, angle: float, side: int) -> np.ndarray:
         return length * np.array([side * np.sin(angle), -np.cos(angle)])
 
-    joints = np.zeros((17, 2))
+    joints = np.zeros((COCO.joints, 2))
     hip_height = 0.24 * (np.cos(knees) + np.cos(0.5 * knees))
     joints[0] = 0, hip_height + 0.43
     for offset, side in enumerate((1, -1)):  # the figure's left is on our right
@@ -71,7 +59,7 @@ def _motion(action: str, rng: np.random.Generator) -> np.ndarray:
         kick = 1.6 * np.sin(np.pi * swing)
     poses = np.stack([_pose(*angles) for angles in zip(arms, knees, kick, strict=True)])
     if rng.random() < 0.5:  # mirror it, which swaps left and right
-        poses = poses[:, [0, *(np.arange(16) ^ 1) + 1]] * (-1, 1)
+        poses = poses[:, COCO.mirrored()] * (-1, 1)
     return poses
 
 
@@ -90,7 +78,7 @@ def _film_shot(poses: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
     for frame, joints in zip(frames, fixed_point, strict=True):
         cv2.polylines(
             frame,
-            list(joints[list(map(list, _LIMBS))]),
+            list(joints[np.array(COCO_BODY)]),
             False,
             colour,
             1 + int(size > 45),

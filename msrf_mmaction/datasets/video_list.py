@@ -11,6 +11,7 @@ from mmaction.datasets import transforms as stock
 from mmaction.registry import DATASETS
 
 from ..errors import InputError
+from ..transforms import LoadSkeleton
 from ..video import VideoError
 from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons
 from .lists import NO_LABEL, Entry, read_list
@@ -47,12 +48,20 @@ class VideoListDataset(VideoDataset):
     Args:
         max_bad_share: The share of the list that may be unreadable, though never less than one
             video unless it is 0. By default 0.05, and 0 for testing.
+        skeletons: The file or folder for `LoadSkeleton`. Like `ann_file`, it is below `data_root`.
     """
 
-    def __init__(self, *args: Any, max_bad_share: float | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        max_bad_share: float | None = None,
+        skeletons: str | None = None,
+        **kwargs: Any,
+    ) -> None:
         if max_bad_share is not None and not 0 <= max_bad_share < 1:
             raise InputError(f'max_bad_share must be from 0 to below 1, not {max_bad_share!r}.')
         self.max_bad_share = max_bad_share
+        self.skeletons = skeletons
         self.is_watched = False  # whether a runner counts the stand-ins
         self._bad_videos: BadVideos | None = None
         self._first_with_label: dict[int, Entry] = {}
@@ -67,13 +76,25 @@ class VideoListDataset(VideoDataset):
                 self._first_with_label.setdefault(label, entry)
         self.check_labels(self.num_classes, required=False)
         folder = self.data_prefix.get('video') or ''
-        return [
+        videos: list[dict[str, Any]] = [
             dict(
                 filename=_on_disk(folder, video),
                 label=list(labels) if self.multi_class else (*labels, NO_LABEL)[0],
             )
             for _, video, labels in entries
         ]
+        for step in self.pipeline.transforms:
+            if isinstance(step, LoadSkeleton):  # opened here, before any worker starts
+                step.open(self._skeletons()).check_distinct(video['filename'] for video in videos)
+        return videos
+
+    def _skeletons(self) -> dict[str, str]:
+        if not self.skeletons:
+            return {}
+        return {'skeletons': os.path.join(self.data_root or '', self.skeletons)}
+
+    def get_data_info(self, idx: int) -> dict[str, Any]:
+        return super().get_data_info(idx) | self._skeletons()
 
     def check_labels(self, num_classes: int | None, *, required: bool) -> None:
         """Refuse labels beyond `num_classes` and, if they are `required`, videos without one."""

@@ -2,6 +2,15 @@
 
 from .color_jitter import FastColorJitter
 from .segment_sampling import SegmentSampleFrames
+from .skeleton_loading import LoadSkeleton
+from .skeleton_rendering import RenderSkeleton
 from .video_loading import VideoDecode, VideoInit
 
-__all__ = ['FastColorJitter', 'SegmentSampleFrames', 'VideoDecode', 'VideoInit']
+__all__ = [
+    'FastColorJitter',
+    'LoadSkeleton',
+    'RenderSkeleton',
+    'SegmentSampleFrames',
+    'VideoDecode',
+    'VideoInit',
+]

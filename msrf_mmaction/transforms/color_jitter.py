@@ -9,6 +9,7 @@ import numpy as np
 from mmaction.datasets.transforms import ColorJitter
 from mmaction.registry import TRANSFORMS
 
+from ..upstream.keypoints import DRAWN
 from .color_kernels import apply_affine, turn_hue
 
 _BRIGHTNESS, _CONTRAST, _SATURATION, _HUE = range(4)
@@ -36,7 +37,8 @@ class FastColorJitter(ColorJitter):
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        if any(img.dtype != np.uint8 or img.shape[2:] != (3,) for img in results['imgs']):
+        is_plain = all(img.dtype == np.uint8 and img.shape[2:] == (3,) for img in results['imgs'])
+        if not is_plain or DRAWN in results:
             return super().transform(results)
         ranges = self.brightness, self.contrast, self.saturation, self.hue
         factors = [np.random.uniform(*bounds) for bounds in ranges]

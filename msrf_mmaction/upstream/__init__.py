@@ -15,6 +15,7 @@ REPAIRS = (
     'cpu_distributed',
     'mixed_precision',
     'video_output',
+    'keypoints',
     'spawned_workers',
 )
 

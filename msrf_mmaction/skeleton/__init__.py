@@ -1,0 +1,1 @@
+"""Human skeletons as arrays: layouts, files, estimation and drawing."""

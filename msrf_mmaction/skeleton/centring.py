@@ -1,0 +1,56 @@
+"""A camera that frames the person: still where it can be, following where it must."""
+
+import numpy as np
+
+from .geometry import usable
+
+_FILL = 0.9  # of the canvas's shorter side
+_SURE = 0.3  # of a person's best score: weaker joints stray, and must not steer the camera
+_BYSTANDER = 0.5  # of the largest person's size
+_SIZE_JUMP, _PLACE_JUMP = 1.5, 0.5  # between neighbouring frames; the second is in sizes
+_ROOM = 1.25  # how far the view widens for movement before it follows instead
+_SMALLEST = 0.25  # of the usual size, so that a lone head does not fill the canvas
+
+
+def _boxes(keypoints: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (T, 2) corners of each frame's main people. They are infinite for nobody."""
+    sure = (scores > _SURE * scores.max(axis=2, keepdims=True))[..., None]
+    low = np.where(sure, keypoints, np.inf).min(axis=2)
+    high = np.where(sure, keypoints, -np.inf).max(axis=2)
+    sizes = (high - low).max(axis=2, keepdims=True)
+    main = sizes >= _BYSTANDER * sizes.max(axis=0)
+    return np.where(main, low, np.inf).min(axis=0), np.where(main, high, -np.inf).max(axis=0)
+
+
+def _takes(middles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the first frame of each run without a jump, such as a cut or another person."""
+    smaller, larger = np.minimum(sizes[1:], sizes[:-1]), np.maximum(sizes[1:], sizes[:-1])
+    moves = np.linalg.norm(np.diff(middles, axis=0), axis=1)
+    return np.flatnonzero([True, *(larger > _SIZE_JUMP * smaller) | (moves > _PLACE_JUMP * larger)])
+
+
+def _views(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (T, 2) centre and the (T, 1) side of a square around each box."""
+    sizes = (high - low).max(axis=1)
+    sizes = np.maximum(sizes, max(_SMALLEST * np.median(sizes), 1))
+    starts = _takes((low + high) / 2, sizes)
+    take = np.searchsorted(starts, np.arange(len(sizes)), side='right') - 1
+    all_low, all_high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+    largest = np.maximum.reduceat(sizes, starts)
+    sides = np.clip((all_high - all_low).max(axis=1), largest, _ROOM * largest)[take, None]
+    return np.clip(((all_low + all_high) / 2)[take], high - sides / 2, low + sides / 2), sides
+
+
+def centred(keypoints: np.ndarray, scores: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Move and scale one clip's (people, T, joints, 2) so that the main people fill `shape`.
+
+    Frames share one view between jumps. A view per frame would shake with the estimator's noise,
+    hide a leap, and enlarge whoever crouches.
+    """
+    keypoints, scores = usable(keypoints, scores)
+    seen = scores.any(axis=(0, 2))
+    if seen.any():
+        centres, sides = _views(*_boxes(keypoints[:, seen], scores[:, seen]))
+        from_centre = (keypoints[:, seen] - centres[:, None]) / sides[:, None]
+        keypoints[:, seen] = from_centre * _FILL * min(shape) + (np.array(shape[::-1]) - 1) / 2
+    return keypoints

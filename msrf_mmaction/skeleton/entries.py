@@ -1,0 +1,193 @@
+"""One video's skeletons, dense or compressed, and the poses for chosen frames of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .geometry import resized, usable
+
+MAX_PEOPLE = 1000  # in one frame
+SPARE_FRAMES = 5  # decoders and frame extractors disagree by a few frames at a video's end
+KINETICS_FPS = 30
+
+_FIELDS = ('keypoint', 'keypoint_score', 'frame_inds', 'total_frames', 'img_shape')
+_ENOUGH_FOR_A_PATTERN = 5
+_LONGEST_STEP = 8
+
+Fields = dict[str, np.ndarray]
+
+
+def fields_of(annotation: Any, origin: str) -> Fields:
+    """Return, as arrays, the parts of an annotation that place its joints."""
+    if not isinstance(annotation, Mapping):
+        raise InputError(f'{origin} holds a {type(annotation).__name__}, not one annotation.')
+    known = {'img_shape': annotation.get('original_shape'), **annotation}
+    fields = {}
+    for key in _FIELDS:
+        if known.get(key) is not None:
+            try:
+                fields[key] = np.asarray(known[key])
+            except ValueError as error:
+                raise InputError(f'{origin}: the rows of {key} differ in length.') from error
+            if fields[key].dtype.kind not in 'biuf':
+                raise InputError(f'{origin}: {key} must be numbers.')
+    return fields
+
+
+def _regular_step(frames: np.ndarray) -> int:
+    """Return n if these distinct, sorted frames show that only every nth was estimated."""
+    step = int(np.gcd.reduce(np.diff(frames))) if len(frames) >= _ENOUGH_FOR_A_PATTERN else 1
+    return step if step <= _LONGEST_STEP else 1
+
+
+def _nearest(frames: np.ndarray, first: int, step: int, count: int) -> np.ndarray:
+    """Round to `first` plus a multiple of `step`, below `count`. Ties go to the earlier."""
+    slots = (frames - first + (step - 1) // 2) // step
+    return first + step * np.clip(slots, 0, max(count - 1 - first, 0) // step)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A checked annotation. Its arrays may be read-only maps of a file."""
+
+    origin: str
+    """Its file and name, for messages."""
+    keypoints: np.ndarray
+    """(people, T, joints, 2), or if compressed (detections, joints, 2)."""
+    scores: np.ndarray
+    detected_in: np.ndarray | None
+    """If compressed, the frame of each detection."""
+    total_frames: int
+    shape: tuple[int, int]
+
+    @classmethod
+    def from_fields(cls, fields: Fields, origin: str) -> 'Entry':
+        def require(holds: Any, fault: str) -> None:
+            if not holds:
+                raise InputError(f'{origin}: {fault}.')
+
+        require('keypoint' in fields, 'there is no keypoint')
+        keypoints, detected_in = fields['keypoint'], fields.get('frame_inds')
+        if keypoints.ndim == 4:
+            detected_in = None
+        else:
+            require(
+                keypoints.ndim != 3 or detected_in is not None,
+                'keypoint is a list of detections without frame_inds. For Kinetics, give the index '
+                'file as the source',
+            )
+        require(
+            keypoints.ndim in (3, 4) and keypoints.shape[-1] in (2, 3),
+            f'keypoint must be (people, frames, joints, 2), not {keypoints.shape}',
+        )
+        size = fields.get('img_shape', np.zeros(0))
+        require(
+            size.shape in ((2,), (3,)) and ((size >= 1) & np.isfinite(size)).all(),
+            'img_shape must be the (height, width) in whose pixels the joints are given',
+        )
+        scores = fields.get('keypoint_score')
+        if scores is None and keypoints.shape[-1] == 3:
+            scores = keypoints[..., 2]
+        elif scores is None:
+            scores = keypoints.any(axis=-1)
+        require(
+            scores.shape == keypoints.shape[:-1],
+            f'keypoint_score {scores.shape} does not fit keypoint {keypoints.shape}',
+        )
+        total = fields.get('total_frames', np.array(keypoints.shape[1] * (detected_in is None)))
+        require(total.size == 1 and 1 <= total.item() < 2**31, 'total_frames must be a count')
+        if detected_in is None:
+            require(keypoints.shape[1], 'keypoint has no frames')
+            people = len(keypoints)
+        else:
+            require(
+                detected_in.shape == keypoints.shape[:1],
+                f'{detected_in.size} frame_inds do not fit {len(keypoints)} detections',
+            )
+            require(
+                ((detected_in >= 0) & (detected_in <= total.item())).all(),
+                f'frame_inds lie outside its {total.item()} frames',
+            )
+            detected_in = detected_in.astype(np.int64)
+            people = np.unique(detected_in, return_counts=True)[1].max(initial=0)
+        require(people <= MAX_PEOPLE, f'{people:,} people exceed the limit of {MAX_PEOPLE:,}')
+        shape = int(size[0]), int(size[1])
+        return cls(origin, keypoints[..., :2], scores, detected_in, int(total.item()), shape)
+
+    def rate(self, video: str, frames: int, *, fps: float | None = None, step: int = 1) -> float:
+        """Return how many of the entry's frames pass in one of the video's, if the lengths agree.
+
+        Args:
+            frames: The video's length.
+            step: The entry may count only every `step`th frame.
+        """
+        rates = [1.0, 1 / step]
+        if self.detected_in is not None and fps:
+            rates.append(KINETICS_FPS / fps)
+        rate = min(rates, key=lambda rate: abs(frames * rate - self.total_frames))
+        for candidate in (1.0, rate):
+            if abs(frames * candidate - self.total_frames) <= SPARE_FRAMES:
+                return candidate
+        advice = 'Extract them from this copy of the video with `msrf poses`.'
+        # It could as well be the first half of the video, so only the user can say.
+        if (n := round(frames / self.total_frames)) > 1 and abs(frames / n - self.total_frames) < 2:
+            advice += f' If they are one frame in {n}, give LoadSkeleton frame_step={n}.'
+        raise InputError(
+            f'{video} has {frames} frames, but its skeletons ({self.origin}) are for '
+            f'{self.total_frames}. {advice}'
+        )
+
+    def poses(self, frames: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Return float32 (people, frames, joints, 2) in the pixels of `shape`, and the scores.
+
+        A frame that the estimator passed over takes the nearest pose. People are not tracked, so
+        blending two poses could blend two people.
+        """
+        frames = np.asarray(frames, np.int64)
+        if self.detected_in is None:
+            keypoints, scores = self._dense(frames)
+        else:
+            keypoints, scores = self._compressed(frames, self.detected_in)
+        if not len(keypoints):
+            keypoints, scores = (
+                np.zeros((1, *keypoints.shape[1:])),
+                np.zeros((1, *scores.shape[1:])),
+            )
+        factors = shape[1] / self.shape[1], shape[0] / self.shape[0]
+        return usable(resized(keypoints, factors), np.where(keypoints.any(axis=-1), scores, 0))
+
+    def _dense(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        stored = self.keypoints.shape[1]
+        step = max(round(self.total_frames / stored), 1)
+        if abs(self.total_frames - stored) <= SPARE_FRAMES and stored != -(
+            -self.total_frames // step
+        ):
+            step = 1
+        if abs(self.total_frames / step - stored) > (SPARE_FRAMES if step == 1 else 1):
+            raise InputError(
+                f'{self.origin}: keypoint has {stored} frames, but total_frames is '
+                f'{self.total_frames}.'
+            )
+        rows = _nearest(frames, 0, step, stored * step) // step
+        if not (self.scores[:, rows] > 0).any(axis=(0, 2)).all():  # zeros may fill skipped frames
+            found = np.flatnonzero((self.scores > 0).any(axis=(0, 2)))
+            if (gap := _regular_step(found)) > 1:
+                rows = _nearest(rows, found[0] % gap, gap, stored)
+        return self.keypoints[:, rows], self.scores[:, rows]
+
+    def _compressed(self, frames: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = np.unique(numbers)
+        step, first = _regular_step(found), int(found[0]) if len(found) else 0
+        all_odd = bool((found % 2).all())  # as in Kinetics, which counts from 1
+        if all_odd and step == 1:
+            step = 2
+        from_one = int(first > 0 and (all_odd or found[-1] == self.total_frames))
+        wanted = _nearest(frames, (first - from_one) % step, step, self.total_frames) + from_one
+        order = np.argsort(numbers, kind='stable')
+        starts, stops = np.searchsorted(numbers[order], [wanted, wanted + 1])
+        slots = starts + np.arange((stops - starts).max())[:, None]
+        rows = order[np.minimum(slots, len(order) - 1)]
+        return self.keypoints[rows], np.where((slots < stops)[..., None], self.scores[rows], 0)

@@ -1,0 +1,95 @@
+"""Reading and writing MMAction2's skeleton pickles, as data and nothing else."""
+
+import os
+import pickle
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..atomic import atomic_path
+from ..errors import InputError
+from .unpickling import DataUnpickler, PickledArray
+
+MAX_FILE_BYTES = 32 << 30
+
+_PLAIN = (str, bytes, int, float, bool, type(None))
+
+
+def _with_leaves(value: Any, change: Callable[[Any], Any], done: dict[int, Any]) -> Any:
+    """Rebuild nested containers as built-in ones, with `change` applied to what they hold."""
+    if type(value) in _PLAIN:
+        return value
+    if id(value) not in done:  # a small pickle can name one list a billion times
+        rebuilt: Any
+        if isinstance(value, Mapping):
+            rebuilt = {
+                _with_leaves(key, change, done): _with_leaves(item, change, done)
+                for key, item in value.items()
+            }
+        elif kind := next((k for k in (list, tuple, set) if isinstance(value, k)), None):
+            rebuilt = kind(_with_leaves(item, change, done) for item in value)
+        else:
+            rebuilt = change(value)
+        done[id(value)] = value, rebuilt  # holding `value` keeps its id from being reused
+    return done[id(value)][1]
+
+
+def _as_ndarray(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, PickledArray) else value
+
+
+def read_pickle(path: str | os.PathLike[str]) -> Any:
+    """Load containers, numbers, text and NumPy arrays of those. Anything else is refused."""
+    try:
+        with open(path, 'rb') as file:
+            if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
+                return _with_leaves(DataUnpickler(file).load(), _as_ndarray, {})
+    except OSError as error:
+        raise InputError(f'{path}: cannot read the skeletons: {error.strerror}.') from error
+    except Exception as error:  # a damaged pickle fails with nearly any exception
+        raise InputError(
+            f'{path} was not loaded: it is damaged, is not a pickle, or holds objects that could '
+            f'run code ({str(error)[:200] or type(error).__name__}).'
+        ) from error
+    raise InputError(
+        f'{path} exceeds the limit of {MAX_FILE_BYTES >> 30} GiB. Use a folder with a file per video.'
+    )
+
+
+class _PortableArray:
+    """Pickles as a call of `numpy.ndarray`. NumPy 2's own way names a module that NumPy 1 lacks."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        array = np.require(self.array, requirements='CW')
+        return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array))
+
+
+def _portable(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in 'biufSU':
+        return _PortableArray(value) if isinstance(value, np.ndarray) else value.item()
+    raise TypeError(f'A skeleton file holds only plain data, not {value!r}.')
+
+
+def _write(path: str | os.PathLike[str], content: Any) -> None:
+    content = _with_leaves(content, _portable, {})
+    with atomic_path(path) as partial, partial.open('wb') as file:
+        pickle.dump(content, file, protocol=5)
+
+
+def write_skeletons(
+    path: str | os.PathLike[str],
+    annotations: Iterable[Mapping[str, Any]],
+    split: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Write a dense file. Without `split` it is a bare list, as `PoseDataset(split=None)` needs."""
+    entries = list(annotations)
+    _write(path, entries if split is None else {'split': split, 'annotations': entries})
+
+
+def write_video_skeleton(path: str | os.PathLike[str], annotation: Mapping[str, Any]) -> None:
+    """Write one video's annotation. A folder's file for it is `<frame_dir>.pkl`."""
+    _write(path, annotation)

@@ -1,0 +1,113 @@
+"""Stock steps let `keypoint` drift from `imgs`, or leave it behind without a word.
+
+Pipelines of `PoseDataset` stay as they are, because published weights were trained with them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from mmaction.datasets import transforms as stock
+
+from ..errors import InputError
+from ..skeleton.geometry import mirrored, resized, zero_where_absent
+from .patching import around
+
+Results = dict[str, Any]
+Transform = Callable[[Any, Results], Results]
+
+# Keys of the results. Why `keypoint` cannot be trusted to lie on `imgs`, and what to do about it:
+LEFT_BEHIND = 'keypoint_left_behind'
+# Present once `imgs` hold a drawing. None, or a function that redraws it after a crop, given the
+# results and a cycle of whether each view is mirrored:
+DRAWN = 'skeleton_drawn'
+
+_KEEP_PIXELS_IN_PLACE = {
+    *('ColorJitter', 'GaussianBlur', 'Grayscale', 'RandomAdjustSharpness', 'RandomAutocontrast'),
+    *('RandomEqualize', 'RandomErasing', 'RandomGrayscale', 'RandomInvert', 'RandomPosterize'),
+    'RandomSolarize',
+}
+
+
+def _has_both(results: Results) -> bool:
+    return 'imgs' in results and 'keypoint' in results and results.get('modality') != 'Pose'
+
+
+def _place(results: Results, keypoints: np.ndarray) -> None:
+    scores = results.get('keypoint_score')
+    results['keypoint'] = keypoints if scores is None else zero_where_absent(keypoints, scores)
+
+
+def _resize(transform: Transform, self: Any, results: Results) -> Results:
+    """Stock scales about the first pixel's centre, and the image about its corner."""
+    before = results.get('keypoint') if _has_both(results) else None
+    results = transform(self, results)
+    if before is not None:
+        _place(results, resized(before, self.scale_factor))
+    return results
+
+
+def _flip(transform: Transform, self: Any, results: Results) -> Results:
+    """Stock maps x to W - x, a pixel from where the image goes, and passes over x = 0."""
+    if not _has_both(results):
+        return transform(self, results)
+    before = results['keypoint']
+    results['keypoint'] = before.copy()  # stock works in place
+    if len(set(map(id, imgs := list(results['imgs'])))) < len(imgs):  # twice listed, twice flipped
+        results['imgs'] = [img.copy() for img in imgs]
+    results = transform(self, results)
+    if results['flip']:
+        order = np.arange(before.shape[2])
+        if self.left_kp is not None and self.right_kp is not None:
+            order[[*self.left_kp, *self.right_kp]] = [*self.right_kp, *self.left_kp]
+        _place(results, mirrored(before[:, :, order], results['img_shape'][1]))
+    return results
+
+
+def _foreign(transform: Transform, self: Any, results: Results) -> Results:
+    is_torchvision = isinstance(self, stock.TorchVisionWrapper)
+    if is_torchvision and type(self.trans).__name__ in _KEEP_PIXELS_IN_PLACE:
+        return _recolour(transform, self, results)
+    results[LEFT_BEHIND] = (
+        f'{type(self).__name__} can move the pixels without the joints. Put it after '
+        'RenderSkeleton, or use Resize, Flip and the crops of MMAction2.'
+    )
+    return transform(self, results)
+
+
+def _recolour(transform: Transform, self: Any, results: Results) -> Results:
+    if DRAWN in results:
+        raise InputError(
+            f'{type(self).__name__} would change the drawing too. Put it before RenderSkeleton.'
+        )
+    return transform(self, results)
+
+
+def _decode(transform: Transform, self: Any, results: Results) -> Results:
+    if self.mode == 'efficient':
+        results[LEFT_BEHIND] = (
+            f'{type(self).__name__} gives keyframes in place of the sampled frames. Set its mode '
+            "to 'accurate'."
+        )
+    return transform(self, results)
+
+
+def _crop(transform: Transform, self: Any, results: Results) -> Results:
+    results = transform(self, results)
+    if redraw := results.get(DRAWN):
+        redraw(results, [False, True] if isinstance(self, stock.TenCrop) else [False])
+    return results
+
+
+def repair() -> None:
+    single_crops = stock.RandomCrop, stock.RandomResizedCrop, stock.MultiScaleCrop, stock.CenterCrop
+    for wrapper, steps in {
+        _resize: [stock.Resize],
+        _flip: [stock.Flip],
+        _foreign: [stock.ImgAug, stock.PytorchVideoWrapper, stock.TorchVisionWrapper],
+        _recolour: [stock.ColorJitter],
+        _decode: [stock.DecordDecode, stock.PyAVDecode, stock.PIMSDecode],
+        _crop: [*single_crops, stock.ThreeCrop, stock.TenCrop],
+    }.items():
+        for step in steps:
+            around(step, 'transform')(wrapper)
