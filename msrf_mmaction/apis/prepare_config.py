@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 from mmengine.config import Config
 
-_SHIPPED = Path(__file__).parents[1] / 'configs'
-_RECIPES = {
-    'ucf101': 'msrf_ucf101_finetune.py',
-    'hmdb51': 'msrf_hmdb51_finetune.py',
-    'kinetics': 'msrf_k400.py',
-    None: 'msrf_ucf101_finetune.py',
-}
+from .shipped_configs import CONFIGS
+
+# The fine-tuning recipes freeze BatchNorm, which suits a start from Kinetics but not from ImageNet.
+_RECIPES = {'hmdb51': 'msrf_hmdb51.py', 'kinetics': 'msrf_k400.py'}
+_SMALL_DATASET_RECIPE = 'msrf_ucf101.py'
 _IMAGENET = 'timm/resnet50.a1_in1k'
 _HEADER = """\
 # Written by `msrf prepare` from {recipe}, whole, so that upgrades do not change it.
@@ -45,12 +43,11 @@ def ready_config(
         sources: For 'train', and for 'val' and 'test' where the dataset has them.
         splits: The numbers of the official splits, of which `sources` is the first.
     """
-    recipe = _RECIPES[official]
-    config = Config.fromfile(_SHIPPED / recipe)
+    recipe = _RECIPES.get(official or '', _SMALL_DATASET_RECIPE)
+    config = Config.fromfile(CONFIGS / recipe)
     config.model.cls_head.num_classes = len(classes)
     if official != 'kinetics':
         config.model.backbone.pretrained = _IMAGENET
-        config.load_from = None
     for subset in ('train', 'val', 'test'):
         source = sources.get(subset) or (sources.get('val') if subset == 'test' else None)
         if source is None:
@@ -59,14 +56,13 @@ def ready_config(
             )
             continue
         config[f'{subset}_dataloader'].dataset.update(
-            type='VideoListDataset',
             ann_file=str(source.list_file),
             data_prefix=dict(video=str(source.videos)),
             metainfo=dict(classes=tuple(classes)),
         )
-    # The datasets hold their own copies of the pipelines, so editing these would change nothing.
-    unused = [key for key in config if key.endswith('_pipeline')]
-    for key in (*unused, 'split', 'official_splits'):
+    # The recipe's own variables are spent, so editing them here would change nothing.
+    spent = [key for key in config if key.endswith(('_pipeline', '_list', 'videos'))]
+    for key in (*spent, 'split', 'official_splits'):
         config.pop(key, None)
     if splits:
         config.split, config.official_splits = splits[0], tuple(splits)

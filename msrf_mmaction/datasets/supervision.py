@@ -5,6 +5,7 @@ would have to be configured, makes the dataset's type the only change that a sto
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from mmengine import dist
@@ -72,7 +73,6 @@ def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
     """Blank their results, and drop the blanks only after mmengine has interleaved the ranks'."""
     left_out: set[str] = set()
 
-    @around(evaluator, 'process')
     def blank(process: Callable[..., None], data_samples: Sequence, data_batch: Any = None) -> None:
         before = [len(metric.results) for metric in evaluator.metrics]
         process(data_samples, data_batch)
@@ -89,10 +89,6 @@ def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
     def without_blanks(compute: Callable[[list], dict], results: list) -> dict:
         return compute([result for result in results if result is not _BLANK])
 
-    for metric in evaluator.metrics:
-        around(metric, 'compute_metrics')(without_blanks)
-
-    @around(evaluator, 'evaluate')
     def count(evaluate: Callable[[int], dict], size: int) -> dict:
         bad.pool()
         skipped = len(set().union(*dist.all_gather_object(left_out)))
@@ -102,6 +98,11 @@ def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
             warn(f'These scores leave out {skipped} unreadable of the {bad.total} videos.')
             metrics['skipped_videos'] = skipped
         return metrics
+
+    evaluator.process = partial(blank, evaluator.process)
+    evaluator.evaluate = partial(count, evaluator.evaluate)
+    for metric in evaluator.metrics:
+        metric.compute_metrics = partial(without_blanks, metric.compute_metrics)
 
 
 def _start_training(init: Callable[..., None], loop: BaseLoop, *args: Any, **kwargs: Any) -> None:

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from mmaction.datasets import VideoDataset
 from mmaction.registry import DATASETS
 from mmengine.config import Config
+from mmengine.fileio import load
 
 from msrf_mmaction.apis.prepare import prepare
 from msrf_mmaction.cli.main import main
@@ -276,3 +278,26 @@ def test_ucf101_as_plain_folders_is_split_by_recording(real_data):
     assert not kept & held
     assert len({clip.label for clip in sides[1]}) == 101
     assert len(sides[1]) == pytest.approx(0.2 * len(lines), rel=0.15)
+
+
+def test_ready_configs_train_and_test():
+    two_classes()
+    small = ['model.backbone.base_channels=4', 'model.cls_head.in_channels=128']
+    small += ['model.backbone.type=ResNet3dSlowOnly', 'model.backbone.pretrained=None']
+
+    def run(command, data, *more):
+        config = Config.fromfile(data.config)
+        del config.model.backbone.scales, config.model.backbone.fusion  # spares compiling kernels
+        config.train_cfg.max_epochs = 1
+        for loader in filter(None, (config[f'{s}_dataloader'] for s in ('train', 'val', 'test'))):
+            loader.num_workers = 0
+        config.dump(f'{command}.py')
+        main([command, f'{command}.py', *more, '--cfg-options', *small])
+
+    run('train', prepare('in'))
+    checkpoint = 'work_dirs/train/epoch_1.pth'
+    assert torch.load(checkpoint)['meta']['dataset_meta']['classes'] == ('run', 'sit')
+
+    only_test = save('test.csv', 'video,label,split\nrun/0.mp4,run,test\nsit/0.mp4,sit,test')
+    run('test', prepare('in', only_test, out='scored'), checkpoint, '--dump', 'dump.pkl')
+    assert [int(result['gt_label']) for result in load('dump.pkl')] == [0, 1]
