@@ -9,7 +9,7 @@ setup(
     # msrf_mmaction/configs is a link to configs/, so that wheels carry them.
     package_data={'msrf_mmaction': ['configs/**/*.py', 'py.typed']},
     install_requires=[
-        'av>=14',
+        'av>=18.1',
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
         'mmaction2==1.2.0',
@@ -19,6 +19,7 @@ setup(
         'safetensors',
         'scipy',
         'setuptools<82',  # mmengine needs pkg_resources
+        'tqdm',
         'torch>=2.6',
         'torchvision',  # mmengine resolves torchvision:// through it
     ],

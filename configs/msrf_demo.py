@@ -18,22 +18,22 @@ model = dict(
 )
 
 train_pipeline = [
-    dict(type='DecordInit'),
+    dict(type='VideoInit'),
     dict(type='SegmentSampleFrames', clip_len=4),
-    dict(type='DecordDecode'),
+    dict(type='VideoDecode'),
     dict(type='Flip', flip_ratio=0.5),
     dict(type='FormatShape', input_format='NCTHW'),
     dict(type='PackActionInputs'),
 ]
 test_pipeline = [
-    dict(type='DecordInit'),
+    dict(type='VideoInit'),
     dict(type='SegmentSampleFrames', clip_len=4, num_clips=3, test_mode=True),
-    dict(type='DecordDecode'),
+    dict(type='VideoDecode'),
     dict(type='FormatShape', input_format='NCTHW'),
     dict(type='PackActionInputs'),
 ]
 videos = dict(
-    type='VideoDataset',
+    type='VideoListDataset',
     data_prefix=dict(video='videos'),
     metainfo=dict(classes=('raise_arms', 'lower_arms', 'crouch', 'stand_up', 'kick')),
 )

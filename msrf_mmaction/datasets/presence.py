@@ -29,6 +29,6 @@ def require_data(cfg: Config, stages: Iterable[str]) -> None:
         listed = ''.join(f'\n  {path}  ({", ".join(keys)})' for path, keys in missing.items())
         raise InputError(
             f'The data is not there. From {os.getcwd()}, these do not exist:{listed}\n'
-            'Put or link the videos and lists at these paths, or name yours with --cfg-options '
+            'Run `msrf prepare` on your videos, or name your own paths with --cfg-options '
             'KEY=PATH, using the keys in brackets. `msrf demo` needs no data.'
         )

@@ -1,5 +1,6 @@
 """Makes `split=2` one option. Plain config variables are spent before `--cfg-options` apply."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -36,8 +37,10 @@ def apply_split(cfg: Config) -> None:
     if cfg.split not in cfg.official_splits:
         raise InputError(f'split must be one of {cfg.official_splits}, not {cfg.split!r}.')
     for key, dataset in dataset_configs(cfg):
-        dataset['ann_file'] = dataset['ann_file'].replace('split_1', f'split_{cfg.split}')
-        if f'split_{cfg.split}' not in dataset['ann_file']:
+        folder, name = os.path.split(dataset['ann_file'])
+        name = name.replace('split_1', f'split_{cfg.split}')
+        dataset['ann_file'] = os.path.join(folder, name)
+        if f'split_{cfg.split}' not in name:
             raise InputError(
                 f'split={cfg.split} cannot change {key}.ann_file, because {dataset["ann_file"]} '
                 'has no "split_1" in its name. Name the list itself, and leave split at 1.'
