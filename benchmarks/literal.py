@@ -1,4 +1,4 @@
-"""The peer: stock SlowOnly whose middle convolution is one conv3d call per scale."""
+"""The peers: our networks as one would write them with stock layers."""
 
 import torch.nn.functional as F
 from mmaction.models import ResNet3dSlowOnly
@@ -20,8 +20,29 @@ class LiteralConv3d(nn.Module):
 
 
 def literal_network(scales: tuple[int, ...] = (1, 2, 3), **options: object) -> nn.Module:
+    """Stock SlowOnly whose middle convolution is one conv3d call per scale."""
     network = ResNet3dSlowOnly(**options)
     for stage in network.res_layers:
         for block in getattr(network, stage):
             block.conv2.conv = LiteralConv3d(block.conv2.conv, scales)
     return network
+
+
+class PlainTwoStream(nn.Module):
+    def __init__(self, widths: tuple[int, ...] = (64, 128, 256, 512, 512, 512, 512)) -> None:
+        super().__init__()
+        self.rgb, self.skeleton = self._stream(widths), self._stream(widths)
+
+    @staticmethod
+    def _stream(widths: tuple[int, ...]) -> nn.Module:
+        pools = [(1, 2, 2), (1, 2, 2), 2, None, 2, None, 2]
+        dilations = [2] * 5 + [(1, 2, 2)] * 2
+        layers: list[nn.Module] = []
+        for channels, width, d, pool in zip((3, *widths), widths, dilations, pools, strict=False):
+            conv = nn.Conv3d(channels, width, 3, padding=d, dilation=d, bias=False)
+            layers += [conv, nn.BatchNorm3d(width), nn.ReLU(inplace=True)]
+            layers += [nn.MaxPool3d(pool, ceil_mode=True)] if pool else []
+        return nn.Sequential(*layers)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return self.rgb(x[:, :3]), self.skeleton(x[:, 3:])

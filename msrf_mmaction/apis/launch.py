@@ -60,9 +60,11 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
         _torchrun(tool, arguments, processes)
 
 
-def _require_checkpoint(source: str, advice: str) -> None:
-    if source.endswith('.pth') and '://' not in source and not Path(source).expanduser().is_file():
-        raise InputError(f'The checkpoint {source} does not exist. {advice}')
+def _require_checkpoint(sources: str | Sequence[str], advice: str) -> None:
+    for source in [sources] if isinstance(sources, str) else sources:
+        is_local = source.endswith('.pth') and '://' not in source
+        if is_local and not Path(source).expanduser().is_file():
+            raise InputError(f'The checkpoint {source} does not exist. {advice}')
 
 
 def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:

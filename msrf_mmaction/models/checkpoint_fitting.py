@@ -81,7 +81,7 @@ def _fit_backbone(backbone: nn.Module, weights: State, as_start: bool) -> State:
     for name, layer in backbone.named_modules():
         if isinstance(layer, MultiScaleConv3d):
             layer.check_origin(weights, f'{name}.')
-    _check_shapes(own, weights)
+    check_shapes(own, weights)
     if not as_start:
         _check_ready_to_predict(backbone, weights)
     return weights
@@ -100,7 +100,8 @@ def _inflate(value: Tensor, target: Tensor | None, is_stem: bool) -> Tensor:
     return value.unsqueeze(2).expand(-1, -1, frames, -1, -1) / frames
 
 
-def _check_shapes(own: State, weights: State) -> None:
+def check_shapes(own: State, weights: State, preamble: str = '') -> None:
+    """Refuse weights that would not fill a backbone exactly."""
     missing = [key for key in own if key not in weights and not key.endswith(_FILLED_ON_LOAD)]
     surplus = [key for key in weights if key not in own]
     misshapen = [
@@ -114,8 +115,8 @@ def _check_shapes(own: State, weights: State) -> None:
             f'{len(keys)} {kind} ({_some(keys)})' for kind, keys in faults.items() if keys
         )
         raise InputError(
-            f'Its tensors do not fit the backbone: {listed}. Give model.backbone the depth, '
-            'base_channels, inflate and non_local that the weights were trained with.'
+            f'{preamble}Its tensors do not fit the backbone: {listed}. Give model.backbone the '
+            'depth, widths and other settings that the weights were trained with.'
         )
 
 

@@ -17,6 +17,8 @@ from ..errors import InputError
 from ..upstream.patching import around
 from .checkpoint_fitting import State, fit_weights
 from .msrf_resnet import MSRFP3DResNet
+from .stream_checkpoints import fit_streams
+from .two_stream import TwoStreamDilated3D
 
 _training_follows = ContextVar('training_follows', default=False)
 # mmengine renames and copies a state dict on its way to the model, but keeps the tensors.
@@ -47,24 +49,49 @@ def _note_file(
     return content
 
 
+@around(CheckpointLoader, 'load_checkpoint')
+def _join_files(
+    load: Callable[..., Any], cls: type, filename: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """Let `load_from` list several checkpoints that hold different parts, such as streams."""
+    if not isinstance(filename, list | tuple):
+        return load(cls, filename, *args, **kwargs)
+    joined: State = {}
+    for name in filename:
+        content = load(cls, name, *args, **kwargs)
+        weights = content.get('state_dict', content)
+        if shared := joined.keys() & weights.keys():
+            raise InputError(f'Cannot join {filename}: more than one of them holds {min(shared)}.')
+        joined |= weights
+    return {'state_dict': joined}
+
+
+def _parts(model: nn.Module, kind: type) -> dict[str, Any]:
+    """The model's modules of one kind, by the prefix of their keys."""
+    return {
+        name and f'{name}.': part for name, part in model.named_modules() if isinstance(part, kind)
+    }
+
+
 @around(checkpoint, 'load_state_dict')
 def _load_fitted(
     load: Callable[..., None], module: nn.Module, state_dict: State, *args: Any, **kwargs: Any
 ) -> None:
-    backbones = {
-        name and f'{name}.': part
-        for name, part in module.named_modules()
-        if isinstance(part, MSRFP3DResNet)
-    }
-    if not backbones:
+    backbones, pairs = _parts(module, MSRFP3DResNet), _parts(module, TwoStreamDilated3D)
+    if not (backbones or pairs):
         return load(module, state_dict, *args, **kwargs)
     tensors = (value for value in state_dict.values() if isinstance(value, Tensor))
-    filename = _file_of_tensor.get(next(tensors, Tensor()), 'the checkpoint')
+    files = ' and '.join(
+        dict.fromkeys(str(_file_of_tensor.get(tensor, 'the checkpoint')) for tensor in tensors)
+    )
+    # A backbone alone predicts nothing, so for it any weights are a start.
+    as_start = _training_follows.get() or '' in backbones
+    weights = dict(state_dict)
     try:
-        # A backbone alone predicts nothing, so for it any weights are a start.
-        as_start = _training_follows.get() or '' in backbones
-        fitted: Any = OrderedDict(fit_weights(module, backbones, state_dict, as_start=as_start))
+        for prefix, pair in pairs.items():
+            weights = fit_streams(module, prefix, pair, weights, as_start=as_start)
+        fitted: Any = OrderedDict(fit_weights(module, backbones, weights, as_start=as_start))
     except InputError as error:
-        raise InputError(f'Cannot use {filename}. {error}') from None
+        raise InputError(f'Cannot use {files or "the checkpoint"}. {error}') from None
     fitted._metadata = getattr(state_dict, '_metadata', None)
     load(module, fitted, *args, **kwargs)

@@ -65,6 +65,7 @@ def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
         and convolution.accepts(x, layer.conv.weight)
         and layer.conv.bias is None
         and all(length % 2 for length in layer.conv.kernel_size)
+        and layer.conv.dilation[1] == layer.conv.dilation[2]
         and type(layer.norm) in _NORMS
         and layer.norm.affine
         and layer.norm.track_running_stats
@@ -82,7 +83,7 @@ def _run_fused(
             x,
             conv.weight,
             None,
-            Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2]),
+            Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2], conv.dilation[0]),
         )
     if shortcut is not None:
         shape = convolution.output_shape(x, conv.weight, operands[3])

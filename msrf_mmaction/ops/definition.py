@@ -15,7 +15,12 @@ class Geometry:
     kernel: Triple
     stride: Triple = (1, 1, 1)
     dilations: tuple[int, ...] = (1,)
-    """One spatial dilation per scale. Time is never dilated."""
+    """One spatial dilation per scale."""
+    time_dilation: int = 1
+
+    def padding(self, dilation: int) -> Triple:
+        reach_t, reach_h, reach_w = (length // 2 for length in self.kernel)
+        return reach_t * self.time_dilation, reach_h * dilation, reach_w * dilation
 
     def output_size(self, size: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(
@@ -30,14 +35,13 @@ def convolve_per_scale(
 
     `scale_weights`, of shape (scales, C), weighs each input channel at each scale.
     """
-    reach_t, reach_h, reach_w = (length // 2 for length in geometry.kernel)
     branches = (
         F.conv3d(
             x,
             weight if scale_weights is None else weight * scale_weights[scale].view(-1, 1, 1, 1),
             stride=geometry.stride,
-            padding=(reach_t, reach_h * dilation, reach_w * dilation),
-            dilation=(1, dilation, dilation),
+            padding=geometry.padding(dilation),
+            dilation=(geometry.time_dilation, dilation, dilation),
         )
         for scale, dilation in enumerate(geometry.dilations)
     )

@@ -17,13 +17,15 @@ def test_outputs_and_gradients_match_torch(shape, relu, training, dtype, toleran
     exact = [t.detach().double().requires_grad_() for t in ours]
 
     statistics = batch_statistics(y) if training else Statistics(mean, variance)
-    actual = Normalise.apply(*ours[:3], statistics, 1e-5, ours[3], relu)
+    spare = ours[0].contiguous(memory_format=torch.channels_last_3d)
+    actual = Normalise.apply(spare, *ours[1:3], statistics, 1e-5, ours[3], relu)
     expected = F.batch_norm(exact[0], mean.double(), variance.double(), *exact[1:3], training)
     expected = F.relu(expected + exact[3]) if relu else expected + exact[3]
 
     assert relative_error(actual, expected) < tolerance
+    actual.backward(grad, retain_graph=True)
     actual.backward(grad)
-    expected.backward(grad.double())
+    expected.backward(2 * grad.double())
     assert max(relative_error(a.grad, b.grad) for a, b in zip(ours, exact, strict=True)) < tolerance
 
 

@@ -52,14 +52,25 @@ def test_definition_is_the_sum_of_three_dilated_convolutions():
     kernel=st.sampled_from([(1, 3, 3), (1, 3, 3), (3, 3, 3), (3, 1, 1), (1, 1, 1), (1, 7, 7)]),
     stride=st.sampled_from([(1, 1, 1), (1, 2, 2), (2, 2, 2), (1, 3, 3)]),
     dilations=st.sets(st.integers(1, 9), min_size=1, max_size=4),
+    time_dilation=st.sampled_from([1, 1, 2]),
     weighted=st.booleans(),
     dtype=st.sampled_from(list(TOLERANCE)),
     tile_bytes=st.sampled_from([1, 20_000, 1 << 22]),
 )
 def test_outputs_and_gradients_match_the_definition(
-    size, clips, channels, out_channels, kernel, stride, dilations, weighted, dtype, tile_bytes
+    size,
+    clips,
+    channels,
+    out_channels,
+    kernel,
+    stride,
+    dilations,
+    time_dilation,
+    weighted,
+    dtype,
+    tile_bytes,
 ):
-    geometry = Geometry(kernel, stride, tuple(sorted(dilations)))
+    geometry = Geometry(kernel, stride, tuple(sorted(dilations)), time_dilation)
     with (
         mock.patch.object(memory, '_TILE_BYTES', tile_bytes),
         mock.patch.object(folded, '_MIN_ROWS', 1),
@@ -69,9 +80,19 @@ def test_outputs_and_gradients_match_the_definition(
 
 @pytest.mark.parametrize('dtype', TOLERANCE)
 @pytest.mark.parametrize('frames', [2, 3, 4, 5, 8, 11])
-def test_winograd_matches_the_definition(frames, dtype, monkeypatch):
+@pytest.mark.parametrize(
+    'geometry',
+    [
+        Geometry((3, 1, 1)),
+        Geometry((3, 3, 3)),
+        Geometry((3, 3, 3), dilations=(2,), time_dilation=2),
+        Geometry((3, 3, 3), dilations=(3,)),
+    ],
+)
+def test_winograd_matches_the_definition(geometry, frames, dtype, monkeypatch):
     monkeypatch.setattr(memory, '_TILE_BYTES', 1)
-    shape, geometry = (5, 37, frames, 13, 15), Geometry((3, 1, 1))
+    monkeypatch.setattr(winograd, '_MIN_ROWS', 60)
+    shape = (3, 37, frames, 2 + frames, 15)
     assert winograd.suits(torch.empty(shape), None, geometry)
     check_against_definition(shape, 9, geometry, False, dtype)
 

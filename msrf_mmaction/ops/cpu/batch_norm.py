@@ -139,7 +139,10 @@ def fold_norm(
 
 
 class Normalise(torch.autograd.Function):
-    """relu(batch_norm(y) + shortcut), where the shortcut has `y`'s shape and dtype."""
+    """relu(batch_norm(y) + shortcut), where the shortcut has `y`'s shape and dtype.
+
+    `y` is channels-last and held by nobody else: the backward pass uses it up.
+    """
 
     @staticmethod
     def forward(
@@ -179,7 +182,9 @@ class Normalise(torch.autograd.Function):
         level, along = sums / ctx.samples if ctx.samples else sums.zero_()
         terms = torch.stack([mean, scale, level, along * inverse_std**2])
 
-        grad_y = new_activation(y.shape, y.dtype)
+        # Writing over `y` saves faulting in fresh memory, unless the graph will run again.
+        runs_again = torch._C._autograd._get_current_graph_task_keep_graph()
+        grad_y = new_activation(y.shape, y.dtype) if runs_again else y.detach()
         grad_shortcut = new_activation(y.shape, y.dtype) if ctx.needs_input_grad[5] else None
         targets = (
             array(rows(grad_y)),

@@ -11,7 +11,7 @@ _MAX_CHANNELS = 7
 
 
 def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
-    return x.shape[1] <= _MAX_CHANNELS and scale_weights is None and geometry.dilations == (1,)
+    return x.shape[1] <= _MAX_CHANNELS and scale_weights is None and len(geometry.dilations) == 1
 
 
 def forward(
@@ -40,10 +40,12 @@ def backward(
     geometry: Geometry,
     needs: tuple[bool, ...],
 ) -> tuple[Tensor | None, ...]:
-    if x.shape[2] < geometry.kernel[0]:
+    (dilation,) = geometry.dilations
+    padding = geometry.padding(dilation)
+    if x.shape[2] <= 2 * padding[0]:
         # For clips shorter than the kernel, oneDNN's bfloat16 weight gradient is garbage.
         grad, x = grad.float(), x.float()
-    padding = [length // 2 for length in geometry.kernel]
-    layout = (geometry.stride, padding, (1, 1, 1), False, (0, 0, 0), 1)
+    dilations = (geometry.time_dilation, dilation, dilation)
+    layout = (geometry.stride, padding, dilations, False, (0, 0, 0), 1)
     wanted = (*needs[:2], False)
     return torch.ops.aten.convolution_backward(grad, x, weight.to(x.dtype), None, *layout, wanted)

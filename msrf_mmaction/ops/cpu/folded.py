@@ -15,10 +15,10 @@ _MIN_ROWS = 512
 """Each product reads all the weights, which fewer rows would not repay."""
 
 
-def _tiles(fold: Fold, matrix: Tensor) -> list[tuple[slice, slice]]:
+def _tiles(fold: Fold, matrix: Tensor, min_rows: int) -> list[tuple[slice, slice]]:
     """Runs of output lines, each with its rows."""
     line_bytes = fold.width * max(matrix.shape) * matrix.itemsize
-    runs = tiles(fold.lines, line_bytes, at_least=math.ceil(_MIN_ROWS / fold.width))
+    runs = tiles(fold.lines, line_bytes, at_least=math.ceil(min_rows / fold.width))
     return [(lines, slice(lines.start * fold.width, lines.stop * fold.width)) for lines in runs]
 
 
@@ -39,7 +39,7 @@ def forward(
     x_rows, out_rows = rows(x), rows(out)
     fold = Fold(pixels(x), scale_weights, geometry)
     pointwise = _is_pointwise(scale_weights, geometry)
-    runs = _tiles(fold, matrix)
+    runs = _tiles(fold, matrix, _MIN_ROWS)
     project = Projection(matrix, rows=runs[0][1].stop, uses=len(runs))
     for lines, span in runs:
         folded = x_rows[span] if pointwise else fold.gather(lines)
@@ -66,7 +66,7 @@ def backward(
         grad_x.zero_()
     grad_weight = new_activation(weight.shape, torch.float32).zero_() if needs[1] else None
     grad_mix = torch.zeros(len(geometry.dilations), x.shape[1]) if needs[2] else None
-    runs = _tiles(fold, matrix)
+    runs = _tiles(fold, matrix, 3 * _MIN_ROWS)  # each tile also adds to the weights' gradient
     project_back = Projection(matrix.T, rows=runs[0][1].stop, uses=len(runs))
     for lines, span in runs:
         if grad_weight is not None:

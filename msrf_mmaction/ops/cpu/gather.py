@@ -24,7 +24,7 @@ def _tables(size: tuple[int, ...], geometry: Geometry) -> tuple[Tables, Tables]:
     -1 stands for padding, or for no reader.
     """
     sources, readers = [], []
-    dilations = [(1,), geometry.dilations, geometry.dilations]
+    dilations = [(geometry.time_dilation,), geometry.dilations, geometry.dilations]
     for length, taps, step, scales in zip(
         size, geometry.kernel, geometry.stride, dilations, strict=True
     ):

@@ -1,6 +1,7 @@
-"""MSRFP3DResNet beside the literal network on a CPU: time per clip and peak memory.
+"""Our networks beside their plain versions on a CPU: time per clip and peak memory.
 
-python -m benchmarks.backbone [--depth 50] [--frames 4] [--size 224] [--precision fp32 bf16]
+python -m benchmarks.networks msrf        # MSRFP3DResNet and the literal three-convolution network
+python -m benchmarks.networks two-stream  # TwoStreamDilated3D and the same in plain Conv3d layers
 """
 
 import argparse
@@ -9,37 +10,45 @@ import resource
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
 import torch
 
-from msrf_mmaction.models import MSRFP3DResNet
+from msrf_mmaction.models import MSRFP3DResNet, TwoStreamDilated3D
 
-from .literal import literal_network
+from .literal import PlainTwoStream, literal_network
 
-NETWORKS: dict[str, Callable[..., torch.nn.Module]] = {
-    'literal': literal_network,
-    'sum': lambda **options: MSRFP3DResNet(fusion='sum', **options),
-    'learned': MSRFP3DResNet,
-    'one scale': lambda **options: MSRFP3DResNet(scales=(1,), **options),
-    'eight scales': lambda **options: MSRFP3DResNet(scales=range(1, 9), **options),
+NETWORKS: dict[str, dict[str, Callable[..., torch.nn.Module]]] = {
+    'msrf': {
+        'literal': literal_network,
+        'sum': partial(MSRFP3DResNet, fusion='sum'),
+        'learned': MSRFP3DResNet,
+        'one scale': partial(MSRFP3DResNet, scales=(1,)),
+        'eight scales': partial(MSRFP3DResNet, scales=range(1, 9)),
+    },
+    'two-stream': {'literal': PlainTwoStream, 'ours': TwoStreamDilated3D},
 }
+CLIP = {'msrf': (3, 4, 224), 'two-stream': (6, 16, 112)}
+"""The papers' channels, frames and size."""
 
 
 def make_step(name: str, mode: str, precision: str, args: argparse.Namespace) -> Callable[[], None]:
     """One training step with the SGD update, or one inference pass."""
     training = mode == 'training'
-    network = NETWORKS[name](depth=args.depth, zero_init_residual=False)
-    network.init_weights()
+    network = NETWORKS[args.model][name](**{'depth': args.depth} if args.model == 'msrf' else {})
     network.train(training)
     optimiser = torch.optim.SGD(network.parameters(), lr=1e-4, momentum=0.9, weight_decay=1e-4)
-    clips = torch.randn(batch_size(mode, args), 3, args.frames, args.size, args.size)
+    channels, frames, size = CLIP[args.model]
+    clips = torch.randn(
+        batch_size(mode, args), channels, args.frames or frames, *[args.size or size] * 2
+    )
 
     def step() -> None:
         autocast = torch.autocast('cpu', enabled=precision == 'bf16')
         with torch.set_grad_enabled(training), autocast:
             features = network(clips)
         if training:
-            features.float().square().mean().backward()
+            sum(part.float().square().mean() for part in features).backward()
             optimiser.step()
             optimiser.zero_grad()
 
@@ -70,9 +79,10 @@ def peak_megabytes(name: str, mode: str, precision: str, args: argparse.Namespac
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('model', choices=NETWORKS)
     parser.add_argument('--depth', type=int, default=50)
-    parser.add_argument('--frames', type=int, default=4)
-    parser.add_argument('--size', type=int, default=224)
+    parser.add_argument('--frames', type=int)
+    parser.add_argument('--size', type=int)
     parser.add_argument('--train-batch', type=int, default=4)
     parser.add_argument('--test-batch', type=int, default=10, help='ten crops of one video')
     parser.add_argument('--rounds', type=int, default=5)
@@ -82,9 +92,10 @@ def main() -> None:
     parser.add_argument(
         '--mode', nargs='+', default=['training', 'inference'], choices=['training', 'inference']
     )
-    parser.add_argument('--networks', nargs='+', default=list(NETWORKS), choices=NETWORKS)
+    parser.add_argument('--networks', nargs='+', help='default: all of the model')
     parser.add_argument('--memory', action='store_true', help='measure peak memory instead')
     args = parser.parse_args()
+    args.networks = args.networks or list(NETWORKS[args.model])
 
     print(f'torch {torch.__version__}, {torch.get_num_threads()} threads')
     for precision in args.precision:

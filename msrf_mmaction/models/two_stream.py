@@ -1,0 +1,73 @@
+"""The two-stream backbone: RGB frames in channels 1 to 3, the drawn skeleton in 4 to 6."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mmaction.models.backbones import MobileNetV2, ResNet
+from mmaction.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from ..errors import InputError
+from .dilated3d import Dilated3D
+
+STREAMS = ('rgb', 'skeleton')
+
+
+def checked_streams(streams: str | Sequence[str]) -> tuple[str, ...]:
+    named = {streams} if isinstance(streams, str) else set(streams)
+    if not named or not named <= set(STREAMS):
+        raise InputError(f"streams must be 'rgb', 'skeleton' or both, not {streams!r}.")
+    return tuple(stream for stream in STREAMS if stream in named)
+
+
+@MODELS.register_module()
+class TwoStreamDilated3D(BaseModule):
+    """Returns the pair of the streams' features, or with one stream its features alone.
+
+    Args:
+        streams: Which streams to build. A single one takes three channels, or its own of six.
+        rgb: Arguments of `Dilated3D` for this stream, or the config of any registered backbone.
+        skeleton: The same, for the other stream.
+        **shared: Arguments of `Dilated3D` for each stream that is one.
+    """
+
+    def __init__(
+        self,
+        streams: str | Sequence[str] = STREAMS,
+        *,
+        rgb: dict | None = None,
+        skeleton: dict | None = None,
+        **shared: Any,
+    ) -> None:
+        super().__init__()
+        self.streams = checked_streams(streams)
+        for name in self.streams:
+            config = {'type': 'Dilated3D', **({'rgb': rgb, 'skeleton': skeleton}[name] or {})}
+            stream = MODELS.build(
+                shared | config if config['type'] in ('Dilated3D', Dilated3D) else config
+            )
+            if isinstance(stream, Dilated3D):
+                stream.stream_name = name
+            self.add_module(name, stream)
+
+    def forward(self, x: Tensor) -> Any:
+        if x.shape[1] == 6:
+            inputs = dict(zip(STREAMS, x.split(3, dim=1), strict=True))
+        elif x.shape[1] == 3 and len(self.streams) == 1:
+            inputs = {self.streams[0]: x}
+        else:
+            raise InputError(
+                f'The streams {self.streams} cannot take {x.shape[1]} channels. Two streams need '
+                'six: put LoadSkeleton and RenderSkeleton in the pipeline.'
+            )
+        features = tuple(_run_stream(getattr(self, name), inputs[name]) for name in self.streams)
+        return features if len(features) > 1 else features[0]
+
+
+def _run_stream(stream: nn.Module, clips: Tensor) -> Any:
+    if not isinstance(stream, ResNet | MobileNetV2):
+        return stream(clips.contiguous())
+    # An image backbone sees the frames one by one.
+    features = stream(clips.transpose(1, 2).flatten(0, 1).contiguous())
+    return features.unflatten(0, (len(clips), -1)).transpose(1, 2)

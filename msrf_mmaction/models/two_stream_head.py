@@ -1,0 +1,115 @@
+"""A linear layer and a loss per stream, and one prediction from their softmaxes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmaction.models.heads import BaseHead
+from mmaction.registry import MODELS
+from mmengine.model import normal_init
+from torch import Tensor, nn
+
+from ..errors import InputError
+from .two_stream import STREAMS, checked_streams
+
+
+def _pooled(features: Any) -> Tensor:
+    """Average over time and space. Several outputs, as SlowFast has, are joined."""
+    if isinstance(features, Tensor):
+        return features.flatten(2).mean(2) if features.dim() > 2 else features
+    return torch.cat([_pooled(part) for part in features], dim=1)
+
+
+@MODELS.register_module()
+class TwoStreamHead(BaseHead):
+    """Predicts the weighted mean of the streams' softmaxes.
+
+    Beside `pred_score`, each sample gets `rgb_score` and `skeleton_score`.
+
+    Args:
+        in_channels: The features of each stream, or a pair for RGB and skeleton.
+        streams: The backbone's streams.
+        weights: The shares of RGB and skeleton in the prediction. Training does not use them.
+        average_clips: Whether a stream's views are averaged as 'prob' or as 'score'.
+        **kwargs: Any argument of `BaseHead`.
+    """
+
+    def __init__(
+        self,
+        num_classes: int,
+        in_channels: int | Sequence[int] = 512,
+        *,
+        streams: str | Sequence[str] = STREAMS,
+        weights: Sequence[float] = (1, 1),
+        dropout_ratio: float = 0.5,
+        init_std: float = 0.01,
+        average_clips: str = 'prob',
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_classes, in_channels, average_clips=average_clips, **kwargs)
+        self.streams = checked_streams(streams)
+        widths = [in_channels] * 2 if isinstance(in_channels, int) else in_channels
+        if not len(widths) == len(weights) == 2 or min(weights) < 0 or sum(weights) == 0:
+            raise InputError(
+                'in_channels and weights need an entry for RGB and one for skeleton, and weights '
+                f'must be shares; got {in_channels} and {weights}.'
+            )
+        if average_clips not in ('prob', 'score'):
+            raise InputError(f"average_clips must be 'prob' or 'score', not {average_clips!r}.")
+        self.shares = (
+            [weight / sum(weights) for weight in weights] if len(self.streams) > 1 else [1]
+        )
+        self.init_std = init_std
+        self.dropout = nn.Dropout(dropout_ratio)
+        self.fc_cls = nn.ModuleDict(
+            {name: nn.Linear(widths[STREAMS.index(name)], num_classes) for name in self.streams}
+        )
+
+    def init_weights(self) -> None:
+        for layer in self.fc_cls.values():
+            normal_init(layer, std=self.init_std)
+
+    def stream_scores(self, features: Any) -> dict[str, Tensor]:
+        """Each stream's logits."""
+        if len(self.streams) == 1:
+            features = (features,)
+        elif isinstance(features, Tensor):
+            raise InputError('The backbone has one stream. Name it in model.cls_head.streams too.')
+        scores = {}
+        for (name, layer), stream in zip(self.fc_cls.items(), features, strict=True):
+            pooled = _pooled(stream)
+            if pooled.shape[1] != layer.in_features:
+                raise InputError(
+                    f'The {name} stream gives {pooled.shape[1]} features, not {layer.in_features}. '
+                    'Make model.cls_head.in_channels and streams fit the backbone.'
+                )
+            scores[name] = layer(self.dropout(pooled)).float()
+        return scores
+
+    def forward(self, x: Any, **kwargs: Any) -> Tensor:
+        """Logits whose softmax is the fused prediction."""
+        streams = torch.stack(
+            [score.log_softmax(1) for score in self.stream_scores(x).values()], -1
+        )
+        return (streams + streams.new_tensor(self.shares).log()).logsumexp(-1)
+
+    def loss(self, feats: Any, data_samples: list, **kwargs: Any) -> dict[str, Tensor]:
+        return {
+            f'{key}_{name}': value
+            for name, scores in self.stream_scores(feats).items()
+            for key, value in self.loss_by_feat(scores, data_samples).items()
+        }
+
+    def predict(self, feats: Any, data_samples: list, **kwargs: Any) -> list:
+        probabilities = []
+        for name, scores in self.stream_scores(feats).items():
+            averaged = self.average_clip(scores, num_segs=len(scores) // len(data_samples))
+            probabilities.append(averaged if self.average_clips == 'prob' else averaged.softmax(1))
+            for sample, score in zip(data_samples, probabilities[-1], strict=True):
+                sample.set_field(score, f'{name}_score')
+        streams = torch.stack(probabilities, -1)
+        fused = (streams * streams.new_tensor(self.shares)).sum(-1)
+        for sample, score in zip(data_samples, fused, strict=True):
+            sample.set_pred_score(score)
+            sample.set_pred_label(score.argmax(0, keepdim=True))
+        return data_samples
