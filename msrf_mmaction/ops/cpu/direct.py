@@ -1,9 +1,13 @@
-"""The stem, left to torch's convolution: three channels are too few to gather as vectors."""
+"""The stem, left to oneDNN's convolution: three channels are too few to gather as vectors."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from ..definition import Geometry, convolve_per_scale
+from ..definition import Geometry
 from .affine import Affine
 from .memory import rows, tiles
 
@@ -14,6 +18,23 @@ def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
     return x.shape[1] <= _MAX_CHANNELS and scale_weights is None and len(geometry.dilations) == 1
 
 
+def _spacing(geometry: Geometry) -> dict[str, Any]:
+    (dilation,) = geometry.dilations
+    return {
+        'stride': geometry.stride,
+        'padding': geometry.padding(dilation),
+        'dilation': (geometry.time_dilation, dilation, dilation),
+        'groups': 1,
+    }
+
+
+def _slabs(out: Tensor) -> Iterator[tuple[slice, slice]]:
+    """Runs of small clips, or runs of one large clip's frames."""
+    frame_runs = list(tiles(out.shape[2], out[0, :, 0].nbytes))
+    for clips in tiles(len(out), out[0].nbytes):
+        yield from ((clips, frames) for frames in frame_runs)
+
+
 def forward(
     x: Tensor,
     weight: Tensor,
@@ -22,14 +43,24 @@ def forward(
     affine: Affine | None,
     out: Tensor,
 ) -> None:
-    weight = weight.to(x.dtype)
-    out_rows, per_clip = rows(out), out[0, 0].numel()
-    for clips in tiles(len(x), out[0].nbytes):
-        y = convolve_per_scale(x[clips], weight, None, geometry)
+    spacing = _spacing(geometry)
+    reach, step = spacing['padding'][0], geometry.stride[0]
+    spacing['padding'] = (0, *spacing['padding'][1:])
+    padded, weight = F.pad(x, (0, 0, 0, 0, reach, reach)) if reach else x, weight.to(x.dtype)
+    # For a single float32 clip torch would pick its own, far slower convolution.
+    asks_onednn = x.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    convolve = torch.mkldnn_convolution if asks_onednn else torch.conv3d
+    out_rows, done = rows(out), 0
+    for clips, frames in _slabs(out):
+        slab = padded[clips, :, frames.start * step : (frames.stop - 1) * step + 2 * reach + 1]
+        y = rows(
+            convolve(slab.contiguous(memory_format=torch.channels_last_3d), weight, None, **spacing)
+        )
+        span = slice(done, done := done + len(y))
         if affine:
-            affine.write(rows(y), out_rows, slice(clips.start * per_clip, clips.stop * per_clip))
+            affine.write(y, out_rows, span)
         else:
-            out[clips] = y
+            out_rows[span] = y
 
 
 def backward(
@@ -40,12 +71,17 @@ def backward(
     geometry: Geometry,
     needs: tuple[bool, ...],
 ) -> tuple[Tensor | None, ...]:
-    (dilation,) = geometry.dilations
-    padding = geometry.padding(dilation)
-    if x.shape[2] <= 2 * padding[0]:
+    spacing = _spacing(geometry)
+    if x.shape[2] <= 2 * spacing['padding'][0]:
         # For clips shorter than the kernel, oneDNN's bfloat16 weight gradient is garbage.
         grad, x = grad.float(), x.float()
-    dilations = (geometry.time_dilation, dilation, dilation)
-    layout = (geometry.stride, padding, dilations, False, (0, 0, 0), 1)
-    wanted = (*needs[:2], False)
-    return torch.ops.aten.convolution_backward(grad, x, weight.to(x.dtype), None, *layout, wanted)
+    return torch.ops.aten.convolution_backward(
+        grad,
+        x,
+        weight.to(x.dtype),
+        None,
+        transposed=False,
+        output_padding=(0, 0, 0),
+        output_mask=(*needs[:2], False),
+        **spacing,
+    )
