@@ -9,7 +9,7 @@ setup(
     # msrf_mmaction/configs is a link to configs/, so that wheels carry them.
     package_data={'msrf_mmaction': ['configs/**/*.py', 'py.typed']},
     install_requires=[
-        'av>=14',
+        'av>=18.1',
         'filelock',
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
@@ -20,9 +20,14 @@ setup(
         'safetensors',
         'scipy',
         'setuptools<82',  # mmengine needs pkg_resources
+        'tqdm',
         'torch>=2.6',
         'torchvision',  # mmengine resolves torchvision:// through it
     ],
-    extras_require={'dev': ['build', 'hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff']},
+    extras_require={
+        'dev': ['build', 'hypothesis', 'import-linter', 'mypy', 'onnx', 'pytest', 'ruff'],
+        # The last three are for mmpose, which installs only with --no-deps: see docs/poses.md.
+        'poses': ['onnxruntime', 'rtmlib>=0.0.16,<0.1', 'json_tricks', 'munkres', 'six'],
+    },
     entry_points={'console_scripts': ['msrf = msrf_mmaction.cli.main:main']},
 )
