@@ -30,6 +30,13 @@ def figures(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope='session', autouse=True)
+def _away_from_the_users_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv('XDG_CACHE_HOME', str(tmp_path_factory.mktemp('cache')))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     set_random_seed(0)

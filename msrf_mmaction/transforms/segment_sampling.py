@@ -45,12 +45,7 @@ class SegmentSampleFrames(BaseTransform):
         if results['total_frames'] < 1:
             source = results.get('filename') or results.get('frame_dir', 'The video')
             raise InputError(f'{source} has no frames.')
-        if self.test_mode:
-            spread = (np.arange(self.num_clips) + 0.5) / self.num_clips
-            positions = np.repeat(spread[:, None], self.clip_len, axis=1)
-        else:
-            positions = np.random.random((self.num_clips, self.clip_len))
-        frames = frames_in_segments(results['total_frames'], positions)
+        frames = self._frames(results)
         results.update(
             frame_inds=(frames.ravel() + results['start_index']).astype(np.int32),
             clip_len=self.clip_len,
@@ -58,6 +53,15 @@ class SegmentSampleFrames(BaseTransform):
             frame_interval=None,
         )
         return results
+
+    def _frames(self, results: dict[str, Any]) -> np.ndarray:
+        """Return the (clips, clip_len) frames, counted from 0."""
+        if self.test_mode:
+            spread = (np.arange(self.num_clips) + 0.5) / self.num_clips
+            positions = np.repeat(spread[:, None], self.clip_len, axis=1)
+        else:
+            positions = np.random.random((self.num_clips, self.clip_len))
+        return frames_in_segments(results['total_frames'], positions)
 
     def __repr__(self) -> str:
         return (
