@@ -2,6 +2,7 @@
 
 from .color_jitter import FastColorJitter
 from .segment_sampling import SegmentSampleFrames
+from .shot_sampling import ShotEntropySampleFrames
 from .skeleton_loading import LoadSkeleton
 from .skeleton_rendering import RenderSkeleton
 from .video_loading import VideoDecode, VideoInit
@@ -11,6 +12,7 @@ __all__ = [
     'LoadSkeleton',
     'RenderSkeleton',
     'SegmentSampleFrames',
+    'ShotEntropySampleFrames',
     'VideoDecode',
     'VideoInit',
 ]
