@@ -33,9 +33,9 @@ def relative_error(actual, expected):
     return float((actual - expected).norm() / expected.norm().clamp(min=1e-30))
 
 
-def tiny_config(figures, work_dir, **options):
-    """The demo's config for one step an epoch, with validation."""
-    cfg = Config.fromfile(find_config('msrf_demo'))
+def tiny_config(figures, work_dir, name='msrf_demo', **options):
+    """A demo's config for one step an epoch, with validation."""
+    cfg = Config.fromfile(find_config(name))
     cfg.work_dir = str(work_dir)
     cfg.train_cfg.max_epochs = 1
     cfg.log_level = 'INFO'

@@ -17,6 +17,13 @@ NAMES = sorted(path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in pa
 def shrink(cfg):
     """Narrow the model, and keep its other settings."""
     backbone = cfg.model.backbone
+    if backbone.type == 'TwoStreamDilated3D':
+        backbone.widths = (8,) * 7
+        cfg.model.cls_head.in_channels = 8
+        if 'rgb' in backbone:
+            backbone.rgb.update(pretrained=None, **NARROW)
+            cfg.model.cls_head.in_channels = (256, backbone.skeleton.widths[-1])
+        return
     backbone.pretrained = None
     if 'base_channels' in backbone:
         return
@@ -30,11 +37,13 @@ def shrink(cfg):
 
 
 @pytest.mark.parametrize('name', NAMES)
-def test_a_training_and_a_test_step(name, figures, tmp_path):
+def test_a_training_and_a_test_step(name, figures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     cfg = Config.fromfile(find_config(name))
     shrink(cfg)
     cfg.update(work_dir=str(tmp_path), load_from=None)
-    cfg.train_cfg.update(max_epochs=1, val_interval=1)
+    unit = 'iter' if 'max_iters' in cfg.train_cfg else 'epoch'
+    cfg.train_cfg.update({f'max_{unit}s': 1, 'val_interval': 1})
     for stage, count in (('train', 2), ('val', 1), ('test', 1)):
         if loader := cfg.get(f'{stage}_dataloader'):
             loader.update(batch_size=count, num_workers=0, persistent_workers=False)
@@ -43,14 +52,16 @@ def test_a_training_and_a_test_step(name, figures, tmp_path):
                 data_prefix={'video': str(figures / 'videos')},
                 indices=count,
             )
+            if 'skeletons' in loader.dataset:
+                loader.dataset.skeletons = str(figures / 'skeletons.pkl')
             for step in loader.dataset.pipeline:
                 if 'num_clips' in step:
                     step['num_clips'] = 1
     runner = Runner.from_cfg(cfg)
     runner.train()
-    assert type(runner.model.backbone).__name__ == 'MSRFP3DResNet'
+    assert type(runner.model.backbone).__module__.startswith('msrf_mmaction.')
     assert math.isfinite(runner.message_hub.get_scalar('train/loss').current())
-    assert (tmp_path / 'epoch_1.pth').exists()
+    assert (tmp_path / f'{unit}_1.pth').exists()
     assert runner.test()['acc/top1'] in (0, 1)
 
 

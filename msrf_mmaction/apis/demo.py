@@ -17,8 +17,10 @@ from .shipped_configs import find_config
 _MARKER = '.msrf-demo'
 
 
-def run_demo(folder: str | os.PathLike[str] = 'work_dirs/demo') -> float:
-    """Work in `folder`, and return the top-1 accuracy on videos that training never saw."""
+def run_demo(
+    folder: str | os.PathLike[str] = 'work_dirs/demo', *, two_stream: bool = False
+) -> dict[str, float]:
+    """Work in `folder`, and return the metrics, such as `acc/top1`, on unseen videos."""
     folder = Path(folder)
     if (
         folder.exists()
@@ -41,9 +43,9 @@ def run_demo(folder: str | os.PathLike[str] = 'work_dirs/demo') -> float:
         'CUDA_VISIBLE_DEVICES': '',
     }
     with contextlib.chdir(folder):
-        config = str(find_config('msrf_demo'))
+        config = str(find_config('two_stream_demo' if two_stream else 'msrf_demo'))
         with mock.patch.dict(os.environ, alone):
             launch('train', [config], processes=2)
         cfg = Config.fromfile(config)
         cfg.load_from = find_latest_checkpoint(cfg.work_dir)
-        return float(Runner.from_cfg(cfg).test()['acc/top1'])
+        return Runner.from_cfg(cfg).test()

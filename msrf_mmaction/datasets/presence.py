@@ -13,7 +13,7 @@ def require_data(cfg: Config, stages: Iterable[str]) -> None:
     """Raise one error that lists the stages' missing lists and folders."""
     missing: dict[str, list[str]] = {}
     for key, dataset in dataset_configs(cfg, stages):
-        paths = {'ann_file': dataset['ann_file']}
+        paths = {name: dataset.get(name) for name in ('ann_file', 'skeletons')}
         # Other file backends have their own paths.
         if all(step.get('io_backend', 'disk') == 'disk' for step in dataset.get('pipeline', ())):
             prefixes = dataset.get('data_prefix') or {}
@@ -29,6 +29,6 @@ def require_data(cfg: Config, stages: Iterable[str]) -> None:
         listed = ''.join(f'\n  {path}  ({", ".join(keys)})' for path, keys in missing.items())
         raise InputError(
             f'The data is not there. From {os.getcwd()}, these do not exist:{listed}\n'
-            'Run `msrf prepare` on your videos, or name your own paths with --cfg-options '
-            'KEY=PATH, using the keys in brackets. `msrf demo` needs no data.'
+            '`msrf prepare` makes lists and `msrf poses` skeletons; or name your own paths with '
+            '--cfg-options KEY=PATH, using the keys in brackets. `msrf demo` needs no data.'
         )
