@@ -9,6 +9,7 @@ REPAIRS = (
     'opencv',
     'missing_drn',
     'numpy2',
+    'option_spaces',
     'safe_loading',
     'checkpoint_saving',
     'resuming',

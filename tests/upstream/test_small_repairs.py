@@ -1,3 +1,5 @@
+import argparse
+
 import av
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import torch
 from mmaction.datasets.transforms import ColorJitter, PoseCompact
 from mmaction.registry import MODELS
 from mmaction.visualization import ActionVisualizer
+from mmengine.config import DictAction
 from mmengine.dataset import Compose
 from mmengine.runner import Runner
 
@@ -80,3 +83,14 @@ def test_opencv_without_libgl_says_what_to_install(tmp_path):
     (tmp_path / 'cv2.py').write_text('raise ImportError("libGL.so.1: cannot open")')
     output = run_python('import msrf_mmaction', cwd=tmp_path, succeeds=False)
     assert 'opencv-contrib-python-headless' in output
+
+
+def test_options_keep_the_spaces_in_paths():
+    parser = argparse.ArgumentParser()
+    parser.add_argument('options', nargs='+', action=DictAction)
+    typed = ['a=My Videos/clips (2).txt', 'b=[1, 2 ,3]', 'c=(x y.pth, z.pth)']
+    assert parser.parse_args(typed).options == {
+        'a': 'My Videos/clips (2).txt',
+        'b': [1, 2, 3],
+        'c': ('x y.pth', 'z.pth'),
+    }
