@@ -127,6 +127,9 @@ def test_the_split_and_the_scales_are_one_option_each(dataset, tmp_path):
     for stage, part in (('train', 'train'), ('val', 'val'), ('test', 'val')):
         listed = runner.cfg[f'{stage}_dataloader'].dataset.ann_file
         assert listed == f'data/{dataset}/{dataset}_{part}_split_3_videos.txt'
+    dumped = Config.fromfile(tmp_path / f'msrf_{dataset}_finetune.py')
+    dumped.split = 1
+    assert 'split_1' in Runner.from_cfg(dumped).cfg.train_dataloader.dataset.ann_file
 
 
 @pytest.mark.parametrize(

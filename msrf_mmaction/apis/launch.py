@@ -3,14 +3,16 @@
 import os
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import mmaction
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
+from mmengine.runner import runner
 
 from ..datasets.presence import require_data
 from ..datasets.splits_option import apply_split
@@ -53,11 +55,24 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     elif not options.resume and cfg.get('load_from'):
         _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
 
+    if tool == 'train' and options.resume == 'auto' and 'load_from' in (options.cfg_options or {}):
+        tool_globals = stock['main'].__globals__
+        tool_globals['merge_args'] = partial(_resume_or_start, tool_globals['merge_args'])
+
     if processes is None:
         with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
             stock['main']()
     else:
         _torchrun(tool, arguments, processes)
+
+
+def _resume_or_start(merge_args: Callable[..., Config], *args: Any) -> Config:
+    """Under a bare --resume, the stock tool would take `load_from` for the run to resume."""
+    cfg = merge_args(*args)
+    cfg.resume = runner.find_latest_checkpoint(cfg.work_dir) is not None
+    if cfg.resume:
+        cfg.load_from = None
+    return cfg
 
 
 def _require_checkpoint(sources: str | Sequence[str], advice: str) -> None:

@@ -14,7 +14,7 @@ def find_config(path_or_name: str) -> Path:
     shipped = {
         path.stem: path for path in sorted(CONFIGS.rglob('*.py')) if '_base_' not in path.parts
     }
-    name = path_or_name.removeprefix('configs/').removesuffix('.py')
+    name = path_or_name.removeprefix('configs/').removeprefix('swap/').removesuffix('.py')
     if name not in shipped:
         raise InputError(
             f'{path_or_name} is not a file, nor a shipped config: {", ".join(shipped)}.'

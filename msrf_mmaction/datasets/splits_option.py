@@ -31,20 +31,22 @@ def dataset_configs(cfg: Config, stages: Iterable[str] = STAGES) -> Iterator[tup
 
 
 def apply_split(cfg: Config) -> None:
-    """In a config with `official_splits`, point the lists named `split_1` at `split` instead."""
-    if 'official_splits' not in cfg or cfg.split == 1:
+    """In a config with `official_splits`, point its lists from their present split at `split`."""
+    present = cfg.get('split_of_lists', 1)  # a run's dumped config has been through here
+    if 'official_splits' not in cfg or cfg.split == present:
         return
     if cfg.split not in cfg.official_splits:
         raise InputError(f'split must be one of {cfg.official_splits}, not {cfg.split!r}.')
     for key, dataset in dataset_configs(cfg):
         folder, name = os.path.split(dataset['ann_file'])
-        name = name.replace('split_1', f'split_{cfg.split}')
+        name = name.replace(f'split_{present}', f'split_{cfg.split}')
         dataset['ann_file'] = os.path.join(folder, name)
         if f'split_{cfg.split}' not in name:
             raise InputError(
                 f'split={cfg.split} cannot change {key}.ann_file, because {dataset["ann_file"]} '
-                'has no "split_1" in its name. Name the list itself, and leave split at 1.'
+                f'has no "split_{present}" in its name. Name the list itself, without split.'
             )
+    cfg.split_of_lists = cfg.split
 
 
 @around(Runner, 'from_cfg')

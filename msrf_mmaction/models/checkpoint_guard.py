@@ -6,10 +6,12 @@ mmengine only warns about weights that do not fit, and then trains or tests rega
 from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
+from enum import Enum
 from functools import partial
 from typing import Any
 
-from mmengine.runner import CheckpointLoader, Runner, checkpoint
+from mmengine.model import BaseTTAModel, is_model_wrapper
+from mmengine.runner import CheckpointLoader, FlexibleRunner, Runner, checkpoint
 from torch import Tensor, nn
 from torch.utils.weak import WeakTensorKeyDictionary
 
@@ -20,21 +22,23 @@ from .msrf_resnet import MSRFP3DResNet
 from .stream_checkpoints import fit_streams
 from .two_stream import TwoStreamDilated3D
 
-_training_follows = ContextVar('training_follows', default=False)
+_Purpose = Enum('_Purpose', ['START', 'RESUME', 'PREDICT'])
+_purpose = ContextVar('purpose', default=_Purpose.PREDICT)
 # mmengine renames and copies a state dict on its way to the model, but keeps the tensors.
 _file_of_tensor = WeakTensorKeyDictionary()
 
 
-def _with_purpose(training: bool, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    token = _training_follows.set(training)
+def _with_purpose(purpose: _Purpose, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    token = _purpose.set(purpose)
     try:
         return method(*args, **kwargs)
     finally:
-        _training_follows.reset(token)
+        _purpose.reset(token)
 
 
-around(Runner, 'train')(partial(_with_purpose, True))
-around(Runner, 'resume')(partial(_with_purpose, False))
+for _runner in (Runner, FlexibleRunner):
+    around(_runner, 'train')(partial(_with_purpose, _Purpose.START))
+    around(_runner, 'resume')(partial(_with_purpose, _Purpose.RESUME))
 
 
 @around(CheckpointLoader, 'load_checkpoint')
@@ -77,6 +81,8 @@ def _parts(model: nn.Module, kind: type) -> dict[str, Any]:
 def _load_fitted(
     load: Callable[..., None], module: nn.Module, state_dict: State, *args: Any, **kwargs: Any
 ) -> None:
+    if isinstance(module, BaseTTAModel) or is_model_wrapper(module):  # as mmengine's keys do
+        return checkpoint.load_state_dict(module.module, state_dict, *args, **kwargs)
     backbones, pairs = _parts(module, MSRFP3DResNet), _parts(module, TwoStreamDilated3D)
     if not (backbones or pairs):
         return load(module, state_dict, *args, **kwargs)
@@ -85,12 +91,20 @@ def _load_fitted(
         dict.fromkeys(str(_file_of_tensor.get(tensor, 'the checkpoint')) for tensor in tensors)
     )
     # A backbone alone predicts nothing, so for it any weights are a start.
-    as_start = _training_follows.get() or '' in backbones
+    as_start = _purpose.get() is _Purpose.START or '' in backbones
     weights = dict(state_dict)
     try:
         for prefix, pair in pairs.items():
             weights = fit_streams(module, prefix, pair, weights, as_start=as_start)
         fitted: Any = OrderedDict(fit_weights(module, backbones, weights, as_start=as_start))
+        if (
+            _purpose.get() is _Purpose.RESUME
+            and dict(module.named_parameters()).keys() - fitted.keys()
+        ):
+            raise InputError(
+                'Its run had no learned scale weights, so its optimiser cannot resume here. Start '
+                'a new run from it: --cfg-options load_from=PATH, without --resume.'
+            )
     except InputError as error:
         raise InputError(f'Cannot use {files or "the checkpoint"}. {error}') from None
     fitted._metadata = getattr(state_dict, '_metadata', None)

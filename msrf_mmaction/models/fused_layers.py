@@ -13,7 +13,7 @@ from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_h
 from ..ops.cpu import convolution
 from ..ops.cpu.batch_norm import Normalise, Statistics, batch_statistics, fold_norm
 from ..ops.definition import Geometry
-from .multi_scale_conv import MultiScaleConv3d
+from .multi_scale_conv import MultiScaleConv3d, is_plain
 
 # Exact types: a subclass, a quantised or a parametrised layer may compute something else.
 _CONVS = (MultiScaleConv3d, Conv3d, nn.Conv3d)
@@ -63,9 +63,7 @@ def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
         type(layer) is ConvModule
         and type(layer.conv) in _CONVS
         and convolution.accepts(x, layer.conv.weight)
-        and layer.conv.bias is None
-        and all(length % 2 for length in layer.conv.kernel_size)
-        and layer.conv.dilation[1] == layer.conv.dilation[2]
+        and is_plain(layer.conv)
         and type(layer.norm) in _NORMS
         and layer.norm.affine
         and layer.norm.track_running_stats

@@ -55,8 +55,10 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         if fusion not in FUSIONS:
             raise InputError(f"fusion must be 'learned' or 'sum', not {fusion!r}.")
         super().__init__(**kwargs)
-        if not isinstance(self.conv1.conv, nn.Conv3d):
-            raise InputError(f'MSRFP3DResNet needs Conv3d layers, not conv_cfg={self.conv_cfg}.')
+        if not isinstance(self.conv1.conv, nn.Conv3d) or self.conv1.conv.padding_mode != 'zeros':
+            raise InputError(
+                f'MSRFP3DResNet needs zero-padded Conv3d layers, not conv_cfg={self.conv_cfg}.'
+            )
         self.scales, self.fusion, self.fast = _checked_scales(scales), fusion, fast
         for stage in self.res_layers:
             for block in getattr(self, stage):

@@ -12,6 +12,18 @@ from ..ops.definition import Geometry, convolve_per_scale
 FUSIONS = ('learned', 'sum')
 
 
+def is_plain(conv: Any) -> bool:
+    """Whether `Geometry` says all there is to this convolution."""
+    sides = zip(conv.kernel_size, conv.dilation, conv.padding, strict=False)
+    return (
+        conv.bias is None
+        and conv.groups == 1
+        and conv.padding_mode == 'zeros'
+        and conv.dilation[1] == conv.dilation[2]
+        and all(taps % 2 and padding == taps // 2 * dilation for taps, dilation, padding in sides)
+    )
+
+
 class MultiScaleConv3d(nn.Conv3d):
     """Takes over the weights and shape of a plain convolution.
 

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import struct
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -12,19 +13,27 @@ import numpy as np
 import torch
 from mmengine.infer import BaseInferencer
 from mmengine.logging import HistoryBuffer
+from mmengine.optim import OneCycleParamScheduler
 from mmengine.runner import CheckpointLoader
 
 from ..errors import InputError
 from .patching import around
 
+_NAMED = r'(torchvision|modelzoo|open-?mmlab|mmcls)://'
 _FORCE, _FORBID = 'TORCH_FORCE_WEIGHTS_ONLY_LOAD', 'TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD'
 
 
-def _history_statistic(owner: Any, name: str) -> Any:
-    """Stand in for `getattr`, through which pickles name a log buffer's methods."""
-    if owner is not HistoryBuffer or name not in ('min', 'max', 'mean', 'current'):
+_PICKLED_METHODS = [
+    *((HistoryBuffer, name) for name in ('min', 'max', 'mean', 'current')),
+    *((OneCycleParamScheduler, name) for name in ('_annealing_cos', '_annealing_linear')),
+]
+
+
+def _known_method(owner: Any, name: str) -> Any:
+    """Stand in for `getattr`, through which pickles name methods."""
+    if (owner, name) not in _PICKLED_METHODS:
         raise pickle.UnpicklingError(f'refused to look up the attribute {name!r}')
-    return getattr(HistoryBuffer, name)
+    return getattr(owner, name)
 
 
 def _data_types() -> list[Any]:
@@ -33,7 +42,8 @@ def _data_types() -> list[Any]:
     rebuild_scalar: Any = np.float64(0).__reduce__()[0]
     return [
         HistoryBuffer,
-        (_history_statistic, 'builtins.getattr'),
+        OneCycleParamScheduler,
+        (_known_method, 'builtins.getattr'),
         (OrderedDict, 'mmengine.config.config.ConfigDict'),
         np.ndarray,
         np.dtype,
@@ -58,6 +68,23 @@ def _weights_only() -> Iterator[None]:
         os.environ.update(before)
 
 
+def _cause(filename: str, error: Exception) -> str:
+    if isinstance(error, KeyError) and re.match(_NAMED, filename):
+        return 'no published weights have that name.'
+    if 'legacy .tar format' in str(error):
+        return (
+            "torch's old tar format cannot be loaded safely. For an ImageNet ResNet, take the same "
+            'weights by name, such as torchvision://resnet50.'
+        )
+    # torch's own text starts by advising weights_only=False.
+    detail = str(error).rpartition('WeightsUnpickler error:')[2].strip().partition('. ')[0]
+    return (
+        'it is damaged, is not a checkpoint, or holds objects that could run code '
+        f'({detail or type(error).__name__}). Fetch it again, or have its author save the state '
+        'dict alone.'
+    )
+
+
 def repair() -> None:
     torch.serialization.add_safe_globals(_data_types())
 
@@ -69,12 +96,10 @@ def repair() -> None:
             with _weights_only():
                 checkpoint = load(cls, os.fspath(filename), *args, **kwargs)
         except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, struct.error) as error:
-            # torch's own text starts by advising weights_only=False.
-            cause = str(error).rpartition('WeightsUnpickler error:')[2].strip().partition('. ')[0]
+            if isinstance(error, torch.OutOfMemoryError):
+                raise
             raise InputError(
-                f'{filename} was not loaded: it is damaged, is not a checkpoint, or holds objects '
-                f'that could run code ({cause or type(error).__name__}). Fetch it again, or have '
-                'its author save the state dict alone.'
+                f'{filename} was not loaded: {_cause(os.fspath(filename), error)}'
             ) from error
         if isinstance(checkpoint, dict) and isinstance(checkpoint.get('meta'), dict):
             checkpoint['meta'].pop('config', None)  # Runner.resume would execute it

@@ -5,7 +5,7 @@ import torch
 import torchvision
 from mmaction.apis import init_recognizer
 from mmaction.models import ResNet3dSlowOnly
-from mmengine.runner import Runner
+from mmengine.runner import Runner, load_checkpoint
 from safetensors.torch import save_file
 
 from msrf_mmaction.errors import InputError
@@ -177,3 +177,14 @@ def test_timm_weights_by_name(tmp_path, monkeypatch):
     assert torch.equal(backbone.conv1.conv.weight[:, :, 0], weights['conv1.weight'])
     with pytest.raises(InputError, match='timm/absent is not a file'):
         backbone.init_weights('timm/absent')
+
+
+def test_a_wrapped_model_loads(slowonly, runner):
+    model = runner().model
+    load_checkpoint(torch.nn.DataParallel(model), slowonly[1])
+    assert same_features(model.backbone, slowonly[0].backbone)
+
+
+def test_a_slowonly_run_cannot_resume_under_learned_fusion(slowonly, runner):
+    with pytest.raises(InputError, match='Start a new run'):
+        runner(load_from=slowonly[1], resume=True).train()

@@ -202,3 +202,20 @@ def test_scale_weights_alone_escape_weight_decay(paramwise):
 def test_bad_arguments_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         MSRFP3DResNet(**NARROW, **options)
+
+
+def test_gradients_survive_offloaded_activations():
+    network, clips = randomised(MSRFP3DResNet(**NARROW)), torch.randn(CLIPS)
+    (expected,) = torch.autograd.grad(network(clips).square().sum(), network.conv1.conv.weight)
+    with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.contiguous, lambda saved: saved):
+        loss = network(clips).square().sum()
+    assert relative_error(torch.autograd.grad(loss, network.conv1.conv.weight)[0], expected) < 1e-5
+
+
+def test_other_padding_is_honoured_or_refused():
+    with pytest.raises(InputError, match='zero-padded'):
+        MSRFP3DResNet(conv_cfg={'type': 'Conv3d', 'padding_mode': 'replicate'}, **NARROW)
+    network, clips = randomised(MSRFP3DResNet(**NARROW)), torch.randn(CLIPS)
+    network.conv1.conv.padding = (0, 0, 0)
+    actual, network.fast = network(clips), False
+    assert relative_error(actual, network(clips)) < 1e-5

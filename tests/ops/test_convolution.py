@@ -143,3 +143,11 @@ def test_bfloat16_is_rounded_as_torch_rounds_it():
         torch.ones_like(out), out, slice(None)
     )
     torch.testing.assert_close(out[0], values.bfloat16(), rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize('lines', range(1, 12))
+def test_tiles_that_span_frames_under_time_dilation(lines, monkeypatch):
+    monkeypatch.setattr(memory, '_TILE_BYTES', 1)
+    monkeypatch.setattr(folded, '_MIN_ROWS', lines)
+    geometry = Geometry((3, 3, 3), time_dilation=2)
+    check_against_definition((2, 8, 5, 3, 3), 4, geometry, False, torch.float32)

@@ -54,8 +54,10 @@ def test_two_processes_train_with_amp_and_sync_norm_then_test(config, tmp_path):
 
 
 def test_two_nodes_on_loopback(config, tmp_path):
+    sharded = {'type': 'ZeroRedundancyOptimizer', 'optimizer_type': 'AdamW'}
+    options = {'optim_wrapper.optimizer': sharded, 'default_hooks.checkpoint.save_optimizer': False}
     path, cluster = (
-        config('SaveEachRank'),
+        config('SaveEachRank', **options),
         {'NNODES': '2', 'PORT': free_port(), 'MASTER_ADDR': '127.0.0.1'},
     )
     nodes = [

@@ -2,6 +2,7 @@ import functools
 import http.server
 import os
 import pickle
+import tarfile
 import threading
 import zipfile
 
@@ -11,6 +12,7 @@ import torch
 from mmaction.apis.inferencers import ActionRecogInferencer
 from mmengine.config import ConfigDict
 from mmengine.logging import HistoryBuffer
+from mmengine.registry import PARAM_SCHEDULERS
 from mmengine.runner import CheckpointLoader, Runner
 
 from msrf_mmaction.errors import InputError
@@ -101,3 +103,30 @@ def test_a_damaged_file_is_named(content, suffix, tmp_path):
     (tmp_path / f'broken{suffix}').write_bytes(content)
     with pytest.raises(InputError, match=f'broken{suffix}.*damaged'):
         CheckpointLoader.load_checkpoint(tmp_path / f'broken{suffix}')
+
+
+@pytest.mark.parametrize(
+    'scheduler',
+    [
+        {'type': 'OneCycleLR', 'eta_max': 0.1, 'total_steps': 9},
+        {'type': 'OneCycleLR', 'eta_max': 0.1, 'total_steps': 9, 'anneal_strategy': 'linear'},
+        {'type': 'MultiStepLR', 'milestones': [2]},
+        {'type': 'CosineRestartLR', 'periods': [3], 'eta_min': 0},
+        {'type': 'ReduceOnPlateauLR'},
+        *({'type': name, 'end': 9} for name in ('CosineAnnealingLR', 'LinearLR', 'PolyLR')),
+    ],
+)
+def test_every_kind_of_schedule_loads(scheduler, tmp_path):
+    optimizer = torch.optim.AdamW([torch.ones(1, requires_grad=True)])
+    state = PARAM_SCHEDULERS.build({**scheduler, 'optimizer': optimizer}).state_dict()
+    torch.save({'param_schedulers': [state]}, tmp_path / 'run.pth')
+    assert CheckpointLoader.load_checkpoint(tmp_path / 'run.pth') == {'param_schedulers': [state]}
+
+
+def test_a_mistyped_name_and_a_tar_file_get_their_own_advice(tmp_path):
+    with pytest.raises(InputError, match='no published weights have that name'):
+        CheckpointLoader.load_checkpoint('torchvision://resnet5o')
+    with tarfile.open(tmp_path / 'old.pth', 'w') as archive:
+        archive.addfile(tarfile.TarInfo('storages'))
+    with pytest.raises(InputError, match='torchvision://resnet50'):
+        CheckpointLoader.load_checkpoint(tmp_path / 'old.pth')

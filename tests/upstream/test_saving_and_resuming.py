@@ -3,6 +3,7 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import Runner
 
+from msrf_mmaction.apis.launch import launch
 from tests.support import tiny_config
 
 TWO_EPOCHS = {'train_cfg.max_epochs': 2}
@@ -36,3 +37,18 @@ def test_resuming_nothing_starts_from_load_from(figures, tmp_path):
     cfg.update(resume=True, load_from=None)  # what --resume does
     model = Runner.from_cfg(cfg).train()
     assert torch.equal(model.cls_head.fc_cls.weight, start.cls_head.fc_cls.weight)
+
+
+def test_resume_prefers_the_runs_own_checkpoint_to_a_load_from_option(figures, tmp_path, capsys):
+    Runner.from_cfg(tiny_config(figures, tmp_path / 'first')).train()
+    tiny_config(figures, tmp_path / 'second', **TWO_EPOCHS).dump(tmp_path / 'config.py')
+    command = [
+        str(tmp_path / 'config.py'),
+        '--resume',
+        '--cfg-options',
+        f'load_from={tmp_path}/first/epoch_1.pth',
+    ]
+    launch('train', [*command, 'experiment_name=start'])
+    assert 'resumed epoch' not in capsys.readouterr().out
+    launch('train', [*command, 'experiment_name=again'])
+    assert 'resumed epoch: 2' in capsys.readouterr().out

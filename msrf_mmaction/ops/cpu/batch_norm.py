@@ -168,6 +168,7 @@ class Normalise(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         y, out, mean, inverse_std, scale = ctx.saved_tensors
+        y = y.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         y_rows = rows(y)
         absent = array(y_rows[:0])
         inputs = (array(rows(grad)), absent if out is None else array(rows(out)), array(y_rows))

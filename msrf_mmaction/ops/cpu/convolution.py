@@ -90,6 +90,7 @@ class _Convolution(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, scale_weights = ctx.saved_tensors
+        x = x.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         method = _method(x, scale_weights, ctx.geometry)
         with _channels_last(grad) as grad:
             grad_x, grad_weight, grad_scale_weights = method.backward(

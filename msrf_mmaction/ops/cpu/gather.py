@@ -151,7 +151,7 @@ class Fold:
         """Add what the gradient of these lines' S gives to the input and the scale weights."""
         workers = team()
         shares = np.zeros((0 if grad_mix is None else workers[2], *self._mix.shape), np.float32)
-        first, last = self._input_lines(lines.start)[0], self._input_lines(lines.stop - 1)[1]
+        first, last = self._input_lines(lines)
         args = (
             first,
             lines.start,
@@ -167,11 +167,10 @@ class Fold:
         if grad_mix is not None:
             grad_mix += torch.from_numpy(shares.sum(0))
 
-    def _input_lines(self, line: int) -> tuple[int, int]:
-        """The input lines of all frames that an output line's frame reads."""
-        n, t = divmod(line // self._height, self._frames)
-        read = self._sources[0][t]
+    def _input_lines(self, lines: slice) -> tuple[int, int]:
+        """A range of input lines that holds every frame which these output lines read."""
         _, frames, height = self._x.shape[:3]
-        return int(n * frames + read[read >= 0].min()) * height, int(
-            n * frames + read.max() + 1
-        ) * height
+        n, t = np.divmod(np.arange(lines.start, lines.stop) // self._height, self._frames)
+        sources = self._sources[0][t, :, 0]
+        read = (n[:, None] * frames + sources)[sources >= 0]
+        return int(read.min()) * height, int(read.max() + 1) * height
