@@ -1,6 +1,7 @@
 """One stream of the two-stream paper: seven dilated 3x3x3 convolutions and five max-pools."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from mmaction.registry import MODELS
@@ -10,8 +11,10 @@ from mmengine.runner import CheckpointLoader
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..ops.cpu import convolution
+from ..ops.cpu.pooling import max_pool
 from .checkpoint_fitting import check_shapes
-from .fused_layers import run_layer
+from .fused_layers import is_watched, run_layer
 
 _POOL_AFTER = {1: (1, 2, 2), 2: (1, 2, 2), 3: (2, 2, 2), 5: (2, 2, 2), 7: (2, 2, 2)}
 _LAYERS = 7
@@ -95,5 +98,11 @@ class Dilated3D(BaseModule):
         for name in (f'conv{number + 1}' for number in range(_LAYERS)):
             x = run_layer(getattr(self, name), x, fast=self.fast)
             if name in self.pools:
-                x = self.pools[name](x)
+                x = self._pool(self.pools[name], x)
         return x.contiguous()
+
+    def _pool(self, pool: Any, x: Tensor) -> Tensor:
+        infers = not torch.is_grad_enabled() and not is_watched(pool)
+        if self.fast and infers and convolution.accepts(x):
+            return max_pool(x, pool.kernel_size)
+        return pool(x)

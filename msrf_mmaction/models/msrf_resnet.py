@@ -112,7 +112,7 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         """Whether this pass only infers, on the fast path, and no hook sees inside it."""
         return (
             self.fast
-            and convolution.accepts(x, next(self.parameters()))
+            and convolution.accepts(x)
             and not torch.is_grad_enabled()
             and all(
                 isinstance(block, FusedBlock)

@@ -21,7 +21,7 @@ def compute_dtype(x: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype('cpu') if torch.is_autocast_enabled('cpu') else x.dtype
 
 
-def accepts(x: Tensor, weight: Tensor) -> bool:
+def accepts(x: Tensor, weight: Tensor | None = None) -> bool:
     """Whether the fast path can take these. Tracers and compilers must see torch's operators."""
     return (
         not torch.compiler.is_compiling()
@@ -29,11 +29,14 @@ def accepts(x: Tensor, weight: Tensor) -> bool:
         and not torch.jit.is_tracing()
         and not torch._C._are_functorch_transforms_active()
         and x.is_cpu
-        and weight.is_cpu
         and x.dim() == 5
         and x.numel() > 0
-        and x.shape[1] == weight.shape[1]
-        and all(dtype in _DTYPES for dtype in (x.dtype, weight.dtype, compute_dtype(x)))
+        and x.dtype in _DTYPES
+        and compute_dtype(x) in _DTYPES
+        and (
+            weight is None
+            or (weight.is_cpu and weight.dtype in _DTYPES and x.shape[1] == weight.shape[1])
+        )
     )
 
 
