@@ -1,6 +1,7 @@
 """A camera that frames the person: still where it can be, following where it must."""
 
 import numpy as np
+from scipy.ndimage import grey_closing
 
 from .geometry import usable
 
@@ -12,20 +13,29 @@ _ROOM = 1.25  # how far the view widens for movement before it follows instead
 _SMALLEST = 0.25  # of the usual size, so that a lone head does not fill the canvas
 
 
+def _without_dips(sizes: np.ndarray) -> np.ndarray:
+    """Whoever is smaller for a frame or two has crouched, or the estimator has lost their legs."""
+    return grey_closing(sizes, 3, mode='nearest')
+
+
 def _boxes(keypoints: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the (T, 2) corners of each frame's main people. They are infinite for nobody."""
+    """Return the (T, 2) corners of each frame's main people. Each frame has somebody."""
     sure = (scores > _SURE * scores.max(axis=2, keepdims=True))[..., None]
     low = np.where(sure, keypoints, np.inf).min(axis=2)
     high = np.where(sure, keypoints, -np.inf).max(axis=2)
-    sizes = (high - low).max(axis=2, keepdims=True)
-    main = sizes >= _BYSTANDER * sizes.max(axis=0)
+    sizes = (high - low).max(axis=2)
+    largest = sizes.max(axis=0)
+    main = (sizes >= np.minimum(_BYSTANDER * _without_dips(largest), largest))[..., None]
     return np.where(main, low, np.inf).min(axis=0), np.where(main, high, -np.inf).max(axis=0)
 
 
-def _takes(middles: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _takes(low: np.ndarray, high: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Return the first frame of each run without a jump, such as a cut or another person."""
+    sizes = _without_dips(sizes)
     smaller, larger = np.minimum(sizes[1:], sizes[:-1]), np.maximum(sizes[1:], sizes[:-1])
-    moves = np.linalg.norm(np.diff(middles, axis=0), axis=1)
+    # A box has moved only as far as both of its edges have; the rest is a change of shape.
+    shifts = np.diff(low, axis=0), np.diff(high, axis=0)
+    moves = np.linalg.norm(np.clip(0, np.minimum(*shifts), np.maximum(*shifts)), axis=1)
     return np.flatnonzero([True, *(larger > _SIZE_JUMP * smaller) | (moves > _PLACE_JUMP * larger)])
 
 
@@ -33,7 +43,7 @@ def _views(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the (T, 2) centre and the (T, 1) side of a square around each box."""
     sizes = (high - low).max(axis=1)
     sizes = np.maximum(sizes, max(_SMALLEST * np.median(sizes), 1))
-    starts = _takes((low + high) / 2, sizes)
+    starts = _takes(low, high, sizes)
     take = np.searchsorted(starts, np.arange(len(sizes)), side='right') - 1
     all_low, all_high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
     largest = np.maximum.reduceat(sizes, starts)

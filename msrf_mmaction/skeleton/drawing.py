@@ -31,7 +31,7 @@ def _stroke(
     red, green, blue = colour[0] * shade, colour[1] * shade, colour[2] * shade
     top, bottom = math.ceil(y0 + min(dy, 0) - reach), math.floor(y0 + max(dy, 0) + reach)
     for y in range(max(top, 0), min(bottom + 1, height)):
-        # Only this part of the segment is near the row, so a diagonal costs no more than its length.
+        # Only this part of the segment is near the row, so a diagonal costs just its length.
         first, last = 0.0, 1.0
         if abs(dy) > 1e-6:
             first = min(max((y - reach - y0) / dy, 0.0), 1.0)

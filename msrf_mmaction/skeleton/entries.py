@@ -37,6 +37,10 @@ def fields_of(annotation: Any, origin: str) -> Fields:
     return fields
 
 
+def _agree(count: float, other: int) -> bool:
+    return abs(count - other) <= min(SPARE_FRAMES, max(other // 4, 1))
+
+
 def _regular_step(frames: np.ndarray) -> int:
     """Return n if these distinct, sorted frames show that only every nth was estimated."""
     step = int(np.gcd.reduce(np.diff(frames))) if len(frames) >= _ENOUGH_FOR_A_PATTERN else 1
@@ -88,7 +92,7 @@ class Entry:
             size.shape in ((2,), (3,)) and ((size >= 1) & np.isfinite(size)).all(),
             'img_shape must be the (height, width) in whose pixels the joints are given',
         )
-        scores = fields.get('keypoint_score')
+        scores: Any = fields.get('keypoint_score')
         if scores is None and keypoints.shape[-1] == 3:
             scores = keypoints[..., 2]
         elif scores is None:
@@ -124,13 +128,12 @@ class Entry:
             frames: The video's length.
             step: The entry may count only every `step`th frame.
         """
-        rates = [1.0, 1 / step]
-        if self.detected_in is not None and fps:
+        rates = sorted([1.0, 1 / step], key=lambda rate: abs(frames * rate - self.total_frames))
+        if self.detected_in is not None and fps:  # Kinetics was resampled before estimation
             rates.append(KINETICS_FPS / fps)
-        rate = min(rates, key=lambda rate: abs(frames * rate - self.total_frames))
-        for candidate in (1.0, rate):
-            if abs(frames * candidate - self.total_frames) <= SPARE_FRAMES:
-                return candidate
+        for rate in rates:
+            if _agree(frames * rate, self.total_frames):
+                return rate
         advice = 'Extract them from this copy of the video with `msrf poses`.'
         # It could as well be the first half of the video, so only the user can say.
         if (n := round(frames / self.total_frames)) > 1 and abs(frames / n - self.total_frames) < 2:
@@ -162,11 +165,8 @@ class Entry:
     def _dense(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         stored = self.keypoints.shape[1]
         step = max(round(self.total_frames / stored), 1)
-        if abs(self.total_frames - stored) <= SPARE_FRAMES and stored != -(
-            -self.total_frames // step
-        ):
-            step = 1
-        if abs(self.total_frames / step - stored) > (SPARE_FRAMES if step == 1 else 1):
+        is_thinned = step <= _LONGEST_STEP and abs(self.total_frames / step - stored) < 1
+        if not (is_thinned or (step == 1 and _agree(stored, self.total_frames))):
             raise InputError(
                 f'{self.origin}: keypoint has {stored} frames, but total_frames is '
                 f'{self.total_frames}.'

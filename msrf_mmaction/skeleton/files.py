@@ -53,7 +53,7 @@ def read_pickle(path: str | os.PathLike[str]) -> Any:
             f'run code ({str(error)[:200] or type(error).__name__}).'
         ) from error
     raise InputError(
-        f'{path} exceeds the limit of {MAX_FILE_BYTES >> 30} GiB. Use a folder with a file per video.'
+        f'{path} exceeds the limit of {MAX_FILE_BYTES >> 30} GiB. Use a file per video.'
     )
 
 
@@ -64,7 +64,7 @@ class _PortableArray:
         self.array = array
 
     def __reduce__(self) -> tuple[Any, ...]:
-        array = np.require(self.array, requirements='CW')
+        array: Any = np.require(self.array, requirements=['C', 'W'])
         return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array))
 
 

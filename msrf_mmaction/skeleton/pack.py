@@ -4,11 +4,13 @@ A pack is the arrays of each entry and a JSON header that locates them; then a t
 headers, sorted by the hash of their names; then the number of entries and a mark.
 """
 
+import ctypes
 import hashlib
 import io
 import json
 import mmap
 import os
+import platform
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -91,6 +93,8 @@ def _cached_pack(path: Path, version: tuple[int, ...]) -> mmap.mmap | None:
                     outdated.unlink()
                 with atomic_path(cache) as partial, partial.open('wb') as out:
                     _write_pack(path, out)
+                if platform.libc_ver()[0] == 'glibc':  # it would keep what the pickle took
+                    ctypes.CDLL(None).malloc_trim(0)
             return _mapped(cache)
     except OSError as error:
         raise InputError(

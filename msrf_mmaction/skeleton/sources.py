@@ -37,7 +37,7 @@ class _Folder:
 
     def find(self, names: list[str]) -> tuple[str, Fields] | None:
         files = [f'{name}.pkl' for name in names]
-        exact = (file for name in files if os.path.isfile(file := f'{self.path}/{name}'))
+        exact = filter(os.path.isfile, (f'{self.path}/{file}' for file in files))
         # Listing a large folder is slow, so it is the last resort.
         file = next(exact, None) or next(filter(None, map(self._in_any_case, files)), None)
         return (str(file), fields_of(read_pickle(file), str(file))) if file else None
@@ -52,8 +52,7 @@ class _File:
     def __init__(self, path: Path, keypoint_folder: str | None) -> None:
         self.path = path
         self._pack = Pack(path)
-        usual = path.with_name('kpfiles')
-        self._joints = _Folder(Path(keypoint_folder or (usual if usual.is_dir() else path.parent)))
+        self._keypoint_folder = keypoint_folder
 
     def find(self, names: list[str]) -> tuple[str, Fields] | None:
         for wanted in names:
@@ -70,10 +69,12 @@ class _File:
     def _with_joints(self, name: str, fields: Fields) -> Fields:
         if 'keypoint' in fields or 'frame_inds' not in fields:
             return fields
-        if not (found := self._joints.find([name])):
+        usual = self.path.with_name('kpfiles')
+        folder = Path(self._keypoint_folder or (usual if usual.is_dir() else self.path.parent))
+        if not (found := _Folder(folder).find([name])):
             raise InputError(
                 f'{self.path} is an index, and the joints of {name} are not in '
-                f'{self._joints.path / name}.pkl. Put the folder of those files beside it as '
+                f'{folder / name}.pkl. Put the folder of those files beside it as '
                 'kpfiles, or give LoadSkeleton keypoint_folder.'
             )
         return fields | found[1]

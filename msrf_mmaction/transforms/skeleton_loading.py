@@ -46,8 +46,8 @@ class LoadSkeleton(BaseTransform):
         source = self.source or results.get('skeletons')
         if not source:
             raise InputError(
-                'LoadSkeleton has no skeletons to load. Give VideoListDataset '
-                'skeletons=FILE_OR_FOLDER, or the step source=FILE_OR_FOLDER. `msrf poses` makes them.'
+                'LoadSkeleton has no skeletons. Give VideoListDataset skeletons=FILE_OR_FOLDER, or '
+                'the step source=FILE_OR_FOLDER. `msrf poses` makes them.'
             )
         return Source(source, self.keypoint_folder)
 

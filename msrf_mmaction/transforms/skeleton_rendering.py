@@ -18,7 +18,7 @@ from ..upstream.keypoints import DRAWN, LEFT_BEHIND
 def _fault_of_order(results: Mapping[str, Any]) -> str | None:
     if DRAWN in results:
         return 'The pipeline has RenderSkeleton twice. Remove one.'
-    if 'imgs' not in results or 'keypoint' not in results:
+    if not {'imgs', 'keypoint', 'keypoint_score'} <= results.keys():
         return 'Put the step that decodes the frames, then LoadSkeleton, before RenderSkeleton.'
     if 'input_shape' in results:
         return 'Put RenderSkeleton before FormatShape.'

@@ -53,7 +53,8 @@ def _flip(transform: Transform, self: Any, results: Results) -> Results:
         return transform(self, results)
     before = results['keypoint']
     results['keypoint'] = before.copy()  # stock works in place
-    if len(set(map(id, imgs := list(results['imgs'])))) < len(imgs):  # twice listed, twice flipped
+    imgs = results['imgs']
+    if len({img.ctypes.data for img in imgs}) < len(imgs):  # listed twice, flipped twice
         results['imgs'] = [img.copy() for img in imgs]
     results = transform(self, results)
     if results['flip']:
