@@ -3,12 +3,14 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 stamp=.venv/installed-from
-wanted=$(pwd; cat setup.py pyproject.toml)
+wanted=$(pwd; cat setup.py pyproject.toml tools/setup.sh)
 [[ -f $stamp && $(<$stamp) == "$wanted" ]] && exit 0
 
 [[ -x .venv/bin/pip ]] || "${PYTHON:-python3}" -m venv .venv
 pip=(.venv/bin/python -m pip --disable-pip-version-check)
-"${pip[@]}" install --prefer-binary --editable '.[dev]'
+"${pip[@]}" install --prefer-binary --editable '.[dev,poses]'
+# mmpose declares two packages that it does not need here, and that no longer install or load.
+"${pip[@]}" install --no-deps mmpose==1.3.2
 if ! .venv/bin/python -c 'import cv2' 2>/dev/null; then
     echo "OpenCV's desktop build does not load here; switching to the headless one."
     "${pip[@]}" uninstall --yes opencv-python opencv-contrib-python
