@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -15,6 +15,8 @@ from av.stream import Discard, Disposition
 from .errors import MAX_PIXELS, VideoError, blaming, check_limits
 
 _FALLBACK_FPS = 25  # FFmpeg's own, for streams without timing
+# PyAV 18, the last for Python 3.11, must be told to accept titles that are not UTF-8.
+ANY_METADATA: dict[str, Any] = {'metadata_errors': 'ignore'} if av.__version__[:3] == '18.' else {}
 # These headers say everything, which saves FFmpeg from reading ahead.
 _DEMUXER_BY_SIGNATURE = {b'RIFFAVI ': 'avi', b'ftyp': 'mov'}
 _TAKE_PACKETS_AS_STORED = {'probesize': '32', 'fflags': '+noparse+nofillin-genpts'}
@@ -154,6 +156,6 @@ def open_track(source: Source, *, probe: bool, threads: int = 1) -> Iterator[Tra
             if demuxer:
                 options |= _TAKE_PACKETS_AS_STORED
         container = stack.enter_context(
-            av.open(file, 'r', demuxer, options=options, metadata_errors='ignore')
+            av.open(file, 'r', demuxer, options=options, **ANY_METADATA)
         )
         yield Track(source.name, container, threads)

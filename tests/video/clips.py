@@ -8,6 +8,8 @@ import av
 import cv2
 import numpy as np
 
+from msrf_mmaction.video.track import ANY_METADATA
+
 FRAMES, GOP = 70, 12
 DROPPED_FRAME = b'\0\0\1\xb6\x50\x4f'  # an MPEG-4 P-picture that is marked as not coded
 
@@ -129,7 +131,7 @@ def mpeg4(b_frames, size=(256, 192)):
 def sequential(path, size=None):
     """Every frame that FFmpeg shows, as stored, at the size of the first."""
     frames = []
-    with av.open(str(path), metadata_errors='ignore') as file:
+    with av.open(str(path), **ANY_METADATA) as file:
         file.streams.video[0].thread_count = 1
         for packet in file.demux(video=0):
             try:
