@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ from msrf_mmaction.datasets.demo_set import write_demo_set
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
 settings.load_profile('seeded')
 init_default_scope('mmaction')
+# A forked worker hangs if it collects an earlier test's decord reader, whose threads it lacks.
+os.register_at_fork(after_in_child=gc.freeze)
 
 
 @pytest.fixture(scope='session')
