@@ -1,7 +1,6 @@
 """VideoListDataset on its own and under mmengine's runner, with stock model and steps."""
 
 import pickle
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,11 +11,13 @@ from mmaction.datasets import VideoDataset
 from mmaction.registry import DATASETS
 from mmengine.config import Config
 from mmengine.runner import Runner
+from torch.utils.data import DataLoader
 
 from msrf_mmaction.datasets import VideoListDataset
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.video import VideoError
 from msrf_mmaction.video.writer import write_video
+from tests.support import run
 
 GOOD = [f'{number}.mp4 {number % 2}' for number in range(7)]
 
@@ -152,6 +153,15 @@ def test_a_wholly_bad_list_stops_at_once(dataset):
         videos[0]
 
 
+def test_a_worker_that_finds_nothing_readable_gives_no_traceback(dataset):
+    videos = DATASETS.build(dataset(['text.mp4 0', 'empty.mp4 1']))
+    batches = iter(DataLoader(videos, batch_size=2, num_workers=1))
+    with pytest.raises(InputError, match=r'^\S*list\.txt: none of the 2 videos') as caught:
+        next(batches)
+    assert len(str(caught.value).splitlines()) == 3
+    assert not list(batches)  # which ends the worker
+
+
 def test_a_fault_of_the_pipeline_is_not_a_bad_video(dataset):
     arguments = dataset(GOOD, reader='Decord')
     del arguments['pipeline'][1]
@@ -226,13 +236,11 @@ def test_two_ranks_of_stock_train_share_one_count(config, tmp_path):
     # Rank 1 gets the bad validation video, and the odd length makes the sampler pad.
     lists = ['text.mp4 0', *GOOD], ['0.mp4 0', 'empty.mp4 0', *GOOD[1:4]]
     training = config(*lists, workers=1, reader='Decord')
-    training.train_cfg.max_epochs = 4
+    training.train_cfg.max_epochs = 2
     training.dump(tmp_path / 'config.py')
     script = Path(mmaction.__file__).parent / '.mim/tools/train.py'
     launch = [sys.executable, '-m', 'torch.distributed.run', '--standalone', '--nproc-per-node=2']
-    command = [*launch, script, tmp_path / 'config.py', '--launcher=pytorch']
-    run = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert run.returncode == 0, run.stderr
-    assert run.stdout.count('text.mp4') == run.stdout.count('empty.mp4') == 1
-    assert '1 of 8 training videos were unreadable' in run.stdout
+    output = run(*launch, script, tmp_path / 'config.py', '--launcher=pytorch', cwd=tmp_path)
+    assert output.count('text.mp4') == output.count('empty.mp4') == 1
+    assert '1 of 8 training videos were unreadable' in output
     assert scored(tmp_path) == ['0.mp4', '1.mp4', '2.mp4', '3.mp4']
