@@ -46,7 +46,7 @@ _VIDEO_FIRST = [
 ]
 _MENTIONS_VIDEO = re.compile(rf'\.(?:{"|".join(SUFFIXES)})\b', re.IGNORECASE)
 # A year ends a title, and '0,1' is the header that pandas gives unnamed columns.
-_ENDS_IN_LABEL = re.compile(rf'(?!0,1$).*{_GAP}\d{{1,3}}')
+_ENDS_IN_LABEL = re.compile(rf'(?!0,1$).*{_GAP}(?!(?:19|20)\d\d$)\d+')
 
 
 class Row(NamedTuple):

@@ -43,6 +43,9 @@ def saved(tmp_path):
         f'label,Datei\n0,{A}\n12,"{B}"\n',
         f',video,notes,label\n0,{A},"two\nlines",0\n1,"{B}",,12\n',
         f'video,label\n{A} 0\n{B}\t12\n',
+        f'```\n{A} 0\n{B} 12\n```\n',
+        f'```csv\nvideo,label\n{A},0\n"{B}",12\n```\n',
+        f'Clips of 2024\n{A} 0\n{B} 12\n',
     ],
 )
 def test_every_spelling_gives_the_same_list(saved, text):
@@ -54,6 +57,7 @@ def test_every_spelling_gives_the_same_list(saved, text):
     [
         ('clip one 3\nclip2 4', {}, [('clip one', (3,)), ('clip2', (4,))]),
         ('first 3\nb.mp4 4', {}, [('first', (3,)), ('b.mp4', (4,))]),
+        ('first 1234\nsecond 4', {}, [('first', (1234,)), ('second', (4,))]),
         ('001 3\n002 4', {}, [('001', (3,)), ('002', (4,))]),
         ('001 3\nb.mp4 4', {}, [('001', (3,)), ('b.mp4', (4,))]),
         ('take 2.mp4\nb.mp4 -1', {}, [('take 2.mp4', ()), ('b.mp4', ())]),
@@ -138,4 +142,5 @@ def test_unclear_label_maps_are_refused(saved, text):
 
 def test_spellings_of_a_class_are_one_class():
     labels = ['jump rope', 'Jump_Rope.', 'jump rope', 'Zumba', '10', '2', '2.0']
+    labels.append('\uff4a\uff55\uff4d\uff50\u3000rope')  # full-width, as East Asian keyboards type
     assert classes_among(labels) == ['2', '10', 'jump rope', 'Zumba']
