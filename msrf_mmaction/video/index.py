@@ -12,6 +12,7 @@ import numpy as np
 
 from . import mpeg4
 from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
+from .framing import packet_check, possible_losses
 from .pictures import Geometry
 from .track import Source, Track, open_track, packet_of, time_of
 
@@ -37,6 +38,9 @@ _TRUE_KEYFRAMES = _PREDICTABLE | {
 _TIMED_CONTAINERS = {'mov', 'matroska', 'mpegts', 'flv'}
 _LONGEST_REORDERING = 32  # a frame that moves further shows that the clock jumped
 _H264_PACKETS_TO_TRY = 8
+# Damage to these codecs loses frames and shows only in decoding, so a clip is read from its start.
+_HIDE_DAMAGE = {'vp9', 'av1'}
+_FRAMES_IN_A_CLIP = 600
 _HELD_BYTES = 16 << 20
 _BYTES_AROUND_A_PACKET = 512
 _NO_TIME = -(2**63)
@@ -56,7 +60,8 @@ class FrameIndex:
     """What is needed to reach any frame of a video.
 
     Attributes:
-        packets: For each frame, in display order, the number of its packet.
+        packets: For each frame, in display order, the number of its packet, or -1 if the frame
+            must be reached by counting from the start.
         scanned: The whole video was decoded to build this.
         seekable: Timestamps tell the packets apart, so a packet is recognised after a seek.
         one_to_one: No packet holds just a part of a frame.
@@ -96,12 +101,13 @@ class _PacketTable:
         parse_up_to: The MPEG-4 picture types of packets up to this size are noted.
     """
 
-    def __init__(self, name: str, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
+    def __init__(self, track: Track, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
         times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
         self.held: list[av.Packet] = []
         self.irregular = False
+        self.damaged: list[int] = []
         self.picture_types: dict[int, str] = {}
-        room = _HELD_BYTES
+        room, is_whole = _HELD_BYTES, packet_check(track)
         for number, packet in enumerate(packets):
             time, size = time_of(packet), packet.size
             times.append(_NO_TIME if time is None else time)
@@ -115,16 +121,20 @@ class _PacketTable:
                 hidden.append(number)
             if packet.is_corrupt:
                 self.irregular = True
+            if not is_whole(packet):
+                self.damaged.append(number)
             room -= size + _BYTES_AROUND_A_PACKET
             if room > 0 or number < _H264_PACKETS_TO_TRY:
                 self.held.append(packet)
             else:
-                check_limits(name, frames=number + 1)
-        check_limits(name, frames=len(times))
+                check_limits(track.name, frames=number + 1)
+        check_limits(track.name, frames=len(times))
         self.times, self.sizes, self.keys, self.hidden = map(np.array, (times, sizes, keys, hidden))
         self.by_time = np.argsort(self.times, kind='stable')
         ordered = self.times[self.by_time]
         self.timed = len(times) > 0 and ordered[0] != _NO_TIME and bool(np.diff(ordered).all())
+        if self.timed:
+            self.damaged += possible_losses(track, ordered)
 
     def keyframes(self, packets: np.ndarray, starts: np.ndarray) -> Keyframes:
         """Describe the frames `starts`, given each frame's packet."""
@@ -135,9 +145,9 @@ class _PacketTable:
         )
 
 
-def build_index(source: Source, threads: int) -> tuple[FrameIndex, Demuxed | None]:
+def build_index(source: Source) -> tuple[FrameIndex, Demuxed | None]:
     """Return the index, and what was read for it if that spares the first read its own pass."""
-    with open_track(source, probe=False, threads=threads) as track:
+    with open_track(source, probe=False) as track:
         predicted = _predict(track) if track.codec in _PREDICTABLE else None
     return predicted or (scan(source), None)
 
@@ -156,13 +166,13 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
         return None
     if track.codec == 'mpeg4':  # without B-pictures, only placeholders need a look
         parse_up_to = inf if track.decoder.reorder_depth else mpeg4.PLACEHOLDER_BYTES
-        table = _PacketTable(track.name, chain(head, rest), parse_up_to)
+        table = _PacketTable(track, chain(head, rest), parse_up_to)
         order = _mpeg4_order(track, table)
     else:
-        table = _PacketTable(track.name, chain(head, rest))
+        table = _PacketTable(track, chain(head, rest))
         order = _timed_order(track, table)
     # Frames that precede the first keyframe may or may not be shown.
-    if table.irregular or order is None or not len(order) or order[0] != 0:
+    if table.irregular or table.damaged or order is None or not len(order) or order[0] != 0:
         return None
 
     shown = np.ones(len(table.times), bool)
@@ -171,7 +181,7 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
     if not len(packets):
         return None
     key = np.zeros_like(shown)
-    key[table.keys] = True
+    key[table.keys] = track.codec not in _HIDE_DAMAGE or len(packets) > _FRAMES_IN_A_CLIP
     index = FrameIndex(
         packets,
         table.keyframes(packets, np.flatnonzero(key[packets])),
@@ -230,7 +240,7 @@ def is_clean_start(frame: av.VideoFrame) -> bool:
 def scan(source: Source) -> FrameIndex:
     """Decode the whole video and note where each frame came from."""
     with open_track(source, probe=True) as track:
-        table = _PacketTable(source.name, track.packets())
+        table = _PacketTable(track, track.packets())
     with open_track(source, probe=True) as track:
         frames = track.frames()
         first = next(frames, None)
@@ -238,6 +248,9 @@ def scan(source: Source) -> FrameIndex:
             check_limits(source.name, width=track.decoder.width, height=track.decoder.height)
             raise VideoError(f'{source.name}: no frame of the video can be decoded.')
         origins, starts, pixels = array('i'), array('q'), 0
+        # Damage before the first frame does no harm: a recording may start anywhere.
+        first_damaged = min((n for n in table.damaged if n >= (first.pts or 0)), default=inf)
+        track.rejected_a_packet = False
         for number, frame in enumerate(chain([first], frames)):
             area = frame.width * frame.height
             pixels += area
@@ -248,6 +261,8 @@ def scan(source: Source) -> FrameIndex:
                     'Convert it to progressive H.264 in MP4.'
                 )
             origins.append(-1 if frame.pts is None else frame.pts)
+            if frame.is_corrupt or track.rejected_a_packet:
+                first_damaged = min(first_damaged, origins[-1])
             if is_clean_start(frame):
                 starts.append(number)
         packets = np.array(origins)
@@ -260,7 +275,7 @@ def scan(source: Source) -> FrameIndex:
             restartable = False
         usable = np.array(starts if traceable and restartable and not table.irregular else [], int)
         return FrameIndex(
-            packets,
+            np.where(packets < first_damaged, packets, -1),
             table.keyframes(packets, usable),
             Geometry.of(first),
             track.fps,

@@ -42,7 +42,9 @@ class VideoReader:
         with blaming(self._source.name):
             self._key = key_of(self._source) if remember and content is None else None
         known = recent_indexes.get(self._key) if self._key else None
-        self._index, self._demuxed = (known, None) if known else build_index(self._source, threads)
+        self._index, demuxed = (known, None) if known else build_index(self._source)
+        # No decoder with threads outlives a call: a forked process would hang on freeing it.
+        self._demuxed = demuxed if threads == 1 else None
         self._remember()
 
     def __getstate__(self) -> dict[str, object]:
@@ -126,7 +128,7 @@ class VideoReader:
 
     def _pictures_by_counting(self, wanted: Iterable[int]) -> dict[int, np.ndarray]:
         numbers = set(wanted)
-        with open_track(self._source, probe=True, threads=self._threads) as track:
+        with open_track(self._source, probe=True) as track:  # threads conceal damage differently
             frames = enumerate(islice(track.frames(), max(numbers) + 1))
             pictures = {n: self._index.geometry.rgb(frame) for n, frame in frames if n in numbers}
         if len(pictures) < len(numbers):

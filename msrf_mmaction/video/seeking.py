@@ -50,6 +50,9 @@ def decode_selected(
         for frame in frames:
             if frame.pts == start and is_clean_start(frame):
                 began_cleanly = True
+            # How damage is concealed depends on earlier frames, skipped ones too.
+            if began_cleanly and frame.is_corrupt:
+                raise IndexMismatchError
             if expected and frame.pts == expected[-1]:
                 if not began_cleanly:
                     raise IndexMismatchError

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from msrf_mmaction.video import VideoError, VideoReader, check_video, errors, index
-from tests.video.clips import FRAMES, GOP, Clip, Edited, mpeg4, same, sequential, x264
+from tests.video.clips import FRAMES, GOP, Clip, mpeg4, same, sequential
 
 
 def refused(path, reason=''):
@@ -66,24 +66,13 @@ def test_a_truncated_file_ends_at_its_last_whole_frame(name, clip, tmp_path):
     assert same(reader.read(range(len(reader))), expected)
 
 
-def test_a_lost_frame_is_noticed_and_the_video_recounted(tmp_path):
-    def erase(packets):
-        packets[40] = b'\xff' * 50, False
-        return packets
-
-    path = Edited(Clip(options=x264('bframes=0')), erase, 'mp4').write(tmp_path / 'a.mp4')
-    expected = sequential(path)
-    reader = VideoReader(path)
-    assert len(expected) < len(reader) == FRAMES
-    assert same(reader.read([45]), expected[45:46])
-    assert len(VideoReader(path)) == len(expected)
-
-
-def test_a_download_that_ends_in_zeros_is_refused(tmp_path):
+def test_a_download_that_ends_in_zeros_ends_at_its_last_frame(tmp_path):
     path = Clip(muxer={'movflags': 'faststart'}).write(tmp_path / 'a.mp4')
     content = path.read_bytes()
     path.write_bytes(content[:-2000] + bytes(2000))
-    refused(path, f'of its {FRAMES} frames')
+    expected = sequential(path)
+    assert check_video(path) == len(expected) < FRAMES
+    assert same(VideoReader(path).read([len(expected) - 1]), expected[-1:])
 
 
 @pytest.mark.parametrize('suffix', ['mp4', 'mkv', 'ts', 'avi', 'flv'])

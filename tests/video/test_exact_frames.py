@@ -1,6 +1,7 @@
 """Frame i is the i-th frame of sequential decoding, bit for bit."""
 
 import json
+import os
 import pickle
 
 import av
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msrf_mmaction.video import VideoError, VideoReader, check_video
+from msrf_mmaction.video import VideoError, VideoReader, check_video, index
 from msrf_mmaction.video.track import Track
 from tests.video.clips import (
     FRAMES,
@@ -116,12 +117,13 @@ def test_any_selection_matches_sequential_decoding(name, tmp_path):
     'name',
     [
         *('b_frames.mp4', 'open_gop.mp4', 'trimmed.mp4', 'h264.mkv', 'h264.ts', 'h264.flv'),
-        *('hevc_10bit.mp4', 'av1.mp4', 'vp9_odd.webm'),
-        *('xvid.avi', 'packed_2.avi', 'dropped_frames.avi', 'mjpeg.avi'),
+        *('hevc_10bit.mp4', 'hevc.ts', 'av1.mp4', 'vp9_odd.webm'),
+        *('xvid.avi', 'packed_2.avi', 'dropped_frames.avi', 'mjpeg.avi', 'prores.mov'),
     ],
 )
 def test_common_formats_are_not_decoded_whole(name, tmp_path, monkeypatch):
     path = CLIPS[name].write(tmp_path / name)
+    monkeypatch.setattr(index, '_FRAMES_IN_A_CLIP', FRAMES - 1)
     fed = []
     decode = Track.decode
     monkeypatch.setattr(Track, 'decode', lambda *args: fed.append(1) or decode(*args))
@@ -175,6 +177,15 @@ def test_threads_and_pickling_change_nothing(name, tmp_path):
     expected = sequential(path)[3::31]
     assert same(reader.read([3, 34, 65]), expected)
     assert same(copy.read([3, 34, 65]), expected)
+
+
+@pytest.mark.skipif(not os.path.isdir('/proc/self/task'), reason='lists threads as Linux does')
+def test_a_reader_keeps_no_thread_for_a_forked_worker_to_wait_on(tmp_path):
+    path = Clip().write(tmp_path / 'a.mp4')
+    before = set(os.listdir('/proc/self/task'))
+    reader = VideoReader(path, threads=2)
+    assert set(os.listdir('/proc/self/task')) <= before
+    assert len(reader) == FRAMES
 
 
 def test_real_clips(real_data):

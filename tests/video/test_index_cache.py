@@ -11,7 +11,7 @@ def test_a_rewritten_file_is_indexed_again(tmp_path):
 
 
 def test_the_least_recently_used_go_first(tmp_path):
-    index, _ = build_index(Source(str(Clip(frames=5).write(tmp_path / 'a.mp4'))), threads=1)
+    index, _ = build_index(Source(str(Clip(frames=5).write(tmp_path / 'a.mp4'))))
     cache = IndexCache(budget=10_000)
     for number in range(100):
         cache.put((number,), index)
