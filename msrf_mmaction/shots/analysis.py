@@ -6,12 +6,15 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import rank_filter
 
-from .cuts import CONTEXT, CutSettings, hard_cuts
+from .cuts import CutSettings, hard_cuts
 from .footage import VideoFile
-from .measures import entropy, grey, pixel_distance
+from .measures import entropy, grey, histograms, mean_and_contrast, pixel_distance
+from .transitions import Transition, dissolves, fades, merge
 
 _BLOCK = 1024
+_CONTEXT = 80  # frames on either side: the widest dissolve, and what a cut at its end looks at
 
 
 class Shots(NamedTuple):
@@ -34,28 +37,50 @@ class Shots(NamedTuple):
 def _blocks(thumbnails: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray, slice]]:
     """Yield overlapping blocks: the first frame's number, the frames, and the part that is new."""
     rest = iter(thumbnails)
-    held, first, done = list(islice(rest, _BLOCK + CONTEXT)), 0, 0
+    held, first, done = list(islice(rest, _BLOCK + _CONTEXT)), 0, 0
     while more := list(islice(rest, _BLOCK)):
-        yield first, np.array(held), slice(done, len(held) - CONTEXT)
-        first, done = first + len(held) - 2 * CONTEXT, CONTEXT
-        held = held[-2 * CONTEXT :] + more
+        yield first, np.array(held), slice(done, len(held) - _CONTEXT)
+        first, done = first + len(held) - 2 * _CONTEXT, _CONTEXT
+        held = held[-2 * _CONTEXT :] + more
     yield first, np.array(held), slice(done, len(held))
+
+
+def _motion(change: np.ndarray, mean: np.ndarray, transitions: list[Transition]) -> np.ndarray:
+    # A flash or a fade changes all pixels the same way; movement brightens some and darkens others.
+    motion = np.maximum(change - np.abs(np.diff(mean, prepend=mean[0])), 0)
+    for first, last, *_ in transitions:
+        ends = np.r_[motion[max(first - 1, 0) : first], motion[last + 1 : last + 2]]
+        motion[first : last + 1] = ends.min() if len(ends) else 0
+    # One or two lone jolts are a missed cut or an inserted frame.
+    return np.minimum(motion, rank_filter(motion, -3, 15, mode='constant'))
 
 
 def analyse(thumbnails: Iterable[np.ndarray], settings: CutSettings | None = None) -> Shots:
     """Find the shots among RGB frames of `THUMBNAIL_SIZE`."""
     settings = settings or CutSettings()
-    cuts, entropies, changes = [], [], []
+    found, measured = [], []
     for first, frames, new in _blocks(thumbnails):
         planes = grey(frames)
-        cuts += [first + t for t in hard_cuts(frames, settings) if new.start <= t < new.stop]
-        entropies.append(entropy(planes[new]))
-        changes.append(pixel_distance(planes)[new])
-    change = np.concatenate(changes)
-    change[cuts] = 0
-    edges = np.array([0, *cuts, len(change)], np.int32)
-    means = np.add.reduceat(np.concatenate(entropies), edges[:-1]) / np.diff(edges)
-    return Shots(edges, means.astype(np.float32), change.astype(np.float16))
+        counts, change = histograms(planes), pixel_distance(planes)
+        mean, contrast = mean_and_contrast(counts)
+        measured.append(np.stack([change, mean, contrast, entropy(counts)])[:, new])
+        cuts = dict(hard_cuts(frames, change, contrast, settings))
+        local = [Transition(t, t, strength, t) for t, strength in cuts.items()]
+        local += dissolves(frames, planes, list(cuts), settings.threshold)
+        found += [
+            Transition(first + start, first + last, strength, first + boundary)
+            for start, last, strength, boundary in local
+            if boundary in range(new.start, new.stop)
+        ]
+    change, mean, contrast, entropies = np.concatenate(measured, axis=1)
+    transitions = merge([*found, *fades(contrast, settings.flash_frames)], settings.flash_frames)
+    boundaries = [transition.boundary for transition in transitions if transition.boundary]
+    edges = np.array([0, *boundaries, len(change)], np.int32)
+    return Shots(
+        edges,
+        (np.add.reduceat(entropies, edges[:-1]) / np.diff(edges)).astype(np.float32),
+        _motion(change, mean, transitions).astype(np.float16),
+    )
 
 
 def find_cuts(path: str | os.PathLike[str], settings: CutSettings | None = None) -> list[int]:

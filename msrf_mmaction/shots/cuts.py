@@ -1,23 +1,106 @@
-"""Shot segmentation (the paper's section 4.1)."""
+"""Hard cuts: the paper's two steps (section 4.1), then two tests that real footage needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
+import cv2
 import numpy as np
+from scipy.ndimage import rank_filter
 
-from .measures import cosine_distance, dct_vector, pixel_distance
+from ..errors import InputError
+from .matching import mismatch, without_bars
+from .measures import FLAT, blue, cosine_distance, dct_vector, pixel_distance
 
-CONTEXT = 64
+LONGEST_FLASH = 30
+_PIXEL_FLOOR = 1.5  # in levels: above coding noise, below a cut in a dim video
+_STANDS_OUT, _JOLT = 1.5, 6  # times the usual change nearby
+_SHARE_OF_CONTRAST = 0.5
+_DCT_FLOOR, _NEW_LAYOUT = 0.04, 0.15
+_JOLT_DISCOUNT = 0.6  # on the threshold, for a lone jolt in calm footage
+_TRIES = 3
+_NEIGHBOURS = -3, -2, -1, 1, 2, 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CutSettings:
-    threshold: float = 0.2
+    """What counts as a cut.
+
+    Attributes:
+        threshold: The `mismatch` that a cut needs. Unrelated pictures have about 1.
+        flash_frames: What lasts no longer than this is a flash, not a shot.
+    """
+
+    threshold: float = 0.55
+    flash_frames: int = 4
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.threshold, int | float) or not 0 < self.threshold < 2:
+            raise InputError(f'threshold must be between 0 and 2, not {self.threshold!r}.')
+        if not isinstance(self.flash_frames, int) or not 0 <= self.flash_frames <= LONGEST_FLASH:
+            raise InputError(
+                f'flash_frames must be from 0 to {LONGEST_FLASH}, not {self.flash_frames!r}.'
+            )
+        object.__setattr__(self, 'threshold', float(self.threshold))  # 1 and 1.0 share a cache
 
 
-def hard_cuts(frames: np.ndarray, settings: CutSettings) -> list[int]:
-    blue = frames[..., 2]
-    return [
-        t
-        for t in np.flatnonzero(pixel_distance(blue) > 25).tolist()
-        if cosine_distance(dct_vector(blue[t - 1]), dct_vector(blue[t])) > settings.threshold
+def prominence(change: np.ndarray, reach: int) -> np.ndarray:
+    """Divide each change by the second largest nearby: the largest may be another cut."""
+    around = np.arange(-reach, reach + 1) != 0
+    return change / (rank_filter(change, -2, footprint=around, mode='constant') + 0.2)
+
+
+def candidates(change: np.ndarray, prominent: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """Step 1: flag the pixel distances that stand out, or that are large for such a picture."""
+    large = change > _SHARE_OF_CONTRAST * contrast
+    return (change > _PIXEL_FLOOR) & (large | (prominent > _STANDS_OUT))
+
+
+def dct_distance(pair: np.ndarray) -> float:
+    """Step 2, on the blue plane. The others are asked too, as some scenes have no blue."""
+    return float(cosine_distance(*dct_vector(pair)).max())
+
+
+def _comes_back(frames: np.ndarray, cut: int, reach: int, limit: float) -> bool:
+    """Whether a picture from just before `cut` is seen again just after it, as after a flash."""
+    pairs = [
+        (before, after)
+        for before in range(max(cut - reach - 1, 0), cut)
+        for after in range(cut, min(before + reach + 2, len(frames)))
     ]
+    pairs.remove((cut - 1, cut))
+    pairs.sort(key=lambda pair: cv2.norm(frames[pair[0]], frames[pair[1]], cv2.NORM_L1))
+    return any(mismatch(without_bars(frames[list(pair)])) < limit for pair in pairs[:_TRIES])
+
+
+def hard_cuts(
+    frames: np.ndarray, grey_change: np.ndarray, contrast: np.ndarray, settings: CutSettings
+) -> Iterator[tuple[int, float]]:
+    """Yield the first frame after each cut, with the mismatch across it."""
+
+    @cache
+    def mismatch_at(t: int) -> float:
+        return mismatch(without_bars(frames[t - 1 : t + 1])) if 0 < t < len(frames) else 0.0
+
+    # Blue alone would miss a cut between scenes that have none.
+    change = np.maximum(pixel_distance(blue(frames)), grey_change)
+    near, far = prominence(change, 3), prominence(change, 8)
+    for t in np.flatnonzero(candidates(change, near, contrast)).tolist():
+        layout = 1.0
+        if contrast[t - 1 : t + 1].max() > 2 * FLAT:  # flat frames differ only in colour
+            layout = dct_distance(without_bars(frames[t - 1 : t + 1]))
+        if layout < _DCT_FLOOR:
+            continue
+        # Repeated frames make every step a jolt among its nearest neighbours.
+        drastic = layout > _NEW_LAYOUT or change[t] > contrast[t - 1 : t + 1].mean()
+        jolt = far[t] > _JOLT or (near[t] > _JOLT / 2 and drastic)
+        threshold = settings.threshold * (_JOLT_DISCOUNT if jolt else 1)
+        found = mismatch_at(t)
+        if found < threshold:
+            continue
+        if not jolt:  # in a whirl, no frame matches the next
+            usual = sorted(mismatch_at(t + offset) for offset in _NEIGHBOURS)[-2]
+            if found < _STANDS_OUT * usual:
+                continue
+        if not _comes_back(frames, t, settings.flash_frames, max(threshold, 0.6 * found)):
+            yield t, found

@@ -9,8 +9,9 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from ..video import VideoError, VideoReader
+from ..video import VideoError
 from ..video.errors import blaming, check_limits
+from ..video.thumbnails import thumbnails
 from ..video.track import Source
 
 THUMBNAIL_SIZE = 48, 36
@@ -49,7 +50,7 @@ class VideoFile:
         return os.path.realpath(self.name), stamp
 
     def thumbnails(self) -> Iterator[np.ndarray]:
-        return VideoReader(self.name, self.content).thumbnails(THUMBNAIL_SIZE)
+        return thumbnails(Source(self.name, self.content), THUMBNAIL_SIZE)
 
 
 @dataclass(frozen=True)

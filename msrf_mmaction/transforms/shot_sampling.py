@@ -24,6 +24,7 @@ _WINDOW_OPTIONS = {
     'keep_tail_frames',
     'target_fps',
 }
+_MISCOUNT = 2  # other readers go by the header, which often promises a frame too many
 _RGB_BESIDE_FLOW = 'img_{:05}.jpg'
 
 
@@ -134,10 +135,9 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
         shots, total = self._shots(results), results['total_frames']
         frames = self.sample(shots)
-        if total == shots.total_frames:
-            return frames
-        # Other readers go by the header, which can count dropped or hidden frames.
-        return np.rint(frames * ((total - 1) / max(shots.total_frames - 1, 1))).astype(np.int64)
+        if abs(total - shots.total_frames) <= _MISCOUNT:
+            return np.minimum(frames, total - 1)
+        return frames * total // shots.total_frames  # the best guess at their numbering
 
     def __repr__(self) -> str:
         return (

@@ -8,14 +8,12 @@ from itertools import islice
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from numpy.typing import ArrayLike
 
 from .errors import VideoError, blaming
 from .index import build_index, scan
 from .index_cache import key_of, recent_indexes
 from .seeking import Cursor, IndexMismatchError, decode_selected
-from .thumbnails import thumbnail
 from .track import Source, open_track
 
 
@@ -81,14 +79,6 @@ class VideoReader:
             geometry = replace(geometry, width=size[0], height=size[1])
         with open_track(self._source, probe=True, threads=self._threads) as track:
             yield from map(geometry.rgb, track.frames())
-
-    def thumbnails(self, size: tuple[int, int]) -> Iterator[np.ndarray]:
-        """Like `frames(size)`, but made for tiny sizes, at which it costs little beyond decoding."""
-        geometry = replace(self._index.geometry, width=size[0], height=size[1])
-        scaler = VideoReformatter()
-        with open_track(self._source, probe=True, threads=self._threads) as track:
-            for frame in track.frames():
-                yield thumbnail(frame, geometry, scaler)
 
     def keyframes_before(self, indices: ArrayLike) -> np.ndarray:
         """Return, for each index, the last frame up to it that is quick to read."""

@@ -1,0 +1,106 @@
+"""Whether two thumbnails show the same scene, allowing for movement and a change of light."""
+
+import cv2
+import numba
+import numpy as np
+
+from .measures import FLAT
+
+_kernel = numba.njit(cache=True, fastmath=True)
+_TILE = 9, 12
+_CAMERA_REACH, _TILE_REACH = 1 / 3, 2  # a share of the picture; pixels beyond that
+_BLUR = 0.8
+_CLOSE_ENOUGH = 0.2
+_BAR_RANGE = 3
+_SMALLEST_PICTURE = 9
+_OTHER_FLAT_COLOUR = 30
+
+
+def _between_bars(blank: np.ndarray) -> slice:
+    """The line next to a bar is partly bar too. Bars come in pairs, unlike an empty sky."""
+    bar = min(int(blank.argmin()), int(blank[::-1].argmin()))
+    bar += bar > 0
+    return (
+        slice(bar, len(blank) - bar) if len(blank) - 2 * bar >= _SMALLEST_PICTURE else slice(None)
+    )
+
+
+def without_bars(pair: np.ndarray) -> np.ndarray:
+    """Crop the letterbox that (2, H, W, 3) frames share: it would make any two look alike."""
+    corner = pair[0, 0, 0, 1].astype(np.int16)
+    blank = (np.abs(pair[..., 1] - corner) <= _BAR_RANGE).all(axis=0)
+    return pair[:, _between_bars(blank.all(axis=1)), _between_bars(blank.all(axis=0))]
+
+
+@_kernel
+def _difference(
+    first: np.ndarray, second: np.ndarray, box: tuple[int, int, int, int], dy: int, dx: int
+) -> float:
+    """The mean absolute difference within a box, where the shifted second picture covers it."""
+    height, width = first.shape[0], first.shape[1] // 3
+    top, bottom = max(box[0], -dy), min(box[1], height - dy)
+    left, right = max(box[2], -dx), min(box[3], width - dx)
+    if 3 * max(bottom - top, 0) * max(right - left, 0) < (box[1] - box[0]) * (box[3] - box[2]):
+        return -1.0
+    total = np.float32(0)
+    for y in range(top, bottom):
+        here, there = first[y, 3 * left : 3 * right], second[y + dy, 3 * (left + dx) :]
+        for x in range(len(here)):
+            total += abs(here[x] - there[x])
+    return total / (3 * (bottom - top) * (right - left))
+
+
+@_kernel
+def _best_shift(
+    first: np.ndarray,
+    second: np.ndarray,
+    box: tuple[int, int, int, int],
+    centre: tuple[int, int],
+    reach: tuple[int, int],
+    step: int,
+) -> tuple[float, tuple[int, int]]:
+    least, best = -1.0, centre
+    for dy in range(centre[0] - reach[0] * step, centre[0] + reach[0] * step + 1, step):
+        for dx in range(centre[1] - reach[1] * step, centre[1] + reach[1] * step + 1, step):
+            difference = _difference(first, second, box, dy, dx)
+            if difference >= 0 and (least < 0 or difference < least):
+                least, best = difference, (dy, dx)
+    return least, best
+
+
+@_kernel
+def _unexplained(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Follow the camera, then each tile, and return what still differs in each tile."""
+    height, width = first.shape[0], first.shape[1] // 3
+    reach = int(height * _CAMERA_REACH / 4), int(width * _CAMERA_REACH / 2)
+    _, camera = _best_shift(first, second, (0, height, 0, width), (0, 0), reach, 2)
+    rows, columns = max(1, height // _TILE[0]), max(1, width // _TILE[1])
+    left_over = np.empty(rows * columns)
+    for tile in range(rows * columns):
+        y, x = divmod(tile, columns)
+        box = (
+            y * height // rows,
+            (y + 1) * height // rows,
+            x * width // columns,
+            (x + 1) * width // columns,
+        )
+        left_over[tile], _ = _best_shift(first, second, box, camera, (_TILE_REACH, _TILE_REACH), 1)
+    return left_over[left_over >= 0]
+
+
+def mismatch(pair: np.ndarray) -> float:
+    """Return what shifting cannot explain between two frames, as a share of their contrast."""
+    # Blurring hides that fine textures rarely move by whole pixels.
+    blurred = [cv2.GaussianBlur(frame.astype(np.float32), (3, 3), _BLUR) for frame in pair]
+    pictures = np.reshape(blurred, (2, pair.shape[1], -1))
+    levels = pictures.mean(axis=(1, 2), keepdims=True)
+    centred = pictures - levels
+    contrast = np.abs(centred).mean(axis=(1, 2), keepdims=True)
+    if contrast.max() < FLAT:
+        return float(np.ptp(levels) > _OTHER_FLAT_COLOUR)
+    contrast = np.maximum(contrast, 2 * FLAT)
+    relit = _unexplained(*centred / contrast).mean()
+    if relit < _CLOSE_ENOUGH:
+        return float(relit)
+    # Levelling misleads when the camera swings to something brighter under the same light.
+    return float(min(relit, _unexplained(*pictures / contrast.mean()).mean()))

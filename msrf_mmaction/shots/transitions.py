@@ -1,0 +1,96 @@
+"""Fades and dissolves, and how all that was found becomes one boundary for each transition."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import find_objects, label
+
+from .matching import mismatch, without_bars
+
+_HALF_WIDTHS = 2, 4, 8, 16, 32
+_LEAST_DIP = 0.15  # of the variance
+_DIP_SHARE = 0.8  # of what blending predicts
+_BLEND_ERROR = 0.15  # a hard cut has 0.25, and unrelated pictures 0.75
+_KEPT = 0.5  # an end with less of the middle's variance is a flash or a fade
+_BLANK = 1.5  # the contrast of a frame that shows nothing
+_FADE_STEP, _FADED = 4, 0.85  # within so many frames of a fade, contrast changes by this factor
+
+
+class Transition(NamedTuple):
+    """The frames `first` to `last` differ from their predecessors because of editing."""
+
+    first: int
+    last: int
+    strength: float
+    boundary: int
+    """The first frame of the next shot, or 0 at either end of the video, where there is none."""
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum('...i,...i', rows, rows)
+
+
+def dissolves(
+    frames: np.ndarray, planes: np.ndarray, cuts: list[int], threshold: float
+) -> Iterator[Transition]:
+    """Find frames that are the mean of two different scenes, one before and one after."""
+    rows = planes[:, 1::3, 1::3].reshape(len(planes), -1).astype(np.float32)
+    rows -= rows.mean(axis=1, keepdims=True)
+    halves = np.repeat(_HALF_WIDTHS, len(rows))
+    middles = np.tile(np.arange(len(rows)), len(_HALF_WIDTHS))
+    starts, ends = middles - halves, middles + halves
+    usable = (starts >= 0) & (ends < len(rows)) & (middles % (1 + halves // 4) == 0)
+    usable &= np.searchsorted(cuts, starts, 'right') == np.searchsorted(cuts, ends, 'right')
+    starts, middles, ends = starts[usable], middles[usable], ends[usable]
+
+    # Blending lowers the variance by a quarter of the ends' squared distance. Movement does not.
+    energy = _squares(rows)
+    dip = (energy[starts] + energy[ends]) / 2 - energy[middles]
+    for i in np.flatnonzero(dip > _LEAST_DIP * energy[middles] + rows.shape[1]).tolist():
+        start, middle, end = int(starts[i]), int(middles[i]), int(ends[i])
+        apart = _squares(rows[end] - rows[start])
+        error = _squares(rows[middle] - (rows[start] + rows[end]) / 2)
+        if (
+            error < _BLEND_ERROR * apart
+            and dip[i] > _DIP_SHARE * apart / 4
+            and min(energy[start], energy[end]) > _KEPT * energy[middle]
+            and mismatch(without_bars(frames[[start, end]])) > threshold
+        ):
+            strength = -error / apart  # any hard cut is more exact
+            reach = (end - start) // 4  # the ends may lie well outside the dissolve
+            yield Transition(middle - reach, middle + reach, float(strength), middle)
+
+
+def _faded_frames(contrast: np.ndarray) -> int:
+    """Count the frames that lead from a blank one back up to the picture."""
+    for t in range(len(contrast)):
+        if contrast[t] >= _FADED * contrast[t : t + _FADE_STEP].max():
+            return t
+    return 0
+
+
+def fades(contrast: np.ndarray, flash_frames: int) -> Iterator[Transition]:
+    """Find the blank stretches that are no shots: those faded into, and brief ones at the ends."""
+    for (blank,) in find_objects(label(contrast < _BLANK)[0]):
+        out = _faded_frames(contrast[: blank.start][::-1])
+        back = _faded_frames(contrast[blank.stop :])
+        first, last = blank.start - out, blank.stop + back
+        if blank.start == 0 or blank.stop == len(contrast):
+            if out or back or blank.stop - blank.start <= flash_frames:
+                yield Transition(first, last, inf, 0)
+        elif (out or back) and last - first > flash_frames:
+            yield Transition(first, last, inf, blank.stop)
+
+
+def merge(transitions: Iterable[Transition], gap: int) -> list[Transition]:
+    """Join those with at most `gap` frames between them. The strongest places the boundary."""
+    merged: list[Transition] = []
+    for new in sorted(transitions, key=lambda transition: transition[:3]):
+        if merged and new.first - merged[-1].last <= gap:
+            old = merged.pop()
+            strongest = new if new.strength > old.strength else old
+            new = strongest._replace(first=old.first, last=max(old.last, new.last))
+        merged.append(new)
+    return merged
