@@ -11,13 +11,14 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy import float32 as f32
 from numpy import uint16 as u16
+from numpy import uint64 as u64
 
 from .errors import VideoError
 from .pictures import Geometry
 from .track import Source, open_track
 
 _kernel = numba.njit(cache=True, error_model='numpy', fastmath=True)
-_LINES_A_BOX = 16  # larger boxes skip lines, which also keeps their sums within 16 bits
+_TAPS = 16  # larger boxes skip lines and columns, which also keeps their sums within 16 bits
 _PLANAR = {f'yuv{j}{sampling}p' for j in ('', 'j') for sampling in (420, 422, 444)}
 _BT601 = 0.299, 0.114
 # The shares of red and blue in luma, by FFmpeg's number for the colour matrix.
@@ -25,29 +26,38 @@ _LUMA_SHARES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601}
 
 
 @_kernel
+def _add(sums: np.ndarray, at: int, terms: np.ndarray, start: int, count: int) -> None:
+    """Slices would count references, and signed indices would be checked for wrapping."""
+    for i in range(u64(count)):
+        sums[u64(at) + i] += terms[u64(start) + i]
+
+
+@_kernel
 def _box_means(plane: np.ndarray, width: int, height: int, means: np.ndarray) -> None:
-    """Average a flat plane, whose rows may be padded, over a grid of the shape of `means`."""
+    """Average a flat plane, whose rows may be padded, over a grid of equal boxes.
+
+    Both passes add whole lines at a time, so that they vectorise.
+    """
     rows, columns = means.shape
-    stride = len(plane) // height
-    edges = (np.arange(columns + 1) * width // columns).astype(np.uint32)
-    shares = f32(1) / np.diff(edges).astype(f32)
-    sums, running = np.empty(width, u16), np.zeros(width + 1, np.uint32)
+    stride, tall, wide = len(plane) // height, height // rows, width // columns
+    down, across = range(0, tall, 1 + tall // _TAPS), range(0, wide, 1 + wide // _TAPS)
+    strips, boxes = np.zeros(rows * width + wide, u16), np.zeros(rows * width, u16)
     for row in range(rows):
-        top, bottom = row * height // rows, (row + 1) * height // rows
-        lines = range(top, bottom, 1 + (bottom - top) // _LINES_A_BOX)
-        for x in range(width):
-            sums[x] = 0
-        for y in lines:
-            line = plane[y * stride : y * stride + width]
-            for x in range(width):
-                sums[x] += line[x]
-        total = 0
-        for x in range(width):
-            total += sums[x]
-            running[x + 1] = total
-        share = f32(1 / len(lines))
+        top = (2 * row + 1) * height // (2 * rows) - tall // 2
+        for y in down:
+            _add(strips, row * width, plane, (top + y) * stride, width)
+    for x in across:
+        _add(boxes, 0, strips, x, rows * width)
+    lefts = ((2 * np.arange(columns) + 1) * width // (2 * columns) - wide // 2).astype(np.uint32)
+    share = f32(1 / (len(down) * len(across)))
+    for row in range(rows):
         for x in range(columns):
-            means[row, x] = f32(running[edges[x + 1]] - running[edges[x]]) * shares[x] * share
+            means[row, x] = share * boxes[u64(row * width) + lefts[x]]
+
+
+@_kernel
+def _byte(level: f32) -> np.int32:
+    return min(max(np.int32(level), np.int32(0)), np.int32(255))
 
 
 @_kernel
@@ -64,18 +74,18 @@ def _shrink(
     _box_means(y, sizes[0], sizes[1], luma)
     _box_means(u, sizes[2], sizes[3], chroma[0])
     _box_means(v, sizes[2], sizes[3], chroma[1])
-    tint, gain = np.empty(columns, f32), matrix[0, 0]
-    for row in range(rows // 2):
-        for colour in range(3):
-            _, of_u, of_v, offset = matrix[colour]
-            for x in range(columns // 2):
-                tint[2 * x] = tint[2 * x + 1] = (
-                    of_u * chroma[0, row, x] + of_v * chroma[1, row, x] + offset
-                )
-            for line in (2 * row, 2 * row + 1):
-                for x in range(columns):
-                    level = gain * luma[line, x] + tint[x]
-                    rgb[line, x, colour] = np.int32(min(max(level, f32(0)), f32(255)))
+    blue, red = np.empty(columns, f32), np.empty(columns, f32)
+    flat = rgb.reshape(rows, -1)
+    (gain, _, rv, r0), (_, gu, gv, g0), (_, bu, _, b0) = matrix[0], matrix[1], matrix[2]
+    for row in range(rows):
+        for x in range(columns // 2):
+            blue[2 * x] = blue[2 * x + 1] = chroma[0, row // 2, x]
+            red[2 * x] = red[2 * x + 1] = chroma[1, row // 2, x]
+        for x in range(columns):
+            grey = gain * luma[row, x]
+            flat[row, 3 * x] = _byte(grey + rv * red[x] + r0)
+            flat[row, 3 * x + 1] = _byte(grey + gu * blue[x] + gv * red[x] + g0)
+            flat[row, 3 * x + 2] = _byte(grey + bu * blue[x] + b0)
 
 
 def _to_rgb(red: float, blue: float, full_range: bool) -> np.ndarray:
