@@ -12,6 +12,7 @@ setup(
         'av>=18.1',
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
+        'matplotlib>=3.6',
         'mmaction2==1.2.0',
         'mmcv-lite>=2.1,<2.2',
         'mmengine>=0.10.7,<0.12',

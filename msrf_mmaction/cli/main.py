@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
-from . import demo, prepare, train_and_test
+from . import demo, prepare, shots, train_and_test
 
-COMMANDS = (demo, prepare, train_and_test)
+COMMANDS = (demo, prepare, shots, train_and_test)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -25,7 +25,7 @@ _SETUP_FAULTS = (ImportError, KeyError, TypeError, MemoryError)
 _MAX_STAND_INS = 100
 
 
-def _on_disk(folder: str, name: str) -> str:
+def on_disk(folder: str, name: str) -> str:
     """Join the two, allowing for a list that was written on Windows or macOS."""
     path = os.path.join(folder, name)
     if name.isascii() and '\\' not in name:
@@ -69,7 +69,7 @@ class VideoListDataset(VideoDataset):
         folder = self.data_prefix.get('video') or ''
         return [
             dict(
-                filename=_on_disk(folder, video),
+                filename=on_disk(folder, video),
                 label=list(labels) if self.multi_class else (*labels, NO_LABEL)[0],
             )
             for _, video, labels in entries

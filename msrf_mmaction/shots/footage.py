@@ -15,6 +15,7 @@ from ..video.thumbnails import thumbnails
 from ..video.track import Source
 
 THUMBNAIL_SIZE = 48, 36
+FRAME_TEMPLATE = 'img_{:05}.jpg'  # MMAction2's default
 
 
 class Footage(Protocol):

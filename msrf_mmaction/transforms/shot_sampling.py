@@ -11,7 +11,7 @@ from mmaction.registry import TRANSFORMS
 from ..errors import InputError
 from ..shots import CutSettings, Footage, FrameFiles, ShotCache, Shots, VideoFile, analyse
 from ..shots.cache import UnwritableCacheError
-from ..shots.footage import shrink
+from ..shots.footage import FRAME_TEMPLATE, shrink
 from ..shots.sampling import motion_sampling, reconstruct
 from ..video import VideoReader
 from .segment_sampling import SegmentSampleFrames, frames_in_segments
@@ -25,7 +25,6 @@ _WINDOW_OPTIONS = {
     'target_fps',
 }
 _MISCOUNT = 2  # other readers go by the header, which often promises a frame too many
-_RGB_BESIDE_FLOW = 'img_{:05}.jpg'
 
 
 def _footage(results: dict[str, Any]) -> Footage:
@@ -34,10 +33,10 @@ def _footage(results: dict[str, Any]) -> Footage:
         return VideoFile(reader.source.name, reader.source.content)
     if 'filename_tmpl' in results and 'frame_dir' in results:
         first = results['start_index'] + results.get('offset', 0)
-        flow = results.get('modality') == 'Flow'
+        flow = results.get('modality') == 'Flow'  # which has the pictures beside it
         return FrameFiles(
             os.fspath(results['frame_dir']),
-            _RGB_BESIDE_FLOW if flow else results['filename_tmpl'],
+            FRAME_TEMPLATE if flow else results['filename_tmpl'],
             range(first, first + results['total_frames']),
         )
     if 'filename' not in results:
@@ -123,7 +122,7 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
         kept = self.reconstruct(shots)
         return kept[frames_in_segments(len(kept), positions)]
 
-    def _shots(self, results: dict[str, Any]) -> Shots:
+    def shots_of(self, results: dict[str, Any]) -> Shots:
         if 'array' in results:  # frames in memory, from MMAction2's inferencer
             return analyse(map(shrink, np.asarray(results['array'], np.uint8)), self.cache.settings)
         try:
@@ -133,7 +132,7 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
             return error.shots
 
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
-        shots, total = self._shots(results), results['total_frames']
+        shots, total = self.shots_of(results), results['total_frames']
         frames = self.sample(shots)
         if abs(total - shots.total_frames) <= _MISCOUNT:
             return np.minimum(frames, total - 1)

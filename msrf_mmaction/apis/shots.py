@@ -1,0 +1,136 @@
+"""The shots of one video, and the cache for a list of them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..datasets.lists import read_list
+from ..datasets.video_list import on_disk
+from ..errors import InputError
+from ..shots import CutSettings, Footage, FrameFiles, ShotCache, VideoFile
+from ..shots.footage import FRAME_TEMPLATE
+from ..shots.sampling import main_shot
+from ..transforms import ShotEntropySampleFrames
+from ..video import VideoError, VideoReader
+from ..video.writer import write_video
+from .prepare_pool import map_in_parallel
+
+PathLike = str | os.PathLike[str]
+_PICTURES = '.png', '.jpg', '.jpeg', '.pdf'
+_VIDEOS = '.mp4', '.mkv', '.mov', '.avi', '.webm', '.gif'
+
+
+class Shot(NamedTuple):
+    start: int
+    stop: int
+    """The frame after its last."""
+    entropy: float
+    main: bool
+
+
+class VideoShots(NamedTuple):
+    fps: float
+    shots: list[Shot]
+    reconstructed: list[int]
+    clip: list[int]
+
+
+class FilledCache(NamedTuple):
+    folder: Path
+    shot_counts: list[int]
+    """For each video that could be read."""
+    errors: list[str]
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f'{path}: cannot write it: {error.strerror or error}.') from error
+
+
+def describe_shots(
+    video: PathLike,
+    *,
+    timeline: PathLike | None = None,
+    reconstruct: PathLike | None = None,
+    **sampling: Any,
+) -> VideoShots:
+    """Find a video's shots, and the frames that testing takes from it.
+
+    Args:
+        timeline: A picture to draw.
+        reconstruct: Where to write the reconstructed video. The file must not exist.
+        sampling: Arguments of `ShotEntropySampleFrames`.
+    """
+    for path, suffixes in ((timeline, _PICTURES), (reconstruct, _VIDEOS)):
+        if path is not None and Path(path).suffix.lower() not in suffixes:
+            raise InputError(f'{path}: the name must end in one of {", ".join(suffixes)}.')
+    if reconstruct is not None and os.path.lexists(reconstruct):
+        raise InputError(f'{reconstruct}: this file exists, and videos are never overwritten.')
+    if timeline is not None and os.path.realpath(timeline) == os.path.realpath(video):
+        raise InputError(f'{timeline}: the timeline would overwrite the video.')
+    sampler = ShotEntropySampleFrames(test_mode=True, **sampling)
+    reader = VideoReader(video)
+    found = sampler.shots_of({'video_reader': reader})
+    kept, clip = sampler.reconstruct(found), sampler.sample(found)[0]
+    if timeline is not None:
+        from ..shots.timeline import draw_timeline  # other commands need not load Matplotlib
+
+        with _writing(timeline):
+            draw_timeline(Path(timeline), reader, found, kept, clip)
+    if reconstruct is not None:
+        wanted = set(kept.tolist())
+        frames = (frame for number, frame in enumerate(reader.frames()) if number in wanted)
+        with _writing(reconstruct):
+            write_video(reconstruct, frames, reader.fps)
+    edges, main = found.edges.tolist(), main_shot(found)
+    shots = [
+        Shot(edges[i], edges[i + 1], round(entropy, 4), i == main)
+        for i, entropy in enumerate(found.entropy.tolist())
+    ]
+    return VideoShots(reader.fps, shots, kept.tolist(), clip.tolist())
+
+
+def _count_or_fault(cache: ShotCache, job: tuple[str, tuple[int, ...]]) -> int | str:
+    path, numbers = job
+    footage: Footage = VideoFile(path)
+    if os.path.isdir(path) and len(numbers) > 1 and numbers[0]:  # folder, frame count, label
+        footage = FrameFiles(path, FRAME_TEMPLATE, range(1, numbers[0] + 1))
+    try:
+        return len(cache.shots(footage).entropy)
+    except VideoError as error:
+        return str(error)
+
+
+def fill_shot_cache(
+    video_list: PathLike,
+    *,
+    videos: PathLike = '',
+    cuts: dict[str, Any] | None = None,
+    cache_dir: PathLike | None = None,
+    workers: int | None = None,
+) -> FilledCache:
+    """Analyse what the cache lacks of a list of videos or of raw frames.
+
+    Args:
+        videos: The folder that the list's names start from, like a dataset's `data_prefix`.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f'workers must be 1 or more, not {workers}.')
+    if videos and not os.path.isdir(videos):
+        raise InputError(f'{videos}: this is not a folder.')
+    cache = ShotCache(cache_dir, CutSettings(**cuts or {}))
+    entries = read_list(video_list, multi_class=True)
+    jobs = {on_disk(os.fspath(videos), entry.video): entry.labels for entry in entries}
+    work = partial(_count_or_fault, cache)
+    results = map_in_parallel(work, list(jobs.items()), workers=workers, title='Finding shots')
+    return FilledCache(
+        cache.folder,
+        [result for result in results if isinstance(result, int)],
+        [result for result in results if isinstance(result, str)],
+    )

@@ -1,0 +1,85 @@
+"""`msrf shots`"""
+
+import argparse
+import json
+from bisect import bisect_left
+from pathlib import Path
+from typing import Any
+
+from ..apis.shots import FilledCache, VideoShots, describe_shots, fill_shot_cache
+from ..errors import InputError
+
+_EXAMPLES = """\
+examples:
+  msrf shots clip.mp4                          its shots and their entropy
+  msrf shots clip.mp4 --timeline shots.png --reconstruct short.mp4
+  msrf shots clip.mp4 --weighting motion --json
+  msrf shots train.txt --videos data/videos    fill the cache ahead of training
+"""
+_LISTS = '.txt', '.csv', '.tsv', '.list', '.lst'
+_FOR_A_LIST = {'videos', 'workers'}
+_FOR_A_VIDEO = {'json', 'timeline', 'reconstruct', 'clip_len', 'weighting'}
+_SHOWN = 10
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        'shots',
+        help='find the shots of a video, or of a list of them',
+        description='Find shots as ShotEntropySampleFrames does, and keep them in its cache.',
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
+    )
+    add = parser.add_argument
+    add('source', metavar='VIDEO_OR_LIST', help=f'a list ends in {", ".join(_LISTS)}')
+    add('--cache-dir', metavar='FOLDER', help="default: msrf_mmaction/shots in the user's cache")
+    add('--threshold', type=float, metavar='X', help='lower finds more cuts (default: 0.55)')
+    add('--flash-frames', type=int, metavar='N', help='the longest flash (default: 4)')
+    add = parser.add_argument_group('for a video').add_argument
+    add('--json', action='store_true', help='print JSON instead of a table')
+    add('--timeline', metavar='PICTURE', help='draw the shots and the sampled frames')
+    add('--reconstruct', metavar='VIDEO', help='write the frames that are kept, to a new file')
+    add('--clip-len', type=int, metavar='N', help='frames in the clip (default: 16)')
+    add('--weighting', choices=('entropy', 'motion'), help='default: entropy')
+    add = parser.add_argument_group('for a list').add_argument
+    add('--videos', metavar='FOLDER', help="where the list's names start (default: here)")
+    add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
+    parser.set_defaults(run=run)
+
+
+def _table(video: VideoShots) -> str:
+    lines = ['shot    first     last  entropy     kept']
+    for number, (start, stop, entropy, main) in enumerate(video.shots, 1):
+        kept = bisect_left(video.reconstructed, stop) - bisect_left(video.reconstructed, start)
+        mark = '  highest entropy' if main else ''
+        lines.append(f'{number:4} {start:8} {stop - 1:8} {entropy:8.2f} {kept:8}{mark}')
+    return '\n'.join([*lines, f'clip: {" ".join(map(str, video.clip))}'])
+
+
+def _report(filled: FilledCache) -> None:
+    counts, errors = filled.shot_counts, filled.errors
+    several = sum(count > 1 for count in counts)
+    print(f'{len(counts):,} videos, {several:,} with more than one shot. Cache: {filled.folder}')
+    if errors:
+        listed = ''.join(f'\n  {error}' for error in errors[:_SHOWN])
+        more = '\n  ...' if len(errors) > _SHOWN else ''
+        advice = '' if counts else '\nDoes --videos name their folder?'
+        raise InputError(f'{len(errors):,} could not be read:{listed}{more}{advice}')
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = {name: value for name, value in vars(arguments).items() if name != 'run'}
+    source = options.pop('source')
+    cuts = {name: options.pop(name) for name in ('threshold', 'flash_frames') if name in options}
+    is_list = Path(source).suffix.lower() in _LISTS
+    if misplaced := options.keys() & (_FOR_A_VIDEO if is_list else _FOR_A_LIST):
+        option, kind = min(misplaced).replace('_', '-'), 'list' if is_list else 'video'
+        raise InputError(f'{source} is taken for a {kind}, to which --{option} does not apply.')
+    if is_list:
+        _report(fill_shot_cache(source, cuts=cuts, **options))
+        return
+    as_json = options.pop('json', False)
+    video = describe_shots(source, cuts=cuts, **options)
+    shots = [shot._asdict() for shot in video.shots]
+    print(json.dumps({**video._asdict(), 'shots': shots}) if as_json else _table(video))

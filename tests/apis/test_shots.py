@@ -1,0 +1,62 @@
+import json
+
+import cv2
+import pytest
+
+from msrf_mmaction.cli.main import main
+from msrf_mmaction.shots import ShotCache, VideoFile
+from msrf_mmaction.video import VideoReader
+from msrf_mmaction.video.writer import write_video
+from tests.shots.scenes import scenes
+from tests.video.clips import distance
+
+NAME = r'a $\b$.mp4'
+
+
+@pytest.fixture(autouse=True)
+def _beside_a_video(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_video(NAME, scenes(20, 12), 25)
+
+
+def test_one_video(capsys):
+    main(['shots', NAME, '--json', '--timeline', 'a.png', '--reconstruct', 'short.mp4'])
+    printed = json.loads(capsys.readouterr().out)
+    assert [(shot['start'], shot['stop']) for shot in printed['shots']] == [(0, 20), (20, 32)]
+    assert cv2.imread('a.png').std() > 20
+    kept = VideoReader(NAME).read(printed['reconstructed'])
+    for written, original in zip(VideoReader('short.mp4').frames(), kept, strict=True):
+        assert distance(written, original) < 10
+    main(['shots', NAME])
+    assert capsys.readouterr().out.splitlines()[2].split()[:3] == ['2', '20', '31']
+
+
+@pytest.mark.parametrize(
+    ('options', 'message'),
+    [
+        (['--reconstruct', NAME], 'never overwritten'),
+        (['--timeline', NAME], 'must end in'),
+        (['--timeline', f'{NAME}/a.png'], 'cannot write'),
+        (['--workers', '2'], 'does not apply'),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(SystemExit, match=message):
+        main(['shots', NAME, *options])
+    assert len(VideoReader(NAME)) == 32
+
+
+def test_workers_fill_one_cache_despite_a_bad_video(tmp_path, capsys):
+    write_video('videos/a.mp4', scenes(9, 9), 25)
+    for number in range(6):  # workers race for the same entry
+        (tmp_path / f'videos/{number}.mp4').symlink_to('a.mp4')
+    (tmp_path / 'list.txt').write_text(''.join(f'{number}.mp4 0\n' for number in range(7)))
+    with pytest.raises(SystemExit, match=r'6\.mp4'):
+        main(['shots', 'list.txt', '--videos', 'videos', '--cache-dir', 'cache', '--workers', '2'])
+    assert capsys.readouterr().out.startswith('6 videos, 6 with more than one shot')
+    (entry,) = tmp_path.glob('cache/*/*')
+    written = entry.stat().st_ino
+    assert ShotCache('cache').shots(VideoFile('videos/a.mp4')).cuts == [9]
+    assert entry.stat().st_ino == written
+    with pytest.raises(SystemExit, match='cannot write to the cache'):
+        main(['shots', 'list.txt', '--videos', 'videos', '--cache-dir', 'list.txt'])
