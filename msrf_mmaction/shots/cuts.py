@@ -10,12 +10,13 @@ from scipy.ndimage import rank_filter
 
 from ..errors import InputError
 from .matching import mismatch, without_bars
-from .measures import FLAT, blue, cosine_distance, dct_vector, pixel_distance
+from .measures import blue, cosine_distance, dct_vector, pixel_distance
 
 LONGEST_FLASH = 30
 _PIXEL_FLOOR = 1.5  # in levels: above coding noise, below a cut in a dim video
 _STANDS_OUT, _JOLT = 1.5, 6  # times the usual change nearby
 _SHARE_OF_CONTRAST = 0.5
+_ALWAYS_LARGE = 15  # in levels, because a letterbox adds contrast
 _DCT_FLOOR, _NEW_LAYOUT = 0.04, 0.15
 _JOLT_DISCOUNT = 0.6  # on the threshold, for a lone jolt in calm footage
 _TRIES = 3
@@ -52,7 +53,7 @@ def prominence(change: np.ndarray, reach: int) -> np.ndarray:
 
 def candidates(change: np.ndarray, prominent: np.ndarray, contrast: np.ndarray) -> np.ndarray:
     """Step 1: flag the pixel distances that stand out, or that are large for such a picture."""
-    large = change > _SHARE_OF_CONTRAST * contrast
+    large = change > np.minimum(_SHARE_OF_CONTRAST * contrast, _ALWAYS_LARGE)
     return (change > _PIXEL_FLOOR) & (large | (prominent > _STANDS_OUT))
 
 
@@ -86,13 +87,14 @@ def hard_cuts(
     change = np.maximum(pixel_distance(blue(frames)), grey_change)
     near, far = prominence(change, 3), prominence(change, 8)
     for t in np.flatnonzero(candidates(change, near, contrast)).tolist():
-        layout = 1.0
-        if contrast[t - 1 : t + 1].max() > 2 * FLAT:  # flat frames differ only in colour
+        # The coefficients are blind to a new colour in the same layout, and to flat frames.
+        drastic = change[t] > contrast[t - 1 : t + 1].mean()
+        if not drastic:
             layout = dct_distance(without_bars(frames[t - 1 : t + 1]))
-        if layout < _DCT_FLOOR:
-            continue
+            if layout < _DCT_FLOOR:
+                continue
+            drastic = layout > _NEW_LAYOUT
         # Repeated frames make every step a jolt among its nearest neighbours.
-        drastic = layout > _NEW_LAYOUT or change[t] > contrast[t - 1 : t + 1].mean()
         jolt = far[t] > _JOLT or (near[t] > _JOLT / 2 and drastic)
         threshold = settings.threshold * (_JOLT_DISCOUNT if jolt else 1)
         found = mismatch_at(t)

@@ -10,6 +10,7 @@ _kernel = numba.njit(cache=True, fastmath=True)
 _TILE = 9, 12
 _CAMERA_REACH, _TILE_REACH = 1 / 3, 2  # a share of the picture; pixels beyond that
 _BLUR = 0.8
+_LEAST_UNTINTED = 0.3
 _CLOSE_ENOUGH = 0.2
 _BAR_RANGE = 3
 _SMALLEST_PICTURE = 9
@@ -99,8 +100,13 @@ def mismatch(pair: np.ndarray) -> float:
     if contrast.max() < FLAT:
         return float(np.ptp(levels) > _OTHER_FLAT_COLOUR)
     contrast = np.maximum(contrast, 2 * FLAT)
-    relit = _unexplained(*centred / contrast).mean()
-    if relit < _CLOSE_ENOUGH:
-        return float(relit)
+    levelled = centred / contrast
+    # A tint that both have, as under water, is no part of the contrast.
+    colours = levelled.reshape(-1, 3)
+    untinted = np.abs(colours - cv2.mean(colours[None])[:3]).mean()
+    scale = max(untinted, _LEAST_UNTINTED, 2 * FLAT / contrast.max())
+    left = _unexplained(*levelled).mean()
     # Levelling misleads when the camera swings to something brighter under the same light.
-    return float(min(relit, _unexplained(*pictures / contrast.mean()).mean()))
+    if left > _CLOSE_ENOUGH * scale:
+        left = min(left, _unexplained(*pictures / contrast.mean()).mean())
+    return float(left / scale)

@@ -47,6 +47,14 @@ def test_short_clips_and_long(lengths):
     assert shots_in(scenes(*lengths)).cuts == np.cumsum(lengths)[:-1].tolist()
 
 
+def test_a_new_colour_behind_the_same_figure():
+    frames = np.repeat([(200, 30, 30), (30, 200, 30)], 9, axis=0)[:, None, None] * np.ones(
+        (72, 96, 1)
+    )
+    frames[:, 20:40, 30:50] = 255
+    assert shots_in(frames).cuts == [9]
+
+
 def test_flat_frames_and_noise():
     colours = [(0, 0, 0), (200, 0, 0), (0, 200, 0), (90, 90, 90), (255, 255, 255)]
     flat = np.repeat(colours, 8, axis=0)[:, None, None] * np.ones((72, 96, 1))
