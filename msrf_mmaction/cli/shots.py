@@ -17,6 +17,7 @@ examples:
   msrf shots train.txt --videos data/videos    fill the cache ahead of training
 """
 _LISTS = '.txt', '.csv', '.tsv', '.list', '.lst'
+_FOR_CUTS = {'threshold', 'flash_frames'}
 _FOR_A_LIST = {'videos', 'workers'}
 _FOR_A_VIDEO = {'json', 'timeline', 'reconstruct', 'clip_len', 'weighting'}
 _SHOWN = 10
@@ -71,7 +72,7 @@ def _report(filled: FilledCache) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options = {name: value for name, value in vars(arguments).items() if name != 'run'}
     source = options.pop('source')
-    cuts = {name: options.pop(name) for name in ('threshold', 'flash_frames') if name in options}
+    cuts = {name: options.pop(name) for name in options.keys() & _FOR_CUTS}
     is_list = Path(source).suffix.lower() in _LISTS
     if misplaced := options.keys() & (_FOR_A_VIDEO if is_list else _FOR_A_LIST):
         option, kind = min(misplaced).replace('_', '-'), 'list' if is_list else 'video'

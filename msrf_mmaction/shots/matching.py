@@ -48,7 +48,7 @@ def _difference(
         here, there = first[y, 3 * left : 3 * right], second[y + dy, 3 * (left + dx) :]
         for x in range(len(here)):
             total += abs(here[x] - there[x])
-    return total / (3 * (bottom - top) * (right - left))
+    return float(total) / (3 * (bottom - top) * (right - left))
 
 
 @_kernel
