@@ -13,6 +13,7 @@ setup(
         'filelock',
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
+        'matplotlib>=3.6',
         'mmaction2==1.2.0',
         'mmcv-lite>=2.1,<2.2',
         'mmengine>=0.10.7,<0.12',

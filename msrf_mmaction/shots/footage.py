@@ -9,11 +9,13 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from ..video import VideoError, VideoReader
+from ..video import VideoError
 from ..video.errors import blaming, check_limits
+from ..video.thumbnails import thumbnails
 from ..video.track import Source
 
 THUMBNAIL_SIZE = 48, 36
+FRAME_TEMPLATE = 'img_{:05}.jpg'  # MMAction2's default
 
 
 class Footage(Protocol):
@@ -49,7 +51,7 @@ class VideoFile:
         return os.path.realpath(self.name), stamp
 
     def thumbnails(self) -> Iterator[np.ndarray]:
-        return VideoReader(self.name, self.content).thumbnails(THUMBNAIL_SIZE)
+        return thumbnails(Source(self.name, self.content), THUMBNAIL_SIZE)
 
 
 @dataclass(frozen=True)
