@@ -13,6 +13,7 @@ REPAIRS = (
     'safe_loading',
     'checkpoint_saving',
     'resuming',
+    'resumed_batches',
     'cpu_distributed',
     'mixed_precision',
     'video_output',
