@@ -6,21 +6,16 @@ from torch import nn
 from ..errors import InputError
 from .checkpoint_fitting import State, check_shapes
 from .msrf_resnet import MSRFP3DResNet
-from .two_stream import TwoStreamDilated3D
+from .two_stream import STREAMS, TwoStreamDilated3D
 
 
 def fit_streams(
     model: nn.Module, prefix: str, backbone: TwoStreamDilated3D, weights: State, *, as_start: bool
 ) -> State:
     """Return `weights` with every stream whole; for training, an absent one keeps its values."""
-    stored = {name for name in backbone.streams if _under(weights, f'{prefix}{name}.')}
-    if not stored and 'rgb' in backbone.streams and not _under(weights, f'{prefix}skeleton.'):
-        # An ordinary recogniser is an RGB stream.
-        weights = {
-            key.replace(prefix, f'{prefix}rgb.', 1) if key.startswith(prefix) else key: value
-            for key, value in weights.items()
-        }
-        stored = {'rgb'} if _under(weights, f'{prefix}rgb.') else set()
+    if 'rgb' in backbone.streams and not _under(weights, f'{prefix}rgb.'):
+        weights = _ordinary_backbone_as_rgb(weights, prefix)
+    stored = [name for name in backbone.streams if _under(weights, f'{prefix}{name}.')]
     absent = [name for name in backbone.streams if name not in stored]
     if not stored or (absent and not as_start):
         raise InputError(
@@ -38,17 +33,26 @@ def fit_streams(
         weights = (
             weights | _under(own, f'{prefix}{name}.') | _under(own, f'cls_head.fc_cls.{name}.')
         )
-    if len(stored) == 1:  # a stock head's layer belongs to the only stream
+    headless = [name for name in stored if not _under(weights, f'cls_head.fc_cls.{name}.')]
+    if len(headless) == 1:  # a stock head's layer belongs to the stream that brought none
         for kind in ('weight', 'bias'):
-            key = f'cls_head.fc_cls.{min(stored)}.{kind}'
+            key = f'cls_head.fc_cls.{headless[0]}.{kind}'
             if key in own and f'cls_head.fc_cls.{kind}' in weights:
                 weights[key] = weights.pop(f'cls_head.fc_cls.{kind}')
     unused = tuple(
         f'{part}{name}.'
-        for name in {'rgb', 'skeleton'} - set(backbone.streams)
+        for name in set(STREAMS) - set(backbone.streams)
         for part in (prefix, 'cls_head.fc_cls.')
     )
     return {key: value for key, value in weights.items() if not key.startswith(unused)}
+
+
+def _ordinary_backbone_as_rgb(weights: State, prefix: str) -> State:
+    ordinary = _under(weights, prefix).keys() - _under(weights, f'{prefix}skeleton.').keys()
+    return {
+        f'{prefix}rgb.{key.removeprefix(prefix)}' if key in ordinary else key: value
+        for key, value in weights.items()
+    }
 
 
 def _under(state: State, prefix: str) -> State:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mmaction.models.backbones import MobileNetV2, ResNet
+from mmaction.models.backbones import C2D, MobileNetV2, ResNet
 from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
@@ -65,9 +65,26 @@ class TwoStreamDilated3D(BaseModule):
         return features if len(features) > 1 else features[0]
 
 
+def _takes_images(stream: nn.Module) -> bool:
+    if isinstance(stream, ResNet | MobileNetV2):
+        return not isinstance(stream, C2D)
+    return any(kind.__module__.startswith('mmpretrain.') for kind in type(stream).__mro__)
+
+
+def _as_clips(features: Any, count: int) -> Any:
+    if isinstance(features, Tensor):
+        return features.unflatten(0, (count, -1)).transpose(1, 2)
+    return tuple(_as_clips(part, count) for part in features)
+
+
 def _run_stream(stream: nn.Module, clips: Tensor) -> Any:
-    if not isinstance(stream, ResNet | MobileNetV2):
+    if not _takes_images(stream):
         return stream(clips.contiguous())
-    # An image backbone sees the frames one by one.
-    features = stream(clips.transpose(1, 2).flatten(0, 1).contiguous())
-    return features.unflatten(0, (len(clips), -1)).transpose(1, 2)
+    count, _, frames = clips.shape[:3]
+    # TSM and its kin find the clips in a batch by this number, and would mix different videos.
+    if (segments := getattr(stream, 'num_segments', frames)) != frames:
+        raise InputError(
+            f'{type(stream).__name__} is built for clips of {segments} frames, and these have '
+            f'{frames}. Give that stream num_segments={frames}.'
+        )
+    return _as_clips(stream(clips.transpose(1, 2).flatten(0, 1).contiguous()), count)

@@ -12,6 +12,8 @@ from msrf_mmaction.models import TwoStreamAccMetric, TwoStreamDilated3D, TwoStre
 from tests.support import NARROW, randomised, relative_error, run, tiny_config
 
 WIDTHS = (8, 9, 10, 11, 12, 13, 14)
+RESNET = {'type': 'ResNet', 'depth': 18}
+TSM = {**RESNET, 'type': 'ResNetTSM', 'num_segments': 8, 'pretrained2d': False}
 STILL = {'optim_wrapper.optimizer.lr': 0.0}
 
 
@@ -76,7 +78,9 @@ def test_equals_plain_conv3d_layers(size):
         ({'streams': 'rgb'}, 3),
         ({'streams': 'skeleton'}, 6),
         ({'rgb': {'type': 'MSRFP3DResNet', **NARROW}, 'in_channels': (256, 14)}, 6),
-        ({'skeleton': {'type': 'ResNet', 'depth': 18}, 'in_channels': (14, 512)}, 6),
+        ({'skeleton': {**RESNET, 'out_indices': (2, 3)}, 'in_channels': (14, 768)}, 6),
+        ({'rgb': {**RESNET, 'type': 'C2D'}, 'in_channels': (512, 14)}, 6),
+        ({'rgb': TSM, 'in_channels': (512, 14)}, 6),
         (
             {
                 'rgb': {'type': 'ResNet3dSlowOnly', 'out_indices': (2, 3), **NARROW},
@@ -94,6 +98,11 @@ def test_each_stream_has_a_loss_and_every_parameter_a_gradient(options, channels
     }
     model.parse_losses(losses)[0].backward()
     assert [name for name, p in model.named_parameters() if not p.grad.any()] == []
+
+
+def test_a_stream_that_shifts_frames_never_mixes_clips():
+    with pytest.raises(InputError, match='num_segments=4'):
+        TwoStreamDilated3D('rgb', rgb=TSM)(torch.randn(2, 3, 4, 32, 32))
 
 
 def test_each_stream_sees_only_its_own_channels():
@@ -204,13 +213,17 @@ def test_checkpoints_that_do_not_fill_the_streams_are_refused(single, configure,
         ).train()
 
 
-def test_an_msrfnet_checkpoint_starts_the_rgb_stream(figures, configure, tmp_path):
+@pytest.mark.parametrize('with_skeleton', [False, True])
+def test_an_msrfnet_checkpoint_starts_the_rgb_stream(
+    with_skeleton, figures, single, configure, tmp_path
+):
     msrfnet = Runner.from_cfg(tiny_config(figures, tmp_path / 'rgb')).train()
     stream = Config.fromfile(find_config('msrf_demo')).model.backbone.to_dict()
     options = {'model.backbone.rgb': stream, 'model.cls_head.in_channels': (256, 32), **STILL}
-    model = Runner.from_cfg(
-        configure(tmp_path, load_from=str(tmp_path / 'rgb/epoch_1.pth'), **options)
-    ).train()
+    start = str(tmp_path / 'rgb/epoch_1.pth')
+    load_from = [start, single['skeleton'][1]] if with_skeleton else start
+    model = Runner.from_cfg(configure(tmp_path, load_from=load_from, **options)).train()
+    assert has_stream(model, single['skeleton'][0], 'skeleton') == with_skeleton
     assert torch.equal(model.cls_head.fc_cls.rgb.weight, msrfnet.cls_head.fc_cls.weight)
     assert torch.equal(model.backbone.rgb.conv1.conv.weight, msrfnet.backbone.conv1.conv.weight)
 
