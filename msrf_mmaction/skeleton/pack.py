@@ -19,6 +19,7 @@ import numpy as np
 from filelock import FileLock
 
 from ..atomic import atomic_path
+from ..cache import cache_folder
 from ..errors import InputError
 from .entries import Fields, fields_of
 from .files import read_pickle
@@ -80,8 +81,7 @@ def _mapped(cache: Path) -> mmap.mmap | None:
 
 def _cached_pack(path: Path, version: tuple[int, ...]) -> mmap.mmap | None:
     """Map the file's pack. Of all the processes that want it, the first writes it."""
-    home = Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache')
-    folder = home / 'msrf_mmaction' / 'skeletons' / hashlib.sha256(bytes(path)).hexdigest()[:24]
+    folder = cache_folder('skeletons') / hashlib.sha256(bytes(path)).hexdigest()[:24]
     cache = folder / f'{"-".join(map(str, version))}.pack'
     try:
         if content := _mapped(cache):
