@@ -1,4 +1,4 @@
-"""What a runner does for a `VideoListDataset`: check its labels and account for its bad videos.
+"""What a runner does for a `VideoListDataset`: check it, and account for its bad videos.
 
 A dataset sees neither the model nor the other ranks. Attaching to mmengine's loops, where a hook
 would have to be configured, makes the dataset's type the only change that a stock config needs.
@@ -31,6 +31,19 @@ def video_lists(dataset: Any) -> list[VideoListDataset]:
     return [found for wrapped in inner for found in video_lists(wrapped)]
 
 
+def _check_shared_skeletons(datasets: Sequence[VideoListDataset]) -> None:
+    """A validation video must not get the skeletons of a training video with the same name."""
+    sources = [(source, dataset) for dataset in datasets for source in dataset.skeleton_sources()]
+    for source in {source.path: source for source, _ in sources}.values():
+        sharing = [dataset for other, dataset in sources if other.path == source.path]
+        if len(sharing) > 1:
+            source.check_distinct(
+                dataset.get_data_info(index)['filename']
+                for dataset in sharing
+                for index in range(len(dataset))
+            )
+
+
 def _supervise(loop: BaseLoop, *, needs_labels: bool, default_share: float) -> BadVideos | None:
     datasets = video_lists(loop.dataloader)
     if not datasets:
@@ -41,6 +54,9 @@ def _supervise(loop: BaseLoop, *, needs_labels: bool, default_share: float) -> B
         dataset.full_init()
         dataset.check_labels(getattr(head, 'num_classes', None), required=needs_labels)
         dataset.is_watched = True
+    of_all_loops = vars(loop.runner).setdefault('video_lists', [])
+    of_all_loops += datasets
+    _check_shared_skeletons(of_all_loops)
     return BadVideos(
         ' and '.join(dataset.ann_file for dataset in datasets),
         sum(map(len, datasets)),

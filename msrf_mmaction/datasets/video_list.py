@@ -11,6 +11,7 @@ from mmaction.datasets import transforms as stock
 from mmaction.registry import DATASETS
 
 from ..errors import InputError
+from ..skeleton.sources import Source
 from ..transforms import LoadSkeleton
 from ..video import VideoError
 from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons
@@ -90,10 +91,13 @@ class VideoListDataset(VideoDataset):
             )
             for _, video, labels in entries
         ]
-        for step in self.pipeline.transforms:
-            if isinstance(step, LoadSkeleton):  # opened here, before any worker starts
-                step.open(self._skeletons()).check_distinct(video['filename'] for video in videos)
+        for source in self.skeleton_sources():  # opened here, before any worker starts
+            source.check_distinct(video['filename'] for video in videos)
         return videos
+
+    def skeleton_sources(self) -> list[Source]:
+        loaders = (step for step in self.pipeline.transforms if isinstance(step, LoadSkeleton))
+        return [loader.open(self._skeletons()) for loader in loaders]
 
     def _skeletons(self) -> dict[str, str]:
         if not self.skeletons:

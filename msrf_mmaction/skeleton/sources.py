@@ -108,6 +108,7 @@ class Source:
         if not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
             raise InputError(f'{path} is neither a skeleton file nor a folder.')
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        self.path = os.path.realpath(path)
         self._store = _opened(os.path.abspath(path), keypoint_folder, *version)
 
     def entry(self, video: str, *, has_suffix: bool = True) -> Entry:

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 from mmaction.registry import MODELS
@@ -268,3 +271,14 @@ def test_two_processes_train_by_iteration(figures, tmp_path):
     )
     assert 'acc/skeleton_top1' in output
     assert (tmp_path / 'iter_2.pth').exists()
+
+
+def test_a_validation_video_never_borrows_a_training_videos_skeletons(figures, configure, tmp_path):
+    first, *_, other = (
+        line.split()[0] for line in (figures / 'train.txt').read_text().splitlines()
+    )
+    shutil.copy(figures / 'videos' / other, tmp_path / Path(first).name)
+    (tmp_path / 'val.txt').write_text(f'{tmp_path / Path(first).name} 0')
+    cfg = configure(tmp_path, **{'val_dataloader.dataset.ann_file': str(tmp_path / 'val.txt')})
+    with pytest.raises(InputError, match='would both get the skeletons'):
+        Runner.from_cfg(cfg).train()
