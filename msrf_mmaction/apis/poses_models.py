@@ -30,7 +30,7 @@ def _require(package: str) -> Path:
     return Path(spec.origin).parent
 
 
-def _checked_device(device: str | None) -> str:
+def checked_device(device: str | None) -> str:
     if device is None:
         return 'cuda' if torch.cuda.is_available() else 'cpu'
     if not (match := re.fullmatch(r'cpu|cuda(?::(\d+))?', device)):
@@ -153,7 +153,7 @@ def load_estimator(
     for name, count in (('batch size', batch_size), ('number of people', max_people)):
         if count is not None and count < 1:
             raise InputError(f'The {name} must be at least 1, not {count}.')
-    device = _checked_device(device)
+    device = checked_device(device)
     loaded = _load_pose_model(os.fspath(model), checkpoint, size, device)
     if hasattr(loaded, 'poses'):
         source = os.fspath(detector) if detector else None

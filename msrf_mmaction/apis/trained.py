@@ -1,0 +1,199 @@
+"""A checkpoint as a model that is ready to predict, with its pipeline and class names."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from mmaction.registry import MODELS
+from mmcv.transforms import Compose
+from mmengine.config import Config
+from mmengine.dataset import pseudo_collate
+from mmengine.model import revert_sync_batchnorm
+from mmengine.registry import DefaultScope, init_default_scope
+from mmengine.runner import CheckpointLoader
+from mmengine.runner.checkpoint import _load_checkpoint_to_model
+from torch import Tensor
+
+from ..datasets.label_maps import read_label_map
+from ..errors import InputError
+from ..skeleton.estimation.estimator import Estimator
+from ..transforms import LoadSkeleton
+from ..video import VideoError
+from .poses_models import PathLike, checked_device, load_estimator
+from .shipped_configs import find_config
+from .trained_config import classes_in, prediction_config
+from .trained_poses import EstimateSkeleton
+from .trained_text import parse_config
+from .trained_vetting import no_larger_than
+
+Skeletons = PathLike | Estimator | None
+"""A skeleton file or folder, or an estimator. None stands for the default of `msrf poses`."""
+Step = Callable[[dict[str, Any]], Any]
+
+
+def run_steps(steps: Sequence[Step], results: dict[str, Any]) -> dict[str, Any]:
+    """Run a pipeline. Whatever goes wrong is an `InputError` that names the video."""
+    video = results['filename']
+    for step in steps:
+        try:
+            results = step(results)
+        except Exception as error:  # stock steps fail on a bad video with nearly any exception
+            if isinstance(error, InputError) and video in str(error):
+                raise
+            raise VideoError(f'{video}: {type(step).__name__} failed: {_brief(error)}') from error
+    return results
+
+
+def video_results(video: PathLike) -> dict[str, Any]:
+    """What a dataset would hand to the pipeline."""
+    return {'filename': os.fspath(video), 'label': -1, 'start_index': 0, 'modality': 'RGB'}
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What `load_trained` returns."""
+
+    model: Any
+    """In eval mode, and with `cfg`, so that stock `inference_recognizer` takes it."""
+    cfg: Config
+    """Only `model`, `test_pipeline` and `default_scope`, without any path."""
+    classes: tuple[str, ...]
+    """A name for each score. Without `has_names` they are '0', '1' and so on."""
+    has_names: bool
+    device: str
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        with DefaultScope.overwrite_default_scope('mmaction'):
+            return Compose(self.cfg.test_pipeline).transforms
+
+    @cached_property
+    def _default_estimator(self) -> Estimator:
+        return load_estimator(device=self.device)
+
+    @property
+    def needs_skeletons(self) -> bool:
+        return any(isinstance(step, LoadSkeleton) for step in self._steps)
+
+    def steps(self, skeletons: Skeletons = None) -> list[Step]:
+        """The test pipeline. If it draws poses, it takes them from `skeletons`."""
+
+        def supplied(step: LoadSkeleton) -> Step:
+            if isinstance(skeletons, str | os.PathLike):
+                return LoadSkeleton(os.fspath(skeletons), frame_step=step.frame_step)
+            return EstimateSkeleton(skeletons or self._default_estimator)
+
+        return [supplied(step) if isinstance(step, LoadSkeleton) else step for step in self._steps]
+
+    def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
+        """Return a video's `inputs`, unnormalised (views, C, T, H, W), and its `data_samples`."""
+        return run_steps(self.steps(skeletons), video_results(video))
+
+    def scores(self, prepared: dict[str, Any]) -> np.ndarray:
+        """Return each class's score, averaged over the views."""
+        with torch.no_grad():
+            (sample,) = self.model.test_step(pseudo_collate([prepared]))
+        return sample.pred_score.float().cpu().numpy()
+
+
+def _brief(error: Exception) -> str:
+    return ' '.join(str(error).split())[:300] or type(error).__name__
+
+
+@contextmanager
+def _explained(before: str, after: str = '') -> Iterator[None]:
+    """Configs are free-form, so a wrong one fails with nearly any exception."""
+    try:
+        yield
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else f'{_brief(error).rstrip(".")}.'
+        raise InputError(f'{before} {cause} {after}'.strip()) from error
+
+
+def _read(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
+    """Return the weights and `meta`."""
+    try:
+        content = CheckpointLoader.load_checkpoint(source, map_location='cpu', logger='silent')
+    except OSError as error:
+        raise InputError(f'Cannot read the checkpoint {source}: {_brief(error)}') from error
+    weights = content.get('state_dict', content) if isinstance(content, dict) else None
+    if not isinstance(weights, dict) or not any(map(torch.is_tensor, weights.values())):
+        raise InputError(f'{source} is not a checkpoint: it holds no weights.')
+    for key in [key for key, value in weights.items() if not torch.is_tensor(value)]:
+        del weights[key]
+    meta = content.get('meta')
+    return weights, meta if isinstance(meta, dict) else {}
+
+
+def _names(count: int, source: str, label_map: PathLike | None, *stored: Any) -> tuple[str, ...]:
+    if label_map is not None:
+        given = tuple(read_label_map(label_map).values())
+        if len(given) != count:
+            raise InputError(f'{label_map} names {len(given)} classes, but {source} has {count}.')
+        return given
+    names = next((names for names in stored if isinstance(names, list | tuple) and names), ())
+    if names and (len(names) != count or not all(isinstance(n, str | int) for n in names)):
+        warnings.warn(
+            f'The class names in {source} do not fit its {count} classes, so labels are numbers.',
+            stacklevel=1,
+        )
+        return ()
+    return tuple(map(str, names))
+
+
+def load_trained(
+    source: PathLike,
+    *,
+    config: PathLike | Config | None = None,
+    device: str | None = None,
+    label_map: PathLike | None = None,
+) -> Trained:
+    """Build the model that a checkpoint describes, without running any code from it.
+
+    Args:
+        source: Anything that mmengine's `CheckpointLoader` takes.
+        config: A config file or a shipped config's name, in place of the checkpoint's own. Like
+            every config file it is run as Python.
+        device: 'cpu', 'cuda' or 'cuda:N'. By default a GPU if there is one.
+        label_map: A file of class names, in place of the checkpoint's own.
+
+    Raises:
+        InputError: The checkpoint or config is unreadable, unsafe, or does not fit the other.
+    """
+    source, device = os.fspath(source), checked_device(device)
+    weights, meta = _read(source)
+    init_default_scope('mmaction')
+    with (
+        _explained(f'Cannot use {source}.', 'Give the config that trained it as --config FILE.')
+        if config is None
+        else _explained(f'Cannot use {"the config" if isinstance(config, Config) else config}.')
+    ):
+        if config is None:
+            variables = parse_config(meta.get('cfg'))
+        elif isinstance(config, Config):
+            variables = config.to_dict()
+        else:
+            variables = Config.fromfile(find_config(os.fspath(config))).to_dict()
+        cfg = prediction_config(variables, trusted=config is not None)
+        Compose(cfg.test_pipeline)  # a wrong step should fail here, not at every video
+        with no_larger_than(weights) if config is None else nullcontext():
+            model = revert_sync_batchnorm(MODELS.build(cfg.model))
+        count = model.cls_head.num_classes
+    try:
+        _load_checkpoint_to_model(model, {'state_dict': weights}, strict=True)
+    except RuntimeError as error:
+        raise InputError(f'{source} does not fit the config: {_brief(error)}') from error
+    # Without it, a stock head returns the logits of each view.
+    model.cls_head.average_clips = model.cls_head.average_clips or 'prob'
+    model.cfg = cfg
+    model.to(device).eval()
+    dataset = meta.get('dataset_meta')
+    stored = dataset.get('classes') if isinstance(dataset, dict) else None
+    names = _names(count, source, label_map, stored, classes_in(variables))
+    return Trained(model, cfg, names or tuple(map(str, range(count))), bool(names), device)
