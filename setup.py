@@ -6,8 +6,8 @@ setup(
     description='MSRFNet action recognition for MMAction2',
     python_requires='>=3.11',
     packages=find_packages(include=['msrf_mmaction*']),
-    # msrf_mmaction/configs is a link to configs/, so that wheels carry them.
-    package_data={'msrf_mmaction': ['configs/**/*.py', 'py.typed']},
+    # msrf_mmaction/configs and model-index.yml are links, so that wheels carry them.
+    package_data={'msrf_mmaction': ['configs/**/*.py', 'model-index.yml', 'py.typed']},
     install_requires=[
         'av>=18.1',
         'filelock',
@@ -17,6 +17,8 @@ setup(
         'mmcv-lite>=2.1,<2.2',
         'mmengine>=0.10.7,<0.12',
         'numba>=0.61',
+        'packaging',
+        'pyyaml',
         'safetensors',
         'scipy',
         'setuptools<82',  # mmengine needs pkg_resources
@@ -25,7 +27,8 @@ setup(
         'torchvision',  # mmengine resolves torchvision:// through it
     ],
     extras_require={
-        'dev': ['build', 'hypothesis', 'import-linter', 'mypy', 'onnx', 'pytest', 'ruff'],
+        'dev': ['build', 'hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff', 'types-PyYAML'],
+        'export': ['onnx', 'onnxruntime'],
         # The last three are for mmpose, which installs only with --no-deps: see docs/poses.md.
         'poses': ['onnxruntime', 'rtmlib>=0.0.16,<0.1', 'json_tricks', 'munkres', 'six'],
     },

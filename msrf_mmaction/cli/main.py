@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
-from . import demo, poses, prepare, train_and_test
+from . import compare, demo, doctor, explain, export_and_publish, poses, predict, prepare, train_and_test
 
-COMMANDS = (demo, prepare, poses, train_and_test)
+COMMANDS = (demo, prepare, poses, train_and_test, predict, explain, compare, export_and_publish, doctor)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,0 +1,60 @@
+"""Fetching a checkpoint once, by URL or from Hugging Face. Cached copies are checked too."""
+
+import hashlib
+import re
+import sys
+from http.client import HTTPException
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlparse
+
+import torch
+from filelock import FileLock
+
+from ..atomic import atomic_path
+from ..errors import InputError
+from .checkpoint_hashes import check_hash, fits_name, hash_in
+
+_HUB_SOURCE = re.compile(r'hf://(?P<repo>[\w.-]+/[\w.-]+)(@(?P<revision>[^/]+))?(/(?P<file>.+))?')
+
+
+def from_url(url: str) -> Path:
+    name = PurePosixPath(urlparse(url).path).name
+    # torch's cache goes by the name alone, which would confuse two servers' latest.pth.
+    unique = name if hash_in(name) else f'{hashlib.sha256(url.encode()).hexdigest()[:16]}_{name}'
+    path = Path(torch.hub.get_dir(), 'checkpoints', unique)
+    if path.is_file() and fits_name(path, name):
+        return path
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f'{path}.lock'):  # of a run's processes, one downloads
+            if not (path.is_file() and fits_name(path, name)):
+                with atomic_path(path) as partial:
+                    torch.hub.download_url_to_file(url, str(partial), progress=sys.stderr.isatty())
+                    check_hash(partial, url, name=name, downloaded=True)
+    except (OSError, HTTPException) as error:
+        raise InputError(
+            f'{url} could not be fetched ({error}). Download it yourself and give its path.'
+        ) from error
+    return path
+
+
+def split_hub_source(source: str) -> tuple[str, str | None, str | None]:
+    """Return the repository, the revision and the file of hf://OWNER/NAME[@REVISION][/FILE]."""
+    parts = _HUB_SOURCE.fullmatch(source.rstrip('/'))
+    if not parts:
+        raise InputError(f'{source} is not of the form hf://OWNER/NAME[@REVISION][/FILE].')
+    return parts['repo'], parts['revision'], parts['file']
+
+
+def from_hub(repo: str, file: str, revision: str | None = None, *, advice: str) -> Path:
+    from huggingface_hub import hf_hub_download  # slow to import, and rarely needed
+
+    try:
+        path = Path(hf_hub_download(repo, file, revision=revision))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f'{repo} is not a file here, and its {file} could not be fetched from huggingface.co. '
+            f'Check the name, or {advice}.\n{error}'
+        ) from error
+    check_hash(path, f'{file} of {repo}, cached as {path.resolve()},', name=file, downloaded=True)
+    return path

@@ -1,0 +1,58 @@
+"""Reading model indexes in OpenMMLab's format: ours, the user's, and stock SlowOnly's."""
+
+from pathlib import Path
+from typing import Any
+
+import mmaction
+import yaml
+
+from ..errors import InputError
+
+INDEX = 'model-index.yml'
+PUBLISHED = 'published'
+SHIPPED_INDEX = Path(__file__).parents[1] / INDEX
+STOCK_INDEX = Path(mmaction.__file__).parent / '.mim/configs/recognition/slowonly/metafile.yml'
+
+
+def read_index(path: Path) -> dict[str, Any]:
+    """Return the file's contents, in which `Models` is a list of entries that each have a name."""
+    try:
+        index = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f'{path} cannot be read: {error}') from error
+    models = (index.get('Models') or []) if isinstance(index, dict) else None
+    if not isinstance(models, list) or not all(isinstance(m, dict) and 'Name' in m for m in models):
+        raise InputError(f'{path} is not a model index: it needs Models, each with a Name.')
+    return {**index, 'Models': models}
+
+
+def weights_in(index: Path) -> dict[str, str]:
+    """Each model's `Weights` as written, or '' if it has none."""
+    return {str(m['Name']): str(m.get('Weights') or '') for m in read_index(index)['Models']}
+
+
+def only_weights(index: Path, source: str) -> str:
+    listed = [weights for weights in weights_in(index).values() if weights]
+    if len(listed) != 1:
+        raise InputError(
+            f'{source} lists {len(listed)} checkpoints. Name one file. {", ".join(listed)}'.strip()
+        )
+    return listed[0]
+
+
+def beside(index: Path, weights: str) -> str:
+    return weights if '://' in weights else str(index.absolute().parent / weights)
+
+
+def find_weights(name: str) -> str | None:
+    """Return the URL or path for a zoo name, or None if no index has the name."""
+    listed = False
+    # The user's come last, so that a file in the current folder cannot redirect a known name.
+    for index in (SHIPPED_INDEX, STOCK_INDEX, Path(INDEX), Path(PUBLISHED, INDEX)):
+        models = weights_in(index) if index.is_file() else {}
+        if models.get(name):
+            return beside(index, models[name])
+        listed |= name in models
+    if listed:
+        raise InputError(f'The zoo has no trained weights for {name}. Run: msrf train {name}')
+    return None
