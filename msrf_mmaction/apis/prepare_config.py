@@ -62,6 +62,8 @@ def ready_config(
         )
     # The recipe's own variables are spent, so editing them here would change nothing.
     spent = [key for key in config if key.endswith(('_pipeline', '_list', 'videos'))]
+    if config.test_dataloader is None:
+        spent.remove('test_pipeline')  # `msrf predict` then has no other
     for key in (*spent, 'split', 'official_splits'):
         config.pop(key, None)
     if splits:

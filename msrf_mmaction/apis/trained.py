@@ -46,7 +46,7 @@ def run_steps(steps: Sequence[Step], results: dict[str, Any]) -> dict[str, Any]:
         except Exception as error:  # stock steps fail on a bad video with nearly any exception
             if isinstance(error, InputError) and video in str(error):
                 raise
-            raise VideoError(f'{video}: {type(step).__name__} failed: {_brief(error)}') from error
+            raise VideoError(f'{video}: {type(step).__name__} failed: {brief(error)}') from error
     return results
 
 
@@ -102,7 +102,7 @@ class Trained:
         return sample.pred_score.float().cpu().numpy()
 
 
-def _brief(error: Exception) -> str:
+def brief(error: Exception) -> str:
     return ' '.join(str(error).split())[:300] or type(error).__name__
 
 
@@ -112,7 +112,7 @@ def _explained(before: str, after: str = '') -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = error if isinstance(error, InputError) else f'{_brief(error).rstrip(".")}.'
+        cause = error if isinstance(error, InputError) else f'{brief(error).rstrip(".")}.'
         raise InputError(f'{before} {cause} {after}'.strip()) from error
 
 
@@ -121,7 +121,7 @@ def _read(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
     try:
         content = CheckpointLoader.load_checkpoint(source, map_location='cpu', logger='silent')
     except OSError as error:
-        raise InputError(f'Cannot read the checkpoint {source}: {_brief(error)}') from error
+        raise InputError(f'Cannot read the checkpoint {source}: {brief(error)}') from error
     weights = content.get('state_dict', content) if isinstance(content, dict) else None
     if not isinstance(weights, dict) or not any(map(torch.is_tensor, weights.values())):
         raise InputError(f'{source} is not a checkpoint: it holds no weights.')
@@ -188,7 +188,7 @@ def load_trained(
     try:
         _load_checkpoint_to_model(model, {'state_dict': weights}, strict=True)
     except RuntimeError as error:
-        raise InputError(f'{source} does not fit the config: {_brief(error)}') from error
+        raise InputError(f'{source} does not fit the config: {brief(error)}') from error
     # Without it, a stock head returns the logits of each view.
     model.cls_head.average_clips = model.cls_head.average_clips or 'prob'
     model.cfg = cfg

@@ -57,7 +57,7 @@ def _check_names(part: Any, allowed: frozenset[str]) -> None:
         if isinstance(value, Code):
             raise InputError(f'Line {value.line} of its config is code, never run.')
         is_allowed = isinstance(value, str) and value in allowed
-        if key == '_scope_' or (key == 'type' and not is_allowed):
+        if (key == '_scope_' and value != 'mmaction') or (key == 'type' and not is_allowed):
             raise InputError(
                 f'Its config has {key}={value!r:.80}, which is not known to be free of code.'
             )

@@ -1,0 +1,59 @@
+"""`predict` beside a loop of stock `inference_recognizer`, with the same MSRFNet and pipeline.
+
+python benchmarks/predicting.py VIDEO_FOLDER
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from mmaction.apis import inference_recognizer, init_recognizer
+from mmengine.config import Config
+from mmengine.dataset import Compose
+from video_timing import find_videos, print_row, print_setting
+
+from msrf_mmaction.apis.predict import predict
+from msrf_mmaction.apis.shipped_configs import find_config
+from msrf_mmaction.apis.trained import Trained, load_trained
+from msrf_mmaction.video.index_cache import recent_indexes
+
+ROUNDS = 3
+
+
+def compare(name: str, trained: Trained, videos: list[str]) -> None:
+    pipeline = Compose(trained.cfg.test_pipeline)
+    rivals = (
+        lambda: [inference_recognizer(trained.model, v, pipeline).pred_score for v in videos],
+        lambda: [result.scores for result in predict(trained, videos)],
+    )
+    inference_recognizer(trained.model, videos[0], pipeline)  # loads the kernels
+    seconds, scores = np.zeros((ROUNDS, 2)), [None, None]
+    for turn, rival in np.ndindex(ROUNDS, 2):
+        recent_indexes.clear()
+        start = time.perf_counter()
+        scores[rival] = rivals[rival]()
+        seconds[turn, rival] = time.perf_counter() - start
+    np.testing.assert_allclose(scores[1], torch.stack(scores[0]).cpu(), atol=1e-6)
+    stock, ours = (float(ms) for ms in 1000 * np.median(seconds, axis=0) / len(videos))
+    print_row(name, round(stock), round(ours), stock / ours)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('videos', type=Path)
+    folder = parser.parse_args().videos
+    print_setting('torch', 'mmaction2')
+    print_row('Views', 'Stock loop, ms a video', '`predict`, ms a video', 'Ratio')
+    cfg = Config.fromfile(find_config('msrf_k400'))
+    with tempfile.NamedTemporaryFile(suffix='.pth') as file:
+        torch.save(init_recognizer(cfg, device='cpu').state_dict(), file.name)
+        compare('Ten crops', load_trained(file.name, config=cfg), find_videos(folder, 3))
+        cfg.test_dataloader = cfg.val_dataloader
+        compare('Centre crop', load_trained(file.name, config=cfg), find_videos(folder, 16))
+
+
+if __name__ == '__main__':
+    main()

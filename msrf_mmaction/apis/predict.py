@@ -1,0 +1,152 @@
+"""Labelling videos with a trained model."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from tqdm import tqdm
+
+from ..datasets.video_files import list_videos
+from ..errors import InputError
+from ..skeleton.sources import Source
+from .poses_models import PathLike
+from .predict_captions import copy_paths, load_font, write_captioned
+from .predict_results import Failure, Guess, Prediction, Span
+from .predict_windows import Windows
+from .trained import Skeletons, Step, Trained, run_steps, video_results
+
+Item = TypeVar('Item')
+
+_AHEAD = 2  # inputs that wait for the network; more would only take memory
+_BAR = '{l_bar}{bar}| {n:.1f}/{total} videos [{elapsed}<{remaining}]'
+
+
+class _Input(NamedTuple):
+    video: str
+    span: Span | None
+    prepared: dict[str, Any]
+    done: float
+    """The share of the video that is labelled after this."""
+
+
+def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
+    videos, failures = [], []
+    for source in map(os.fspath, sources):
+        try:
+            if os.path.isdir(source):
+                videos += [os.path.join(source, name) for name in list_videos(Path(source))]
+            elif os.path.isfile(source):
+                videos.append(source)
+            else:
+                raise InputError(f'{source}: there is no such video or folder.')
+        except InputError as error:
+            failures.append(Failure(source, str(error)))
+        except OSError as error:
+            failures.append(Failure(source, f'{error.filename}: {error.strerror}.'))
+    return list(dict.fromkeys(videos)), failures
+
+
+def _inputs(
+    videos: Iterable[str], steps: Sequence[Step], windows: Windows | None
+) -> Iterator[_Input | Failure]:
+    for video in videos:
+        try:
+            if windows:
+                yield from (_Input(video, *window) for window in windows.prepare(video))
+            else:
+                yield _Input(video, None, run_steps(steps, video_results(video)), 1)
+        except InputError as error:
+            yield Failure(video, str(error))
+
+
+def _ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Make the next items on one other thread while the caller works on this one."""
+    worker = ThreadPoolExecutor(1, 'msrf-decode')
+    try:
+        pending = deque(worker.submit(next, items, None) for _ in range(_AHEAD))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(worker.submit(next, items, None))
+            yield item
+    finally:
+        worker.shutdown(cancel_futures=True)
+
+
+def _check_options(
+    top: int, window: float | None, stride: float | None, captioned: PathLike | None
+) -> None:
+    if top < 1:
+        raise InputError(f'--top must be at least 1, not {top}.')
+    for name, seconds in (('window', window), ('stride', stride)):
+        if seconds is not None and not 0 < seconds < math.inf:
+            raise InputError(f'--{name} must be a positive number of seconds, not {seconds}.')
+    if window is None and (stride is not None or captioned is not None):
+        raise InputError('--stride and --captioned need --window SECONDS.')
+
+
+def predict(
+    trained: Trained,
+    videos: PathLike | Sequence[PathLike],
+    *,
+    skeletons: Skeletons = None,
+    top: int = 5,
+    window: float | None = None,
+    stride: float | None = None,
+    captioned: PathLike | None = None,
+    font: PathLike | None = None,
+    progress: bool = False,
+) -> Iterator[Prediction | Failure]:
+    """Yield each video's, or each window's, result as soon as it is known. See docs/predict.md.
+
+    Args:
+        trained: From `load_trained`.
+        videos: Files, or folders to search at any depth.
+        skeletons: For a model that needs poses: a skeleton file or folder, or an estimator from
+            `load_estimator`. By default the estimator that `msrf poses` uses.
+        top: How many classes each prediction lists.
+        window: Label each so many seconds of a video, instead of the whole.
+        stride: The seconds from one window's start to the next. By default `window`.
+        captioned: Write a copy with the windows' labels: a new video, or a folder for several.
+        font: A .ttf or .otf file for the captions. The default lacks Chinese, Japanese and Korean.
+        progress: Show a bar on standard error.
+
+    Raises:
+        InputError: An option is wrong, or no video could have skeletons.
+    """
+    _check_options(top, window, stride, captioned)
+    files, failures = _find_videos([videos] if isinstance(videos, str | os.PathLike) else videos)
+    copies, typeface = copy_paths(files, captioned) if captioned else {}, load_font(font)
+    yield from failures
+    if not files:
+        return
+    if trained.needs_skeletons and isinstance(skeletons, str | os.PathLike):
+        Source(skeletons).check_distinct(files)
+    steps = trained.steps(skeletons)
+    windows = Windows.of_pipeline(steps, window, stride or window) if window else None
+    position = {video: number for number, video in enumerate(files)}
+    with (
+        tqdm(
+            None, 'Predict', len(files), False, mininterval=1, bar_format=_BAR, disable=not progress
+        ) as bar,
+        closing(_ahead(_inputs(files, steps, windows))) as inputs,
+    ):
+        for video, parts in groupby(inputs, lambda part: part.video):
+            labels: list[tuple[Span, Guess]] = []
+            try:
+                for part in parts:
+                    if isinstance(part, Failure):
+                        raise InputError(part.error)
+                    result = Prediction.of(trained, video, part.span, part.prepared, top)
+                    if copies and part.span:
+                        labels.append((part.span, result.top[0]))
+                    bar.update(position[video] + part.done - bar.n)
+                    yield result
+                if copies:
+                    write_captioned(video, labels, copies[video], typeface, progress=progress)
+            except InputError as error:
+                yield Failure(video, str(error))

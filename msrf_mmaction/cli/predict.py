@@ -1,0 +1,117 @@
+"""`msrf predict`"""
+
+import argparse
+import json
+import os
+import re
+import sys
+from contextlib import nullcontext, redirect_stdout
+from typing import Any, TextIO
+
+from tqdm import tqdm
+
+from ..apis.poses_models import SIZES, load_estimator
+from ..apis.predict import predict
+from ..apis.predict_results import Failure, Prediction
+from ..apis.trained import load_trained
+from ..errors import InputError
+
+_EXAMPLES = """\
+examples:
+  msrf predict best.pth clip.mp4 more_videos           the top classes of each video
+  msrf predict best.pth videos --json > labels.jsonl   a line of JSON for each
+  msrf predict two_stream.pth clip.mp4 --skeletons skeletons.pkl
+  msrf predict best.pth match.mp4 --window 3 --stride 1 --captioned labelled.mp4
+  msrf predict slowonly.pth clip.mp4 --config slowonly.py --label-map classes.txt
+"""
+_PREDICT_OPTIONS = ('top', 'window', 'stride', 'captioned', 'font')
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        'predict',
+        help='label videos with a trained model',
+        description='Print the likeliest classes of each video. No code in the checkpoint is run.\n'
+        'An unreadable video does not stop the rest, and makes the exit status 1.',
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add('checkpoint', metavar='CHECKPOINT', help='a path, URL, Hugging Face id or zoo name')
+    add('videos', metavar='VIDEO', nargs='+', help='a video, or a folder of them at any depth')
+    add('--json', action='store_true', help='print a line of JSON for each video or window')
+    add('--top', type=int, default=5, metavar='N', help='classes to list (default: 5)')
+    add('--config', metavar='FILE', help="in place of the checkpoint's config; is run as Python")
+    add('--label-map', metavar='FILE', help="class names, in place of the checkpoint's")
+    add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+    add = parser.add_argument_group('long videos').add_argument
+    add('--window', type=float, metavar='SECONDS', help='label each part of this length')
+    add('--stride', type=float, metavar='SECONDS', help='between their starts (default: --window)')
+    add('--captioned', metavar='PATH', help='write a labelled copy: a new video, or a folder')
+    add('--font', metavar='FILE', help='for the captions (default: DejaVu Sans)')
+    add = parser.add_argument_group('poses, for a model that takes them').add_argument
+    add('--skeletons', metavar='FILE', help='a file or folder (default: estimate the poses)')
+    add('--pose-model', metavar='MODEL', help='this and the rest are as in `msrf poses`')
+    add('--pose-size', choices=SIZES)
+    add('--pose-checkpoint', metavar='FILE')
+    add('--pose-detector', metavar='FILE')
+    add('--pose-detector-checkpoint', metavar='FILE')
+    add('--pose-threshold', type=float, metavar='X')
+    add('--pose-max-people', type=int, metavar='N')
+    parser.set_defaults(run=run)
+
+
+def _printable(text: str, stream: TextIO) -> str:
+    """Names come from other people's files, and must not steer the terminal."""
+    shown = re.sub(r'[\x00-\x1f\x7f-\x9f]', lambda control: ascii(control[0])[1:-1], text)
+    encoding = stream.encoding or 'utf-8'
+    return shown.encode(encoding, 'backslashreplace').decode(encoding)
+
+
+def describe(prediction: Prediction) -> str:
+    when = ' {:.2f}-{:.2f} s'.format(*prediction.span.seconds) if prediction.span else ''
+    guesses = ', '.join(f'{label} {score:.3f}' for label, score in prediction.top)
+    return f'{prediction.video}{when}: {guesses}'
+
+
+def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
+    pose_settings = {
+        name.removeprefix('pose_'): value
+        for name, value in vars(arguments).items()
+        if name.startswith('pose_') and value is not None
+    }
+    if pose_settings and arguments.skeletons:
+        raise InputError('--skeletons supplies the poses, so the --pose options do not apply.')
+    trained = load_trained(
+        arguments.checkpoint,
+        config=arguments.config,
+        device=arguments.device,
+        label_map=arguments.label_map,
+    )
+    skeletons = arguments.skeletons
+    if pose_settings and trained.needs_skeletons:
+        skeletons = load_estimator(device=trained.device, **pose_settings)
+    options = {name: getattr(arguments, name) for name in _PREDICT_OPTIONS}
+    failures = 0
+    for result in predict(trained, arguments.videos, skeletons=skeletons, progress=True, **options):
+        if isinstance(result, Failure):
+            failures += 1
+            tqdm.write(_printable(f'Skipped {result.error}', sys.stderr), sys.stderr)
+        else:
+            line = json.dumps(result.as_json()) if arguments.json else describe(result)
+            with tqdm.external_write_mode(sys.stderr) if out.isatty() else nullcontext():
+                print(_printable(line, out), file=out, flush=True)
+    if failures:
+        raise InputError(f'{failures:,} of the inputs failed. Each is named above.')
+
+
+def run(arguments: argparse.Namespace) -> None:
+    out = sys.stdout
+    try:
+        with redirect_stdout(sys.stderr):  # mmengine logs to standard output
+            _print_predictions(arguments, out)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:  # as under `| head`; Python would complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
+        sys.exit(141)
