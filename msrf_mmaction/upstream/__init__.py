@@ -17,6 +17,7 @@ REPAIRS = (
     'mixed_precision',
     'video_output',
     'keypoints',
+    'dumps',
     'spawned_workers',
 )
 

@@ -1,0 +1,116 @@
+"""`msrf explain`"""
+
+import argparse
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+from ..errors import InputError
+
+MAX_VIDEOS, MAX_CHECKPOINTS = 32, 4
+_EXAMPLES = """\
+examples:
+  msrf explain msrf.pth clip.mp4                     the predicted class, into explanation.png
+  msrf explain msrf.pth clip.mp4 --out cam.mp4       as a video
+  msrf explain msrf.pth a.mp4 b.mp4 --beside p3d.pth --label LongJump      two models
+  msrf explain two_stream.pth clip.mp4 --skeletons skeletons.pkl           a row for each stream
+  msrf explain msrf.pth --scales                     the learned scale weights, into scales.png
+"""
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        'explain',
+        help='show where a model looks, or its scale weights',
+        description='Draw Grad-CAM over the frames of videos, or plot the learned scale weights.',
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add('checkpoint', metavar='CHECKPOINT', help='as for `msrf predict`')
+    videos = add('videos', metavar='VIDEO', nargs='+', default=[], help='none with --scales')
+    videos.required = False  # nargs='*' would not find videos that follow an option
+    add('--scales', action='store_true', help='plot the scale weights by layer instead')
+    add('--beside', metavar='CHECKPOINT', action='append', default=[], help='another model')
+    add('--out', metavar='FILE', help='.png, .jpg, .svg or .pdf; or .mp4, .gif or .webm')
+    add('--label', metavar='CLASS', help="a name or number (default: each model's prediction)")
+    add('--frames', type=int, default=8, metavar='N', help='most frames in a row (default: 8)')
+    add('--skeletons', metavar='PATH', help='poses for two streams (default: extract them)')
+    add('--label-map', metavar='FILE', help="class names (default: the checkpoint's own)")
+    add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
+    add = parser.add_argument_group('once for all models, or once for each').add_argument
+    add('--name', action='append', help='what to call the model')
+    add('--layer', action='append', help='such as layer3 or conv5 (default: the last feature map)')
+    add('--config', action='append', help="a config, in place of the checkpoint's own")
+    parser.set_defaults(run=run)
+
+
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f'Cannot explain {source}. {error}') from error
+
+
+def _for_each(arguments: argparse.Namespace, option: str, count: int) -> list[Any]:
+    values = getattr(arguments, option) or [None]
+    if len(values) not in (1, count):
+        raise InputError(f'Give --{option} once, or once for each of the {count} models.')
+    return values * (count // len(values))
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..apis.explain import explain
+    from ..apis.explain_pictures import VIDEOS, caption, draw_explanations
+    from ..apis.explain_scales import draw_scale_weights, scale_weights
+    from ..apis.figures import PICTURES, check_output, printable, short_names
+    from ..apis.trained import load_trained
+
+    sources, videos = [arguments.checkpoint, *arguments.beside], arguments.videos
+    if arguments.scales == bool(videos):
+        raise InputError('Give either videos or --scales. A second checkpoint goes after --beside.')
+    if len(videos) > MAX_VIDEOS or len(sources) > MAX_CHECKPOINTS:
+        raise InputError(f'The limit is {MAX_VIDEOS} videos and {MAX_CHECKPOINTS} checkpoints.')
+    if arguments.frames < 1:
+        raise InputError(f'--frames must be at least 1, not {arguments.frames}.')
+    out = arguments.out or ('explanation.png' if videos else 'scales.png')
+    check_output(out, PICTURES + VIDEOS if videos else PICTURES, videos)
+    if out.lower().endswith(VIDEOS) and os.path.lexists(out):
+        raise InputError(f'{out} exists, and a video is never overwritten. Name another.')
+    names, layers, configs = (
+        _for_each(arguments, option, len(sources)) for option in ('name', 'layer', 'config')
+    )
+    names = names if names[0] else short_names(sources)
+
+    plots = []
+    panels: list[list[Any]] = [[] for _ in videos]
+    for source, name, layer, config in zip(sources, names, layers, configs, strict=True):
+        trained = load_trained(
+            source, config=config, device=arguments.device, label_map=arguments.label_map
+        )
+        with _naming(source):
+            if arguments.scales:
+                plots.append((name, scale_weights(trained.model)))
+                continue
+            progress = tqdm(videos, printable(name), unit='video', leave=False, disable=None)
+            for video, found in zip(progress, panels, strict=True):
+                streams = explain(
+                    trained,
+                    video,
+                    label=arguments.label,
+                    layer=layer,
+                    skeletons=arguments.skeletons,
+                )
+                found += [(name, stream) for stream in streams]
+    if arguments.scales:
+        draw_scale_weights(plots, out)
+    else:
+        titled = list(zip(short_names(videos), panels, strict=True))
+        draw_explanations(titled, out, frames=arguments.frames)
+        for video, found in zip(videos, panels, strict=True):
+            print(printable(video), *(caption(*panel) for panel in found), sep='\n  ')
+    print(f'Wrote {out}')
