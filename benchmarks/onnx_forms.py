@@ -6,7 +6,7 @@ python -m benchmarks.onnx_forms /tmp/forms    # exports the forms that the folde
 import argparse
 import statistics
 import time
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,6 @@ import onnxruntime
 import torch
 import torch.nn.functional as F
 from mmaction.registry import MODELS
-from mmcv.cnn import ConvModule
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
 from torch import nn
@@ -95,12 +94,13 @@ def network_in(name, model, example):
                 kernels, *rest
             ),
         )
-    elif form:
-        for block in list(network.modules()):
-            layer = getattr(block, 'conv2', None)
-            if isinstance(layer, ConvModule) and isinstance(layer.conv, MultiScaleConv3d):
-                spatial = form(*folded_kernels(layer), layer.conv.stride)
-                block.conv2 = nn.Sequential(spatial, layer.activate)
+        return network
+    net = network.model.backbone  # its own `forward` asks for channels-last, which ONNX lacks
+    stages = [getattr(net, stage) for stage in net.res_layers]
+    network.model.backbone = nn.Sequential(net.conv1, net.maxpool, *stages)
+    for block in chain(*stages) if form else ():
+        layer = block.conv2
+        block.conv2 = nn.Sequential(form(*folded_kernels(layer), layer.conv.stride), layer.activate)
     return network.eval()
 
 

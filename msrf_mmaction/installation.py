@@ -99,7 +99,7 @@ def check_packages() -> Iterator[Finding]:
     broken = False
     for module, distributions in _REQUIRED.items():
         finding = _package(module, distributions)
-        if broken and 'does not load' in finding.detail:
+        if broken and module != 'cv2' and 'does not load' in finding.detail:
             finding = finding._replace(advice='Mend the faults above first.')
         broken |= finding.status == 'FAULT'
         yield finding

@@ -1,9 +1,6 @@
-import functools
-import http.server
 import os
 import pickle
 import tarfile
-import threading
 import zipfile
 
 import numpy as np
@@ -25,16 +22,6 @@ class Calls:
 
     def __reduce__(self):
         return self.call
-
-
-@pytest.fixture
-def url_of_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.setenv('TORCH_HOME', str(tmp_path / 'cache'))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(('127.0.0.1', 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f'http://127.0.0.1:{server.server_port}'
-        server.shutdown()
 
 
 @pytest.mark.parametrize('by_url', [False, True])

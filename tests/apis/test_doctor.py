@@ -1,0 +1,44 @@
+import sys
+
+import pytest
+import torch
+
+from msrf_mmaction import installation, upstream
+from msrf_mmaction.cli.main import main
+from msrf_mmaction.ops.cpu import convolution
+from tests.support import ROOT, run
+
+
+def test_a_sound_installation(capsys):
+    main(['doctor'])
+    report = capsys.readouterr().out
+    for fact in (torch.__version__.partition('+')[0], 'the fast path', *upstream.REPAIRS):
+        assert fact in report
+    assert 'FAULT' not in report
+
+
+def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatch):
+    version = installation.metadata.version
+
+    def with_old_numba_and_no_onnx(name):
+        return '0.50' if name == 'numba' else version('absent' if name == 'onnx' else name)
+
+    monkeypatch.setattr(installation.metadata, 'version', with_old_numba_and_no_onnx)
+    monkeypatch.setitem(sys.modules, 'onnx', None)
+    monkeypatch.setattr(convolution, 'convolve', lambda x, *rest: x)
+    monkeypatch.setattr('msrf_mmaction.video.writer._CODEC_BY_SUFFIX', {'.mp4': 'absent'})
+    with pytest.raises(SystemExit, match=r'Versions \(numba\), Convolution \(cpu\), Video'):
+        main(['doctor'])
+    report = capsys.readouterr().out
+    for advice in ("pip install 'numba>=", "pip install 'onnx'", 'fast=False', 'safe_loading'):
+        assert advice in report
+
+
+def test_it_reports_when_the_package_itself_cannot_load(tmp_path):
+    (tmp_path / 'cv2.py').write_text("raise ImportError('libGL.so.1: cannot open')")
+    (tmp_path / 'torch.py').write_text("raise OSError('libcudnn.so: cannot open')")
+    command = sys.executable, '-m', 'msrf_mmaction', 'doctor'
+    report = run(*command, succeeds=False, PYTHONPATH=f'{tmp_path}:{ROOT}')
+    for fact in ('libGL', 'libcudnn', "--force-reinstall --no-deps 'torch==", 'python-headless'):
+        assert fact in report
+    assert 'Traceback' not in report
