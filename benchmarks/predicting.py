@@ -1,6 +1,6 @@
 """`predict` beside a loop of stock `inference_recognizer`, with the same MSRFNet and pipeline.
 
-python benchmarks/predicting.py VIDEO_FOLDER
+python benchmarks/predicting.py VIDEO_FOLDER [--ten-crops]
 """
 
 import argparse
@@ -44,15 +44,18 @@ def compare(name: str, trained: Trained, videos: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('videos', type=Path)
-    folder = parser.parse_args().videos
+    parser.add_argument('--ten-crops', action='store_true', help='instead of the centre crop')
+    options = parser.parse_args()
     print_setting('torch', 'mmaction2')
     print_row('Views', 'Stock loop, ms a video', '`predict`, ms a video', 'Ratio')
     cfg = Config.fromfile(find_config('msrf_k400'))
+    if not options.ten_crops:
+        cfg.test_dataloader = cfg.val_dataloader
     with tempfile.NamedTemporaryFile(suffix='.pth') as file:
         torch.save(init_recognizer(cfg, device='cpu').state_dict(), file.name)
-        compare('Ten crops', load_trained(file.name, config=cfg), find_videos(folder, 3))
-        cfg.test_dataloader = cfg.val_dataloader
-        compare('Centre crop', load_trained(file.name, config=cfg), find_videos(folder, 16))
+        trained = load_trained(file.name, config=cfg)
+    name, count = ('Ten crops', 3) if options.ten_crops else ('Centre crop', 12)
+    compare(name, trained, find_videos(options.videos, count))
 
 
 if __name__ == '__main__':

@@ -19,7 +19,7 @@ from .poses_models import PathLike
 from .predict_captions import copy_paths, load_font, write_captioned
 from .predict_results import Failure, Guess, Prediction, Span
 from .predict_windows import Windows
-from .trained import Skeletons, Step, Trained, run_steps, video_results
+from .trained import Skeletons, Trained
 
 Item = TypeVar('Item')
 
@@ -37,7 +37,7 @@ class _Input(NamedTuple):
 
 def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(source) for source in sources):
         try:
             if os.path.isdir(source):
                 videos += [os.path.join(source, name) for name in list_videos(Path(source))]
@@ -53,14 +53,14 @@ def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]
 
 
 def _inputs(
-    videos: Iterable[str], steps: Sequence[Step], windows: Windows | None
+    trained: Trained, videos: Iterable[str], skeletons: Skeletons, windows: Windows | None
 ) -> Iterator[_Input | Failure]:
     for video in videos:
         try:
             if windows:
                 yield from (_Input(video, *window) for window in windows.prepare(video))
             else:
-                yield _Input(video, None, run_steps(steps, video_results(video)), 1)
+                yield _Input(video, None, trained.prepare(video, skeletons), 1)
         except InputError as error:
             yield Failure(video, str(error))
 
@@ -126,14 +126,14 @@ def predict(
         return
     if trained.needs_skeletons and isinstance(skeletons, str | os.PathLike):
         Source(skeletons).check_distinct(files)
-    steps = trained.steps(skeletons)
+    steps = trained.steps(skeletons)  # loads the default estimator, whose faults are no video's
     windows = Windows.of_pipeline(steps, window, stride or window) if window else None
     position = {video: number for number, video in enumerate(files)}
     with (
         tqdm(
             None, 'Predict', len(files), False, mininterval=1, bar_format=_BAR, disable=not progress
         ) as bar,
-        closing(_ahead(_inputs(files, steps, windows))) as inputs,
+        closing(_ahead(_inputs(trained, files, skeletons, windows))) as inputs,
     ):
         for video, parts in groupby(inputs, lambda part: part.video):
             labels: list[tuple[Span, Guess]] = []

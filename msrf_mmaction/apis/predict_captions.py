@@ -91,7 +91,7 @@ def write_captioned(
 
     def captioned() -> Iterator[np.ndarray]:
         for number, frame in enumerate(reader.frames()):
-            span, guess = labels[np.searchsorted(changes, number)]
+            span, guess = labels[int(np.searchsorted(changes, number))]
             if span.start <= number < span.stop:
                 text, frame = banner(guess), frame.copy()
                 corner = frame[: len(text), : text.shape[1]]

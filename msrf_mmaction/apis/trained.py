@@ -23,8 +23,8 @@ from torch import Tensor
 from ..datasets.label_maps import read_label_map
 from ..errors import InputError
 from ..skeleton.estimation.estimator import Estimator
-from ..transforms import LoadSkeleton
-from ..video import VideoError
+from ..transforms import LoadSkeleton, VideoInit
+from ..video import VideoError, VideoReader
 from .poses_models import PathLike, checked_device, load_estimator
 from .shipped_configs import find_config
 from .trained_config import classes_in, prediction_config
@@ -93,7 +93,10 @@ class Trained:
 
     def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
         """Return a video's `inputs`, unnormalised (views, C, T, H, W), and its `data_samples`."""
-        return run_steps(self.steps(skeletons), video_results(video))
+        steps = self.steps(skeletons)
+        if not isinstance(steps[0], VideoInit):
+            VideoReader(video, remember=False)  # decord would print a bad file's bytes
+        return run_steps(steps, video_results(video))
 
     def scores(self, prepared: dict[str, Any]) -> np.ndarray:
         """Return each class's score, averaged over the views."""

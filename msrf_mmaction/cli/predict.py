@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import logging
 import os
 import re
 import sys
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, TextIO
 
+from mmengine.logging import MMLogger
 from tqdm import tqdm
 
 from ..apis.poses_models import SIZES, load_estimator
@@ -15,6 +18,7 @@ from ..apis.predict import predict
 from ..apis.predict_results import Failure, Prediction
 from ..apis.trained import load_trained
 from ..errors import InputError
+from ..upstream.patching import replaced
 
 _EXAMPLES = """\
 examples:
@@ -105,10 +109,21 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
         raise InputError(f'{failures:,} of the inputs failed. Each is named above.')
 
 
+@contextmanager
+def _logs_on_stderr() -> Iterator[None]:
+    """Keep standard output for results. mmengine's logger holds on to the stream it began with."""
+    with ExitStack() as stack:
+        for handler in MMLogger.get_current_instance().handlers:
+            if type(handler) is logging.StreamHandler:
+                stack.enter_context(replaced(handler, 'stream', sys.stderr))
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
 def run(arguments: argparse.Namespace) -> None:
     out = sys.stdout
     try:
-        with redirect_stdout(sys.stderr):  # mmengine logs to standard output
+        with _logs_on_stderr():
             _print_predictions(arguments, out)
     except KeyboardInterrupt:
         sys.exit(130)

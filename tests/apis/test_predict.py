@@ -1,5 +1,7 @@
 import json
+import logging
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import torch
 from mmaction.apis import inference_recognizer, init_recognizer
 from mmengine import load
 from mmengine.config import Config
+from mmengine.logging import MMLogger, print_log
 
 from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.predict_windows import spans
@@ -142,6 +145,18 @@ def test_bad_inputs_are_named_and_do_not_stop_the_rest(checkpoints, figures, tmp
     assert all(name in err for name in ('a.mp4', 'gone.mp4', 'empty holds no videos'))
 
 
+def test_logs_stay_out_of_the_results(checkpoints, figures, monkeypatch, run):
+    score = Trained.scores
+
+    def chatty(self, prepared):
+        print_log('A remark.', 'current', logging.WARNING)
+        return score(self, prepared)
+
+    monkeypatch.setattr(MMLogger.get_current_instance().handlers[0], 'stream', sys.stdout)
+    monkeypatch.setattr(Trained, 'scores', chatty)
+    assert len(run(checkpoints['msrf_demo'], figures / KICK)) == 1
+
+
 def test_decoding_runs_beside_the_network_and_only_a_little_ahead(
     checkpoints, figures, monkeypatch
 ):
@@ -249,6 +264,9 @@ def test_a_stock_model_predicts_but_not_with_weights_missing(checkpoints, figure
     for window in (None, 60):
         (result,) = predict(load_trained(path), figures / KICK, window=window)
         np.testing.assert_allclose(result.scores, stock.pred_score, atol=1e-6)
+    (tmp_path / 'text.mp4').write_text('no video')
+    (failure,) = predict(load_trained(path), tmp_path / 'text.mp4')
+    assert 'text.mp4: cannot read the video' in failure.error
     content = torch.load(path)
     del content['state_dict']['cls_head.fc_cls.weight']
     torch.save(content, path)
