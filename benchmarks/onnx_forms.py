@@ -19,7 +19,7 @@ from mmengine.registry import init_default_scope
 from torch import nn
 
 from msrf_mmaction.apis.export import INPUT, to_onnx
-from msrf_mmaction.apis.export_layers import ConvPerScale, folded_kernels
+from msrf_mmaction.apis.export_layers import Sum, convolution, folded_kernel, gather_then_multiply
 from msrf_mmaction.apis.export_network import Deployed, rewrite_in_2d
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.models.multi_scale_conv import MultiScaleConv3d
@@ -28,36 +28,45 @@ from tests.support import randomised
 TAPS = list(product((-1, 0, 1), repeat=2))
 
 
-def convolution(weight, bias, stride):
-    kind = nn.Conv2d if weight.dim() == 4 else nn.Conv3d
+def conv_2d_or_3d(weight, bias, stride, dilation=1):
+    if weight.dim() == 4:
+        return convolution(weight, bias, dilation, stride=stride)
     size = tuple(weight.shape[2:])
-    layer = kind(weight.shape[1], len(weight), size, stride, [side // 2 for side in size])
+    padding = [side // 2 * dilation for side in size]
+    layer = nn.Conv3d(weight.shape[1], len(weight), size, stride, padding, (1, dilation, dilation))
     layer.weight.data, layer.bias.data = weight.contiguous(), bias
     return layer
 
 
-def sparse_kernel(kernels, bias, stride):
+def per_scale(kernel):
+    """The paper's form."""
+    return Sum(
+        conv_2d_or_3d(kernel.at(d), kernel.bias * (d == 1), kernel.stride, d) for d in kernel.shares
+    )
+
+
+def sparse_kernel(kernel):
     """One 7x7 kernel, of whose 49 taps 25 are used."""
-    reach = max(kernels)
-    dense = torch.zeros(*kernels[reach].shape[:-2], 2 * reach + 1, 2 * reach + 1)
-    for dilation, kernel in kernels.items():
+    reach = max(kernel.shares)
+    dense = torch.zeros(*kernel.weight.shape[:-2], 2 * reach + 1, 2 * reach + 1)
+    for dilation in kernel.shares:
         taps = slice(reach - dilation, reach + dilation + 1, dilation)
-        dense[..., taps, taps] += kernel
-    return convolution(dense, bias, stride)
+        dense[..., taps, taps] += kernel.at(dilation)
+    return conv_2d_or_3d(dense, kernel.bias, kernel.stride)
 
 
 class ShiftedSum(nn.Module):
-    """The fast path's method: add the shifted inputs of each tap, then multiply once."""
+    """The fast path's method in slices: add the shifted inputs of each tap, then multiply once."""
 
-    def __init__(self, kernels, bias, stride):
+    def __init__(self, kernel):
         super().__init__()
-        first = kernels[min(kernels)]
-        others = [axis for axis in range(first.dim()) if axis != 1]
-        shares = [(k * first).sum(others) / first.square().sum(others) for k in kernels.values()]
-        self.shares = nn.ParameterList(share.view(-1, *[1] * (first.dim() - 2)) for share in shares)
-        self.dilations, self.step = tuple(kernels), stride[-1]
-        matrix = torch.cat([first[..., i + 1, j + 1, None, None] for i, j in TAPS], 1)
-        self.product = convolution(matrix, bias, 1)
+        weight, bias, shares, stride = kernel
+        self.shares = nn.ParameterList(
+            s.view(-1, *[1] * (weight.dim() - 2)) for s in shares.values()
+        )
+        self.dilations, self.step = tuple(shares), stride[-1]
+        matrix = torch.cat([weight[..., i + 1, j + 1, None, None] for i, j in TAPS], 1)
+        self.product = conv_2d_or_3d(matrix, bias, 1)
 
     def forward(self, x):
         (height, width), reach = map(int, x.shape[-2:]), max(self.dilations)
@@ -78,29 +87,25 @@ class ShiftedSum(nn.Module):
         return self.product(torch.cat([tap(i, j) for i, j in TAPS], 1))
 
 
-FORMS = {'three convolutions': None, 'sparse 7x7': sparse_kernel, 'shifted sum': ShiftedSum}
-SHIPPED = '2D, three convolutions'
-NAMES = [f'{layers}, {form}' for layers in ('3D', '2D') for form in FORMS]
+FORMS = {'three convolutions': per_scale, 'sparse 7x7': sparse_kernel, 'shifted sum': ShiftedSum}
+SHIPPED = '2D, depthwise gather'
+NAMES = [*(f'{layers}, {form}' for layers in ('3D', '2D') for form in FORMS), SHIPPED]
 
 
 def network_in(name, model, example):
-    layers, form = name[:2], FORMS[name[4:]]
+    layers, form = name[:2], FORMS.get(name[4:], gather_then_multiply)
     network = Deployed(model)
     if layers == '2D':
         rewrite_in_2d(
-            network,
-            example,
-            lambda kernels, *rest: (form if form and kernels.keys() - {1} else ConvPerScale)(
-                kernels, *rest
-            ),
+            network, example, lambda k: (form if len(k.shares) > 1 else gather_then_multiply)(k)
         )
         return network
     net = network.model.backbone  # its own `forward` asks for channels-last, which ONNX lacks
     stages = [getattr(net, stage) for stage in net.res_layers]
     network.model.backbone = nn.Sequential(net.conv1, net.maxpool, *stages)
-    for block in chain(*stages) if form else ():
+    for block in chain(*stages):
         layer = block.conv2
-        block.conv2 = nn.Sequential(form(*folded_kernels(layer), layer.conv.stride), layer.activate)
+        block.conv2 = nn.Sequential(form(folded_kernel(layer)), layer.activate)
     return network.eval()
 
 

@@ -1,7 +1,8 @@
 """3D layers as 2D ones on (N * T, C, H, W), which onnxruntime runs on its fastest kernels."""
 
 from collections.abc import Callable
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,10 +11,22 @@ from torch import Tensor, nn
 
 from ..models.multi_scale_conv import MultiScaleConv3d
 
-Kernels = dict[int, Tensor]
-"""The kernel for each spatial dilation, with its scale weights and BatchNorm multiplied in."""
-Spatial = Callable[[Kernels, Tensor | None, tuple[int, ...]], nn.Module]
-"""Makes the sum of the kernels' convolutions, given a bias and the stride."""
+
+class Kernel(NamedTuple):
+    """A layer's convolution, with its BatchNorm multiplied in."""
+
+    weight: Tensor
+    bias: Tensor | None
+    shares: dict[int, Tensor]
+    """For each spatial dilation, the weight of each input channel."""
+    stride: tuple[int, ...]
+
+    def at(self, dilation: int) -> Tensor:
+        return self.weight * self.shares[dilation].view(-1, *[1] * (self.weight.dim() - 2))
+
+
+Spatial = Callable[[Kernel], nn.Module]
+"""Makes the layer that sums a 2D kernel's convolutions at all its dilations."""
 
 
 def as_frames(clips: Tensor) -> Tensor:
@@ -28,49 +41,71 @@ def _joined(x: Tensor) -> Tensor:
     return x.reshape(-1, *x.shape[2:])
 
 
-class ConvPerScale(nn.Module):
-    """The fastest form that benchmarks/onnx_forms.py knows: onnxruntime fuses the additions."""
+def convolution(
+    weight: Tensor, bias: Tensor | None, dilation: int = 1, **options: Any
+) -> nn.Module:
+    """A layer of these weights, padded so that only its stride changes the size."""
+    layer = nn.Conv2d(
+        weight.shape[1] * options.get('groups', 1),
+        len(weight),
+        (weight.shape[2], weight.shape[3]),
+        padding=(weight.shape[2] // 2 * dilation, weight.shape[3] // 2 * dilation),
+        dilation=dilation,
+        device='meta',
+        **options,
+    )
+    layer.weight = nn.Parameter(weight.contiguous())
+    layer.bias = None if bias is None else nn.Parameter(bias)
+    return layer
 
-    def __init__(self, kernels: Kernels, bias: Tensor | None, stride: tuple[int, ...]) -> None:
-        super().__init__()
-        self.dilations, self.stride = tuple(kernels), stride
-        self.kernels = nn.ParameterList(kernel.contiguous() for kernel in kernels.values())
-        self.bias = None if bias is None else nn.Parameter(bias)
 
+class Sum(nn.ModuleList):
     def forward(self, x: Tensor) -> Tensor:
-        branches = (
-            F.conv2d(
-                x,
-                kernel,
-                None if scale else self.bias,
-                self.stride,
-                [int(side) // 2 * dilation for side in kernel.shape[2:]],
-                dilation,
-            )
-            for scale, (dilation, kernel) in enumerate(
-                zip(self.dilations, self.kernels, strict=True)
-            )
-        )
+        branches = (branch(x) for branch in self)
         return sum(branches, start=next(branches))
 
 
+def gather_then_multiply(kernel: Kernel) -> nn.Module:
+    """The fastest form in benchmarks/onnx_forms.py.
+
+    For each tap, a depthwise convolution adds the shifted inputs of all scales, and a 1x1 one
+    multiplies them once. onnxruntime keeps both in its blocked layout, and fuses the additions.
+    """
+    weight, bias, shares, stride = kernel
+    if len(shares) == 1:
+        return convolution(kernel.at(min(shares)), bias, min(shares), stride=stride)
+    (channels, height, width), reach = weight.shape[1:], max(shares)
+    taps = Sum()
+    for row, column in product(range(height), range(width)):
+        down, right = row - height // 2, column - width // 2
+        matrix = weight[:, :, row, column, None, None]
+        gather = torch.zeros(channels, 1, 2 * reach * abs(down) + 1, 2 * reach * abs(right) + 1)
+        for d, share in shares.items():
+            gather[:, 0, reach * abs(down) + d * down, reach * abs(right) + d * right] += share
+        if down == right == 0:
+            taps.append(convolution(matrix * gather.view(-1, 1, 1), bias, stride=stride))
+        else:
+            shifted = convolution(gather, None, stride=stride, groups=channels)
+            taps.append(nn.Sequential(shifted, convolution(matrix, None)))
+    return taps
+
+
 @torch.no_grad()
-def folded_kernels(layer: ConvModule) -> tuple[Kernels, Tensor]:
-    """Return the 3D kernels and the bias that equal a layer's convolution and BatchNorm."""
+def folded_kernel(layer: ConvModule) -> Kernel:
     conv, norm = layer.conv, layer.norm
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
     weight, bias = conv.weight * gain.view(-1, 1, 1, 1, 1), norm.bias - gain * norm.running_mean
-    if not isinstance(conv, MultiScaleConv3d):
-        return {conv.dilation[1]: weight}, bias
-    dilations = conv.geometry.dilations
-    if conv.scale_weights is None:
-        return dict.fromkeys(dilations, weight), bias
+    dilations = (
+        conv.geometry.dilations if isinstance(conv, MultiScaleConv3d) else conv.dilation[1:2]
+    )
+    rows = getattr(conv, 'scale_weights', None)
+    if rows is None:
+        rows = torch.ones(len(dilations), conv.in_channels)
     # Straight from SlowOnly, all scales but the first weigh nothing.
-    return {
-        dilation: weight * row.view(-1, 1, 1, 1)
-        for dilation, row in zip(dilations, conv.scale_weights, strict=True)
-        if row.any() or dilation == dilations[0]
-    }, bias
+    shares = {
+        d: row for d, row in zip(dilations, rows, strict=True) if row.any() or d == dilations[0]
+    }
+    return Kernel(weight, bias, shares, conv.stride)
 
 
 class FrameConv(nn.Module):
@@ -79,14 +114,18 @@ class FrameConv(nn.Module):
     def __init__(self, layer: ConvModule, frames: int, spatial: Spatial) -> None:
         super().__init__()
         conv = layer.conv
-        kernels, bias = folded_kernels(layer)
+        weight, bias, shares, stride = folded_kernel(layer)
+        assert bias is not None
         self.frames, self.taps = frames, conv.kernel_size[0]
         self.step, self.gap = conv.stride[0], conv.dilation[0]
         self.shifts_input = self.taps == 1 or conv.in_channels <= conv.out_channels
-        axis = 1 if self.shifts_input else 0
-        flat = {d: torch.cat(kernel.unbind(2), axis) for d, kernel in kernels.items()}
-        self.spatial = spatial(flat, bias if self.shifts_input else None, conv.stride[1:])
-        self.bias = None if self.shifts_input else nn.Parameter(bias.view(-1, 1, 1))
+        if self.shifts_input:
+            shares = {dilation: share.repeat(self.taps) for dilation, share in shares.items()}
+            flat = Kernel(torch.cat(weight.unbind(2), 1), bias, shares, stride[1:])
+        else:
+            flat = Kernel(torch.cat(weight.unbind(2), 0), None, shares, stride[1:])
+            self.bias = nn.Parameter(bias.view(-1, 1, 1))
+        self.spatial = spatial(flat)
         self.activate = layer.activate if layer.with_activation else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:

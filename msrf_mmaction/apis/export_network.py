@@ -13,7 +13,15 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from ..models import Dilated3D, MSRFP3DResNet, TwoStreamHead
 from ..models.blocks import FusedBlock
 from ..models.multi_scale_conv import is_plain
-from .export_layers import ConvPerScale, FrameConv, FramePool, OnClips, Spatial, as_frames, by_time
+from .export_layers import (
+    FrameConv,
+    FramePool,
+    OnClips,
+    Spatial,
+    as_frames,
+    by_time,
+    gather_then_multiply,
+)
 
 Lengths = dict[nn.Module, tuple[int, int]]
 """The frames of a clip before and after each layer."""
@@ -112,7 +120,9 @@ def _stages(backbone: Any) -> tuple[list[list[nn.Module]], Sequence[int]]:
     return stages, backbone.out_indices
 
 
-def rewrite_in_2d(network: Deployed, example: Tensor, spatial: Spatial = ConvPerScale) -> None:
+def rewrite_in_2d(
+    network: Deployed, example: Tensor, spatial: Spatial = gather_then_multiply
+) -> None:
     """Replace our backbones, for clips as long as `example`'s. Stock ones stay as they are."""
     lengths = _lengths(network, example)
     for name, backbone in list(network.named_modules()):

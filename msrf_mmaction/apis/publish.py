@@ -22,7 +22,7 @@ class Published(NamedTuple):
     name: str
     checkpoint: Path
     config: Path
-    index: Path
+    model_index: Path
 
 
 def refuse_paths(part: Any, source: PathLike, key: str = '') -> None:
@@ -96,7 +96,7 @@ def publish(
                 torch.save(content, file)
             checkpoint = out / hashed_name(name, saved)
             config_file = checkpoint.with_suffix('.py')
-            entry = {
+            entry: dict[str, Any] = {
                 'Name': name,
                 'In Collection': 'Two-Stream 3D Dilated' if has_streams else 'MSRFNet',
                 'Config': config_file.name,

@@ -1,11 +1,9 @@
 """The start of a file's SHA-256 in its name, as torch hub and OpenMMLab write it."""
 
 import hashlib
-import logging
 import re
+import warnings
 from pathlib import Path
-
-from mmengine.logging import print_log
 
 from ..errors import InputError
 
@@ -47,8 +45,6 @@ def check_hash(path: Path, source: str, *, name: str, downloaded: bool) -> None:
             f'{source} was not loaded: {fault}. It is damaged, was changed or is misnamed. If you '
             'trust it, download it yourself and give its path.'
         )
-    print_log(
-        f'{source} does not end in its own hash. If it is a download, fetch it again.',
-        logger='current',
-        level=logging.WARNING,
+    warnings.warn(
+        f'{source} does not end in its own hash. If it is a download, fetch it again.', stacklevel=1
     )

@@ -104,13 +104,13 @@ def test_a_real_clip_checks_the_export(runs, real_data):
 
 
 def test_a_wrong_export_is_not_written(runs, tmp_path, monkeypatch):
-    fold = export_layers.folded_kernels
+    fold = export_layers.folded_kernel
 
     def one_scale(layer):
-        kernels, bias = fold(layer)
-        return {1: kernels[1]}, bias
+        kernel = fold(layer)
+        return kernel._replace(shares={1: kernel.shares[1]})
 
-    monkeypatch.setattr(export_layers, 'folded_kernels', one_scale)
+    monkeypatch.setattr(export_layers, 'folded_kernel', one_scale)
     with pytest.raises(InputError, match="differ from PyTorch's"):
         export_onnx(runs['msrf_demo'])
     assert not list(tmp_path.iterdir())

@@ -53,9 +53,10 @@ def test_a_published_file_is_checked_by_path_folder_and_name(tmp_path):
 @pytest.mark.parametrize(
     'name', ['run-20240131.pth', 'run-deadbeef.pth', 'run_20240131-1a2b3c4d.pth', 'msrf_k400']
 )
-def test_a_users_own_file_may_have_any_name(name, tmp_path):
+def test_a_users_own_file_may_have_any_name(name, tmp_path, recwarn):
     (tmp_path / name).write_bytes(holding(2))
     assert load(name) == 2
+    assert len(recwarn) == name.endswith(('deadbeef.pth', '1a2b3c4d.pth'))
 
 
 @pytest.mark.parametrize('name', [NAME, f'stock_20220901-{HASH}.pth'])
