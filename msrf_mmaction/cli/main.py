@@ -5,9 +5,31 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
-from . import demo, poses, prepare, shots, train_and_test
+from . import (
+    compare,
+    demo,
+    doctor,
+    explain,
+    export_and_publish,
+    poses,
+    predict,
+    prepare,
+    shots,
+    train_and_test,
+)
 
-COMMANDS = (demo, prepare, shots, poses, train_and_test)
+COMMANDS = (
+    demo,
+    prepare,
+    shots,
+    poses,
+    train_and_test,
+    predict,
+    explain,
+    compare,
+    export_and_publish,
+    doctor,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
