@@ -10,6 +10,7 @@ from scipy.ndimage import rank_filter
 
 from .cuts import CutSettings, hard_cuts
 from .footage import VideoFile
+from .matching import inside_bars
 from .measures import entropy, grey, histograms, mean_and_contrast, pixel_distance
 from .transitions import Transition, dissolves, fades, merge
 
@@ -63,10 +64,14 @@ def analyse(thumbnails: Iterable[np.ndarray], settings: CutSettings | None = Non
         planes = grey(frames)
         counts, change = histograms(planes), pixel_distance(planes)
         mean, contrast = mean_and_contrast(counts)
-        measured.append(np.stack([change, mean, contrast, entropy(counts)])[:, new])
-        cuts = dict(hard_cuts(frames, change, contrast, settings))
+        # Bars take no part in a fade or a dissolve, and their contrast would hide it.
+        picture, inner = planes[inside_bars(planes)], contrast
+        if picture.shape != planes.shape:
+            _, inner = mean_and_contrast(histograms(np.ascontiguousarray(picture)))
+        measured.append(np.stack([change, mean, inner, entropy(counts)])[:, new])
+        cuts = dict(hard_cuts(frames, change, mean, contrast, settings))
         local = [Transition(t, t, strength, t) for t, strength in cuts.items()]
-        local += dissolves(frames, planes, list(cuts), settings.threshold)
+        local += dissolves(frames, picture, list(cuts), settings.threshold)
         found += [
             Transition(first + start, first + last, strength, first + boundary)
             for start, last, strength, boundary in local

@@ -20,6 +20,8 @@ _ALWAYS_LARGE = 15  # in levels, because a letterbox adds contrast
 _DCT_FLOOR, _NEW_LAYOUT = 0.04, 0.15
 _JOLT_DISCOUNT = 0.6  # on the threshold, for a lone jolt in calm footage
 _TRIES = 3
+_FLASH_GAIN, _FLASH_LOSS = 30, 0.25  # in levels: a flash brightens much, and darkens nothing
+_FLASH_STEP = 10  # in the mean level, which movement changes less
 _NEIGHBOURS = -3, -2, -1, 1, 2, 3
 
 
@@ -74,14 +76,42 @@ def _comes_back(frames: np.ndarray, cut: int, reach: int, limit: float) -> bool:
     return any(mismatch(without_bars(frames[list(pair)])) < limit for pair in pairs[:_TRIES])
 
 
+def _flash_at_an_end(frames: np.ndarray, cut: int, reach: int) -> bool:
+    """Whether `cut` parts off a flash that the video starts or ends in, so nothing comes back."""
+    gain = frames[cut].astype(np.int16) - frames[cut - 1]
+    return any(
+        length <= reach and lit.mean() > _FLASH_GAIN and np.maximum(-lit, 0).mean() < _FLASH_LOSS
+        for length, lit in ((cut, -gain), (len(frames) - cut, gain))
+    )
+
+
 def hard_cuts(
-    frames: np.ndarray, grey_change: np.ndarray, contrast: np.ndarray, settings: CutSettings
+    frames: np.ndarray,
+    grey_change: np.ndarray,
+    levels: np.ndarray,
+    contrast: np.ndarray,
+    settings: CutSettings,
 ) -> Iterator[tuple[int, float]]:
     """Yield the first frame after each cut, with the mismatch across it."""
 
     @cache
     def mismatch_at(t: int) -> float:
         return mismatch(without_bars(frames[t - 1 : t + 1])) if 0 < t < len(frames) else 0.0
+
+    @cache
+    def is_flash(t: int, threshold: float) -> bool:
+        limit, reach = max(threshold, 0.6 * mismatch_at(t)), settings.flash_frames
+        return _comes_back(frames, t, reach, limit) or _flash_at_an_end(frames, t, reach)
+
+    def in_a_whirl(t: int) -> bool:
+        """Whether other frames nearby match as badly. The two edges of a flash do not count."""
+        rivals = [
+            near
+            for near in (t + offset for offset in _NEIGHBOURS)
+            if _STANDS_OUT * mismatch_at(near) > mismatch_at(t)
+        ]
+        lit = [near for near in rivals if abs(levels[near] - levels[near - 1]) > _FLASH_STEP]
+        return len(rivals) - sum(is_flash(near, settings.threshold) for near in lit) > 1
 
     # Blue alone would miss a cut between scenes that have none.
     change = np.maximum(pixel_distance(blue(frames)), grey_change)
@@ -100,9 +130,5 @@ def hard_cuts(
         found = mismatch_at(t)
         if found < threshold:
             continue
-        if not jolt:  # in a whirl, no frame matches the next
-            usual = sorted(mismatch_at(t + offset) for offset in _NEIGHBOURS)[-2]
-            if found < _STANDS_OUT * usual:
-                continue
-        if not _comes_back(frames, t, settings.flash_frames, max(threshold, 0.6 * found)):
+        if (jolt or not in_a_whirl(t)) and not is_flash(t, threshold):
             yield t, found

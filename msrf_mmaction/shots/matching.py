@@ -26,11 +26,18 @@ def _between_bars(blank: np.ndarray) -> slice:
     )
 
 
+def inside_bars(planes: np.ndarray) -> tuple[slice, slice, slice]:
+    """Return the index that crops the letterbox which (T, H, W) planes share."""
+    corner = int(planes[0, 0, 0])
+    blank = (planes.min(axis=0) >= corner - _BAR_RANGE) & (
+        planes.max(axis=0) <= corner + _BAR_RANGE
+    )
+    return slice(None), _between_bars(blank.all(axis=1)), _between_bars(blank.all(axis=0))
+
+
 def without_bars(pair: np.ndarray) -> np.ndarray:
     """Crop the letterbox that (2, H, W, 3) frames share: it would make any two look alike."""
-    corner = pair[0, 0, 0, 1].astype(np.int16)
-    blank = (np.abs(pair[..., 1] - corner) <= _BAR_RANGE).all(axis=0)
-    return pair[:, _between_bars(blank.all(axis=1)), _between_bars(blank.all(axis=0))]
+    return pair[inside_bars(pair[..., 1])]
 
 
 @_kernel

@@ -28,6 +28,9 @@ TREATMENTS = {
     'repeats': lambda f: f[np.arange(len(f)) // 4 * 4],
     'flash': lambda f: changed(f, [8, 30, 31], lambda x: x + 170),
     'white-out': lambda f: changed(f, [8, 9, 10], lambda x: x + 255),
+    'flashes beside cuts': lambda f: changed(f, [17, 46], lambda x: x + 255),
+    'black beside cuts': lambda f: changed(f, [17, 46], lambda x: x * 0),
+    'flashes at the ends': lambda f: changed(f, [0, -2, -1], lambda x: x + 190),
     'black frames': lambda f: changed(f, [0, 1, 10, 30, 31, -1], lambda x: x * 0),
     'lights on': lambda f: changed(f, slice(10), lambda x: x * 0.3),
 }
@@ -36,9 +39,8 @@ TREATMENTS = {
 @pytest.mark.parametrize('speed', [0, 1, 20])
 @pytest.mark.parametrize('treatment', TREATMENTS)
 def test_cuts_hold(treatment, speed):
-    speed = (
-        min(speed, 6) if treatment in ('repeats', 'flash', 'white-out', 'black frames') else speed
-    )
+    if treatment.startswith(('repeats', 'flash', 'white', 'black')):  # these skip frames
+        speed = min(speed, 6)
     assert shots_in(TREATMENTS[treatment](scenes(20, 24, 16, speed=speed))).cuts == [20, 44]
 
 
@@ -65,14 +67,15 @@ def test_flat_frames_and_noise():
 
 @pytest.mark.parametrize('length', [1, 2, 3, 6, 15, 40, 90])
 @pytest.mark.parametrize('through', ['each other', 0, 255])
-def test_a_gradual_transition_is_one_boundary(length, through):
+@pytest.mark.parametrize('bars', [0, 16])
+def test_a_gradual_transition_is_one_boundary(length, through, bars):
     share = np.r_[[0] * 30, np.linspace(0, 1, length + 2)[1:-1], [1] * 30][:, None, None, None]
     old, new = (scene(seed, len(share), speed=0) for seed in (0, 1))
     if through == 'each other':
         frames = old + share * (new - old.astype(float))
     else:
         frames = through + abs(2 * share - 1) * (np.where(share < 0.5, old, new) - float(through))
-    (cut,) = shots_in(frames).cuts
+    (cut,) = shots_in(np.pad(frames, ((0, 0), (bars, bars), (0, 0), (0, 0)))).cuts
     assert 30 <= cut <= 30 + length
 
 
