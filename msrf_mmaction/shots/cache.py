@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ..atomic import atomic_path
+from ..cache import cache_folder
 from ..errors import InputError
 from .analysis import Shots, analyse
 from .cuts import CutSettings
@@ -26,11 +27,6 @@ class UnwritableCacheError(InputError):
     """The analysis succeeded, and is in `shots`, but could not be kept."""
 
     shots: Shots
-
-
-def default_folder() -> Path:
-    named = Path(os.environ.get('XDG_CACHE_HOME', ''))
-    return (named if named.is_absolute() else Path.home() / '.cache') / 'msrf_mmaction' / 'shots'
 
 
 def _encode(shots: Shots) -> bytes:
@@ -57,7 +53,9 @@ class ShotCache:
     def __init__(
         self, folder: str | os.PathLike[str] | None = None, settings: CutSettings | None = None
     ) -> None:
-        self.folder = default_folder() if folder is None else Path(folder).expanduser().absolute()
+        self.folder = (
+            cache_folder('shots') if folder is None else Path(folder).expanduser().absolute()
+        )
         self.settings = settings or CutSettings()
 
     def shots(self, footage: Footage) -> Shots:
