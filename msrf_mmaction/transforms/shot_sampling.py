@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..shots.footage import FRAME_TEMPLATE, shrink
 from ..shots.sampling import motion_sampling, reconstruct
 from ..video import VideoReader
 from .segment_sampling import SegmentSampleFrames, frames_in_segments
+from .video_loading import with_suffix
 
 # These place `SampleFrames`' window within a video. Our clips span the whole video.
 _WINDOW_OPTIONS = {
@@ -25,6 +26,28 @@ _WINDOW_OPTIONS = {
     'target_fps',
 }
 _MISCOUNT = 2  # other readers go by the header, which often promises a frame too many
+_NOT_IN_FLOW = 'ShotEntropySampleFrames finds shots in RGB frames, not in optical flow.'
+
+
+def _numbers(results: dict[str, Any]) -> range:
+    """Return the numbers of the raw frames, or of an array's rows, that make up the video."""
+    first = results['start_index'] + results.get('offset', 0)
+    return range(first, first + results['total_frames'])
+
+
+def _raw_frames(results: dict[str, Any]) -> FrameFiles:
+    folder, numbers = os.fspath(results['frame_dir']), _numbers(results)
+    if results.get('modality') != 'Flow':
+        return FrameFiles(folder, results['filename_tmpl'], numbers)
+    if not os.path.isfile(picture := os.path.join(folder, FRAME_TEMPLATE.format(numbers[0]))):
+        raise InputError(f'{picture} is missing. {_NOT_IN_FLOW} Extract them beside the flow.')
+    return FrameFiles(folder, FRAME_TEMPLATE, numbers)
+
+
+def _thumbnails_in_memory(results: dict[str, Any]) -> Iterator[np.ndarray]:
+    if results.get('modality') == 'Flow':
+        raise InputError(_NOT_IN_FLOW)
+    return (shrink(np.asarray(results['array'][row], np.uint8)) for row in _numbers(results))
 
 
 def _footage(results: dict[str, Any]) -> Footage:
@@ -32,16 +55,10 @@ def _footage(results: dict[str, Any]) -> Footage:
     if isinstance(reader, VideoReader):
         return VideoFile(reader.source.name, reader.source.content)
     if 'filename_tmpl' in results and 'frame_dir' in results:
-        first = results['start_index'] + results.get('offset', 0)
-        flow = results.get('modality') == 'Flow'  # which has the pictures beside it
-        return FrameFiles(
-            os.fspath(results['frame_dir']),
-            FRAME_TEMPLATE if flow else results['filename_tmpl'],
-            range(first, first + results['total_frames']),
-        )
+        return _raw_frames(results)
     if 'filename' not in results:
         raise InputError('ShotEntropySampleFrames needs pictures: a video or raw frames.')
-    return VideoFile(os.fspath(results['filename']))
+    return VideoFile(with_suffix(results['filename']))
 
 
 @TRANSFORMS.register_module()
@@ -124,7 +141,7 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
 
     def shots_of(self, results: dict[str, Any]) -> Shots:
         if 'array' in results:  # frames in memory, from MMAction2's inferencer
-            return analyse(map(shrink, np.asarray(results['array'], np.uint8)), self.cache.settings)
+            return analyse(_thumbnails_in_memory(results), self.cache.settings)
         try:
             return self.cache.shots(_footage(results))
         except UnwritableCacheError as error:  # a full disk should not end a training run
@@ -134,7 +151,9 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
         shots, total = self.shots_of(results), results['total_frames']
         frames = self.sample(shots)
-        if abs(total - shots.total_frames) <= _MISCOUNT:
+        # Our reader may count frames that a damaged file then lacks, but its numbers are ours.
+        ours = isinstance(results.get('video_reader'), VideoReader)
+        if ours or abs(total - shots.total_frames) <= _MISCOUNT:
             return np.minimum(frames, total - 1)
         return frames * total // shots.total_frames  # the best guess at their numbering
 

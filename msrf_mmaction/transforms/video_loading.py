@@ -12,6 +12,12 @@ from mmengine.fileio import FileClient
 from ..video import VideoError, VideoReader
 
 
+def with_suffix(filename: str | os.PathLike[str], *, local: bool = True) -> str:
+    """Add the .mp4 that some of MMAction2's lists leave out."""
+    name = os.fspath(filename)
+    return name if os.path.splitext(name)[1] or (local and os.path.isfile(name)) else f'{name}.mp4'
+
+
 @TRANSFORMS.register_module()
 class VideoInit(BaseTransform):
     """Count a video's frames. A drop-in for `DecordInit`.
@@ -31,11 +37,8 @@ class VideoInit(BaseTransform):
         self.file_client: FileClient | None = None
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        name = os.fspath(results['filename'])
         local = self.io_backend == 'disk'
-        # Some of MMAction2's lists leave the suffix out.
-        if not os.path.splitext(name)[1] and not (local and os.path.isfile(name)):
-            name += '.mp4'
+        name = with_suffix(results['filename'], local=local)
         reader = VideoReader(name, None if local else self._fetch(name), threads=self.num_threads)
         results.update(video_reader=reader, total_frames=len(reader), avg_fps=reader.fps)
         return results

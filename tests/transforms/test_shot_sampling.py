@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mmengine.dataset import Compose
+from mmengine.fileio import FileClient, HardDiskBackend
 
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.shots import Shots
 from msrf_mmaction.shots.sampling import main_shot
 from msrf_mmaction.transforms import ShotEntropySampleFrames as Sampler
-from msrf_mmaction.video import VideoError
+from msrf_mmaction.video import VideoError, VideoReader
 from msrf_mmaction.video.writer import write_video
 from tests.shots.scenes import scene, scenes, shots_in
 
@@ -92,7 +93,7 @@ EXPECTED = [6, 14, 18, 22, 26, 30, 38, 46]
 def test_after_either_reader(footage, reader):
     pipeline = Compose([{'type': f'{reader}Init'}, STOCK, {'type': f'{reader}Decode'}])
     before = np.random.get_state()
-    for name, expected in (('a.mp4', EXPECTED), ('one.mp4', [0] * 8)):
+    for name, expected in (('a.mp4', EXPECTED), ('a', EXPECTED), ('one.mp4', [0] * 8)):
         results = pipeline({'filename': str(footage / name), 'start_index': 0})
         assert results['frame_inds'].tolist() == expected
         assert (results['frame_inds'].dtype, len(results['imgs'])) == (np.int32, 8)
@@ -102,6 +103,43 @@ def test_after_either_reader(footage, reader):
 def test_a_header_that_promises_a_frame_more(footage):
     results = {'filename': footage / 'a.mp4', 'start_index': 0, 'total_frames': 49}
     assert Compose([STOCK])(results)['frame_inds'].tolist() == EXPECTED
+
+
+def test_our_readers_numbers_are_not_scaled_to_frames_that_damage_took(footage):
+    results = {'video_reader': VideoReader(footage / 'a.mp4'), 'start_index': 0, 'total_frames': 60}
+    assert Compose([STOCK])(results)['frame_inds'].tolist() == EXPECTED
+
+
+def test_a_file_backend(footage, monkeypatch):
+    monkeypatch.setattr(FileClient, '_backends', {**FileClient._backends})
+
+    @FileClient.register_backend('shelf')
+    class Shelf(HardDiskBackend):
+        def get(self, filepath):
+            return (footage / filepath).read_bytes()
+
+    pipeline = Compose([{'type': 'VideoInit', 'io_backend': 'shelf'}, STOCK])
+    for name, expected in (('a.mp4', EXPECTED), ('one.mp4', [0] * 8)) * 2:
+        assert pipeline({'filename': name, 'start_index': 0})['frame_inds'].tolist() == expected
+
+
+def test_frames_in_memory(footage):
+    array = np.array(VideoReader(footage / 'a.mp4').read(range(48)))
+    pipeline = Compose([STOCK, {'type': 'ArrayDecode'}])
+    whole = {'array': array, 'modality': 'RGB', 'start_index': 0, 'total_frames': 48}
+    np.testing.assert_equal(pipeline({**whole})['imgs'], list(array[EXPECTED]))
+    part = pipeline({**whole, 'offset': 16, 'total_frames': 16})
+    np.testing.assert_equal(part['imgs'], list(array[16:32:2]))
+    with pytest.raises(InputError, match='not in optical flow'):
+        pipeline({**whole, 'array': array[..., :2], 'modality': 'Flow'})
+
+
+def test_flow_goes_by_the_pictures_beside_it(footage, tmp_path):
+    flow = {'filename_tmpl': '{}_{:05d}.jpg', 'modality': 'Flow'}
+    flow |= {'start_index': 1, 'total_frames': 48}
+    assert (Compose([STOCK])({**flow, 'frame_dir': footage})['frame_inds'] - 1).tolist() == EXPECTED
+    with pytest.raises(InputError, match=r'img_00001\.jpg is missing.*beside the flow'):
+        Compose([STOCK])({**flow, 'frame_dir': tmp_path})
 
 
 def test_raw_frames(footage):
