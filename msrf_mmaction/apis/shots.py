@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from ..shots import CutSettings, Footage, FrameFiles, ShotCache, VideoFile
 from ..shots.footage import FRAME_TEMPLATE
 from ..shots.sampling import main_shot
 from ..transforms import ShotEntropySampleFrames
+from ..transforms.video_loading import with_suffix
 from ..video import VideoError, VideoReader
 from ..video.writer import write_video
 from .prepare_pool import map_in_parallel
@@ -96,13 +98,40 @@ def describe_shots(
     return VideoShots(reader.fps, shots, kept.tolist(), clip.tolist())
 
 
-def _count_or_fault(cache: ShotCache, job: tuple[str, tuple[int, ...]]) -> int | str:
-    path, numbers = job
-    footage: Footage = VideoFile(path)
-    if os.path.isdir(path) and len(numbers) > 1 and numbers[0]:  # folder, frame count, label
-        footage = FrameFiles(path, FRAME_TEMPLATE, range(1, numbers[0] + 1))
+@dataclass(frozen=True)
+class _Layout:
+    """How a list names footage. The fields are `RawframeDataset`'s."""
+
+    filename_tmpl: str
+    start_index: int
+    with_offset: bool
+
+    def __post_init__(self) -> None:
+        try:
+            numbered = self.filename_tmpl.format(1) != self.filename_tmpl.format(2)
+        except (LookupError, ValueError):
+            numbered = False
+        if not numbered:
+            raise InputError(
+                f"filename_tmpl must take a frame's number, like {FRAME_TEMPLATE!r}, not "
+                f'{self.filename_tmpl!r}.'
+            )
+
+    def footage(self, path: str, numbers: tuple[int, ...]) -> Footage:
+        if not os.path.isdir(path):
+            return VideoFile(with_suffix(path))
+        offset, count = (*(numbers if self.with_offset else (0, *numbers)), 0, 0)[:2]
+        if not count:
+            raise VideoError(f'{path}: this is a folder, and the list gives it no frames.')
+        first = self.start_index + offset
+        return FrameFiles(path, self.filename_tmpl, range(first, first + count))
+
+
+def _count_or_fault(
+    cache: ShotCache, layout: _Layout, job: tuple[str, tuple[int, ...]]
+) -> int | str:
     try:
-        return len(cache.shots(footage).entropy)
+        return len(cache.shots(layout.footage(*job)).entropy)
     except VideoError as error:
         return str(error)
 
@@ -114,11 +143,15 @@ def fill_shot_cache(
     cuts: dict[str, Any] | None = None,
     cache_dir: PathLike | None = None,
     workers: int | None = None,
+    filename_tmpl: str = FRAME_TEMPLATE,
+    start_index: int = 1,
+    with_offset: bool = False,
 ) -> FilledCache:
     """Analyse what the cache lacks of a list of videos or of raw frames.
 
     Args:
         videos: The folder that the list's names start from, like a dataset's `data_prefix`.
+        filename_tmpl, start_index, with_offset: For raw frames, as in `RawframeDataset`.
     """
     if workers is not None and workers < 1:
         raise InputError(f'workers must be 1 or more, not {workers}.')
@@ -126,9 +159,12 @@ def fill_shot_cache(
         raise InputError(f'{videos}: this is not a folder.')
     cache = ShotCache(cache_dir, CutSettings(**cuts or {}))
     entries = read_list(video_list, multi_class=True)
-    jobs = {on_disk(os.fspath(videos), entry.video): entry.labels for entry in entries}
-    work = partial(_count_or_fault, cache)
-    results = map_in_parallel(work, list(jobs.items()), workers=workers, title='Finding shots')
+    # A folder of frames may be listed several times, for different stretches.
+    jobs = dict.fromkeys(
+        (on_disk(os.fspath(videos), name), numbers) for _, name, numbers in entries
+    )
+    work = partial(_count_or_fault, cache, _Layout(filename_tmpl, start_index, with_offset))
+    results = map_in_parallel(work, list(jobs), workers=workers, title='Finding shots')
     return FilledCache(
         cache.folder,
         [result for result in results if isinstance(result, int)],

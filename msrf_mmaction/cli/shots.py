@@ -18,7 +18,7 @@ examples:
 """
 _LISTS = '.txt', '.csv', '.tsv', '.list', '.lst'
 _FOR_CUTS = {'threshold', 'flash_frames'}
-_FOR_A_LIST = {'videos', 'workers'}
+_FOR_A_LIST = {'videos', 'workers', 'filename_tmpl', 'start_index', 'with_offset'}
 _FOR_A_VIDEO = {'json', 'timeline', 'reconstruct', 'clip_len', 'weighting'}
 _SHOWN = 10
 
@@ -46,6 +46,10 @@ def add_parser(commands: Any) -> None:
     add = parser.add_argument_group('for a list').add_argument
     add('--videos', metavar='FOLDER', help="where the list's names start (default: here)")
     add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
+    add = parser.add_argument_group('for a list of raw frames, as in RawframeDataset').add_argument
+    add('--filename-tmpl', metavar='PATTERN', help='default: img_{:05}.jpg')
+    add('--start-index', type=int, metavar='N', help="the first frame's number (default: 1)")
+    add('--with-offset', action='store_true', help='lines give an offset before the frame count')
     parser.set_defaults(run=run)
 
 

@@ -2,9 +2,11 @@ import json
 
 import cv2
 import pytest
+from mmaction.datasets import RawframeDataset
 
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.shots import ShotCache, VideoFile
+from msrf_mmaction.transforms import ShotEntropySampleFrames
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.writer import write_video
 from tests.shots.scenes import scenes
@@ -44,6 +46,42 @@ def test_refusals(options, message):
     with pytest.raises(SystemExit, match=message):
         main(['shots', NAME, *options])
     assert len(VideoReader(NAME)) == 32
+
+
+@pytest.mark.parametrize(
+    ('lines', 'options', 'dataset', 'cuts'),
+    [
+        ('a 24 3\n', [], {}, [[9]]),
+        ('a 24\n', [], {}, [[9]]),
+        (
+            'a 0 14 3\na 4 20 3\n',
+            ['--filename-tmpl', '{:05}.jpg', '--start-index', '0', '--with-offset'],
+            {'filename_tmpl': '{:05}.jpg', 'start_index': 0, 'with_offset': True},
+            [[9], [5]],
+        ),
+    ],
+)
+def test_raw_frames_get_the_entries_that_training_uses(lines, options, dataset, cuts, tmp_path):
+    (tmp_path / 'a').mkdir()
+    template = dataset.get('filename_tmpl', 'img_{:05}.jpg')
+    for number, frame in enumerate(scenes(9, 15), dataset.get('start_index', 1)):
+        cv2.imwrite(f'a/{template.format(number)}', frame)
+    (tmp_path / 'list.txt').write_text(lines)
+    main(['shots', 'list.txt', '--cache-dir', 'cache', *options])
+    filled = set(tmp_path.glob('cache/*/*'))
+    sampler = ShotEntropySampleFrames(cache_dir='cache')
+    videos = RawframeDataset('list.txt', [], **dataset)
+    assert [sampler.shots_of(videos[i]).cuts for i in range(len(videos))] == cuts
+    assert set(tmp_path.glob('cache/*/*')) == filled
+
+
+def test_a_list_without_suffixes_and_a_template_without_a_number(tmp_path, capsys):
+    write_video('b.mp4', scenes(9, 9), 25)
+    (tmp_path / 'list.txt').write_text('b 0\n')
+    main(['shots', 'list.txt'])
+    assert capsys.readouterr().out.startswith('1 videos, 1 with more than one shot')
+    with pytest.raises(SystemExit, match='filename_tmpl'):
+        main(['shots', 'list.txt', '--filename-tmpl', '{}_{:05d}.jpg'])
 
 
 def test_workers_fill_one_cache_despite_a_bad_video(tmp_path, capsys):
