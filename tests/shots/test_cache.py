@@ -1,5 +1,8 @@
+import multiprocessing
 import os
 import shutil
+import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,6 +44,26 @@ def test_a_changed_video_is_redone_even_at_the_same_size_and_time(video, tmp_pat
     shutil.copy2(tmp_path / 'b.mp4', video.name)
     assert cache.shots(video).cuts == [15]
     assert len(entries(cache)) == 1
+
+
+def test_a_kill_while_writing_leaves_no_entry(video, tmp_path):
+    cache = ShotCache(tmp_path / 'cache')
+
+    def write_half_and_die(path, data):
+        with path.open('wb') as file:
+            file.write(data[: len(data) // 2])
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def work():
+        Path.write_bytes = write_half_and_die
+        cache.shots(video)
+
+    worker = multiprocessing.get_context('fork').Process(target=work)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == -signal.SIGKILL
+    assert [path.name[:8] for path in entries(cache)] == ['.partial']
+    assert cache.shots(video).cuts == [10]
 
 
 @pytest.mark.parametrize(
