@@ -15,10 +15,11 @@ from video_timing import cpu_ms, find_videos, print_row, print_setting
 
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.video import VideoReader
+from msrf_mmaction.video.track import ANY_METADATA
 
 
 def decode(path: str) -> None:
-    with av.open(path, metadata_errors='ignore') as file:
+    with av.open(path, **ANY_METADATA) as file:
         file.streams.video[0].thread_count = 1
         for _ in file.decode(video=0):
             pass

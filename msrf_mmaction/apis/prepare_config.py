@@ -12,7 +12,7 @@ from .shipped_configs import CONFIGS
 # The fine-tuning recipes freeze BatchNorm, which suits a start from Kinetics but not from ImageNet.
 _RECIPES = {'hmdb51': 'msrf_hmdb51.py', 'kinetics': 'msrf_k400.py'}
 _SMALL_DATASET_RECIPE = 'msrf_ucf101.py'
-_IMAGENET = 'timm/resnet50.a1_in1k'
+_FROM_IMAGENET = CONFIGS / '_base_' / 'from_imagenet.py'
 _HEADER = """\
 # Written by `msrf prepare` from {recipe}, whole, so that upgrades do not change it.
 # Edit it freely: `msrf prepare` does not overwrite an edited file.
@@ -47,7 +47,7 @@ def ready_config(
     config = Config.fromfile(CONFIGS / recipe)
     config.model.cls_head.num_classes = len(classes)
     if official != 'kinetics':
-        config.model.backbone.pretrained = _IMAGENET
+        config.merge_from_dict(Config.fromfile(_FROM_IMAGENET).to_dict())
     for subset in ('train', 'val', 'test'):
         source = sources.get(subset) or (sources.get('val') if subset == 'test' else None)
         if source is None:
