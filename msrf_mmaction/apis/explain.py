@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from mmengine.dataset import pseudo_collate
 
 from ..datasets.label_maps import class_key
 from ..errors import InputError
 from .explain_gradcam import heat_map, streams_of
 from .poses_models import PathLike
-from .trained import Skeletons, Trained, run_steps, video_results
+from .trained import Skeletons, Trained, run_on_video, run_steps
 
 # By the number of crops. The first of ThreeCrop's or TenCrop's is at an edge.
 _CENTRE_CROP = {3: 2, 10: 8}
@@ -54,15 +52,12 @@ def explain(
     """
     number = None if label is None else _class_number(trained.classes, label)
     *steps, pack = trained.steps(skeletons)
-    results = run_steps(steps, video_results(video))
+    results = run_on_video(steps, video)
     prepared = run_steps([pack], results)
     views = prepared['inputs']
     if views.dim() != 5:
         raise InputError('It is a 2D network. For those, use the stock vis_cam.py.')
-    with torch.no_grad():
-        (sample,) = trained.model.test_step(pseudo_collate([prepared]))
-    if not sample.pred_score.isfinite().all():
-        raise InputError('Its scores are not numbers: the model has diverged.')
+    sample = trained.sample(prepared)
     if number is None:
         number = int(sample.pred_score.argmax())
 

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from ..video.writer import write_video
 from .explain import Explanation
 from .figures import new_figure, save_figure, shortened
+from .outputs import VIDEOS
 
-VIDEOS = ('.mp4', '.gif', '.webm', '.mkv', '.mov')
 _FRAMES_PER_SECOND = 4
 # In inches, at 100 pixels each.
 _STRIP, _PANEL, _LINE, _GAP = 8.0, 3.2, 0.24, 0.04

@@ -20,6 +20,7 @@ from ..datasets.demo_set import write_demo_set
 from ..errors import InputError
 from ..installation import describe
 from .export_network import Deployed, rewrite_in_2d
+from .outputs import check_output
 from .poses_models import PathLike
 from .publish import refuse_paths
 from .trained import Skeletons, Trained, load_trained
@@ -104,8 +105,7 @@ def _difference(trained: Trained, session: Any, clips: Tensor, probabilities: bo
 
 
 def _check_request(out: Path, video: PathLike | None, skeletons: Skeletons) -> None:
-    if out.suffix != '.onnx' or out.is_dir():
-        raise InputError(f'The output must be a file that ends in .onnx, not {out}.')
+    check_output(out, ['.onnx'])
     if video is None and skeletons is not None:
         raise InputError('--skeletons needs the --video that they belong to.')
     for module in ('onnx', 'onnxruntime'):
@@ -145,6 +145,9 @@ def export_onnx(
     refuse_paths(trained.cfg.test_pipeline, source)
     views = _views(trained, video, skeletons)
     example = views[:1]
+    trained.scores(
+        {'inputs': example, 'data_samples': ActionDataSample()}
+    )  # names a diverged model
     free_axes = {0: 'batch'}
     trials = [example, views[[-1, len(views) // 2]]]
     if not any(map(_fixes_frame_size, trained.cfg.test_pipeline)):

@@ -1,7 +1,7 @@
 """What the pictures of `msrf compare` and `msrf explain` share."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
 from ..atomic import atomic_path
-from ..errors import InputError
 
 PICTURES = ('.png', '.jpg', '.jpeg', '.svg', '.pdf')
 # Only the first comes with matplotlib. The others, where installed, add Chinese, Japanese, Korean.
@@ -24,22 +23,6 @@ _STYLE = {
     'axes.spines.right': False,
     'legend.frameon': False,
 }
-
-
-def check_output(
-    path: str | os.PathLike[str],
-    suffixes: Sequence[str],
-    inputs: Iterable[str | os.PathLike[str]] = (),
-) -> None:
-    """Refuse, before the work is done, a file that cannot or must not be written."""
-    target = Path(path)
-    if target.suffix.lower() not in suffixes or target.is_dir():
-        raise InputError(f'{target} must be a file that ends in {" or ".join(suffixes)}.')
-    if target.exists() and any(os.path.exists(one) and target.samefile(one) for one in inputs):
-        raise InputError(f'{target} is one of the inputs. Write to another file.')
-    folder = next(parent for parent in target.absolute().parents if os.path.exists(parent))
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f'{target} cannot be written: {folder} is not a writable folder.')
 
 
 def printable(text: str) -> str:

@@ -14,7 +14,6 @@ from tqdm import tqdm
 
 from ..datasets.video_files import list_videos
 from ..errors import InputError
-from ..skeleton.sources import Source
 from .poses_models import PathLike
 from .predict_captions import copy_paths, load_font, write_captioned
 from .predict_results import Failure, Guess, Prediction, Span
@@ -124,8 +123,7 @@ def predict(
     yield from failures
     if not files:
         return
-    if trained.needs_skeletons and isinstance(skeletons, str | os.PathLike):
-        Source(skeletons).check_distinct(files)
+    trained.check_skeletons(files, skeletons)
     steps = trained.steps(skeletons)  # loads the default estimator, whose faults are no video's
     windows = Windows.of_pipeline(steps, window, stride or window) if window else None
     position = {video: number for number, video in enumerate(files)}

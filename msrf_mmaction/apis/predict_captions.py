@@ -15,10 +15,10 @@ from ..datasets.video_files import is_video_name, without_suffix
 from ..errors import InputError
 from ..video import VideoReader
 from ..video.writer import write_video
+from .outputs import VIDEOS, check_output
 from .poses_models import PathLike
 from .predict_results import Guess, Span
 
-SUFFIXES = ('.mp4', '.mov', '.mkv', '.webm', '.gif')
 _DEFAULT_FONT = Path(matplotlib.get_data_path()) / 'fonts' / 'ttf' / 'DejaVuSans.ttf'
 _SMALLEST = 8  # pixels
 
@@ -26,8 +26,8 @@ _SMALLEST = 8  # pixels
 def copy_paths(videos: Sequence[str], out: PathLike) -> dict[str, Path]:
     """Choose where each video's copy goes, and refuse any place that is taken."""
     target = Path(out)
-    if target.is_dir() or not is_video_name(target.name):
-        if target.is_file():
+    if os.path.isdir(target) or not is_video_name(target.name):
+        if os.path.isfile(target):
             raise InputError(f'{target} is a file. Name a new video, or a folder.')
         whole = [os.path.abspath(video) for video in videos]
         root = os.path.commonpath([os.path.dirname(video) for video in whole] or ['/'])
@@ -35,14 +35,11 @@ def copy_paths(videos: Sequence[str], out: PathLike) -> dict[str, Path]:
             target / f'{without_suffix(os.path.relpath(video, root))}_captioned.mp4'
             for video in whole
         ]
-    elif target.suffix.lower() not in SUFFIXES:
-        raise InputError(f'{target}: a captioned copy ends in one of {", ".join(SUFFIXES)}.')
     else:
         paths = [target] * len(videos)
     owners: dict[Path, str] = {}
     for video, path in zip(videos, paths, strict=True):
-        if os.path.lexists(path):
-            raise InputError(f'{path} exists, and is never overwritten. Remove it or name another.')
+        check_output(path, VIDEOS)
         if (owner := owners.setdefault(path, video)) != video:
             raise InputError(
                 f'{owner} and {video} would both be copied to {path}. Name a folder, or caption '

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .trained import Trained, brief
+from .trained import Trained
 
 
 class Span(NamedTuple):
@@ -42,10 +42,8 @@ class Prediction:
     ) -> 'Prediction':
         try:
             scores = trained.scores(prepared)
-        except (InputError, RuntimeError) as error:  # frames too large for the memory, or too small
-            raise InputError(f'{video}: the network failed: {brief(error)}') from error
-        if not np.isfinite(scores).all():
-            raise InputError(f'{video}: the scores are not numbers. Did the training diverge?')
+        except InputError as error:
+            raise InputError(f'{video}: {error}') from error
         guesses = (
             Guess(trained.classes[index] if trained.has_names else index, float(scores[index]))
             for index in np.argsort(-scores, kind='stable')[:top].tolist()

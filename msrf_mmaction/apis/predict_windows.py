@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..shots.footage import THUMBNAIL_SIZE
+from ..shots.footage import VideoFile
 from ..transforms import ShotEntropySampleFrames, VideoDecode
 from ..video import VideoError, VideoReader
 from .predict_results import Span
@@ -34,7 +34,7 @@ class _Thumbnails:
 
     def __init__(self, reader: VideoReader) -> None:
         self._name = reader.source.name
-        self._upcoming = reader.thumbnails(THUMBNAIL_SIZE)
+        self._upcoming = VideoFile(self._name).thumbnails()
         self._held: deque[np.ndarray] = deque()
         self._seen = 0
 

@@ -11,11 +11,16 @@ from mmengine.config import Config
 
 from ..atomic import atomic_path
 from ..errors import InputError
-from ..models import TwoStreamDilated3D, zoo
+from ..models import MSRFP3DResNet, TwoStreamDilated3D, zoo
 from ..models.checkpoint_hashes import hashed_name
 from .poses_models import PathLike
 from .publish_index import with_entry
 from .trained import Trained, load_trained
+
+_FAMILIES = {
+    MSRFP3DResNet: ('msrf', 'MSRFNet'),
+    TwoStreamDilated3D: ('two_stream', 'Two-Stream 3D Dilated'),
+}
 
 
 class Published(NamedTuple):
@@ -84,8 +89,8 @@ def publish(
     trained = load_trained(source, config=config, device='cpu', label_map=label_map)
     refuse_paths(trained.cfg.to_dict(), source)
     backbone = trained.model.backbone
-    has_streams = isinstance(backbone, TwoStreamDilated3D)
-    name = name or f'{"two_stream" if has_streams else "msrf"}_{len(trained.classes)}_classes'
+    kind, collection = _FAMILIES.get(type(backbone), ('model', None))
+    name = name or f'{kind}_{len(trained.classes)}_classes'
     content, out = _content(trained), Path(out)
     index = out / zoo.INDEX
     try:
@@ -98,7 +103,7 @@ def publish(
             config_file = checkpoint.with_suffix('.py')
             entry: dict[str, Any] = {
                 'Name': name,
-                'In Collection': 'Two-Stream 3D Dilated' if has_streams else 'MSRFNet',
+                **({'In Collection': collection} if collection else {}),
                 'Config': config_file.name,
                 'Metadata': {
                     'Architecture': type(backbone).__name__,

@@ -23,6 +23,7 @@ from torch import Tensor
 from ..datasets.label_maps import read_label_map
 from ..errors import InputError
 from ..skeleton.estimation.estimator import Estimator
+from ..skeleton.sources import Source
 from ..transforms import LoadSkeleton, VideoInit
 from ..video import VideoError, VideoReader
 from .poses_models import PathLike, checked_device, load_estimator
@@ -53,6 +54,15 @@ def run_steps(steps: Sequence[Step], results: dict[str, Any]) -> dict[str, Any]:
 def video_results(video: PathLike) -> dict[str, Any]:
     """What a dataset would hand to the pipeline."""
     return {'filename': os.fspath(video), 'label': -1, 'start_index': 0, 'modality': 'RGB'}
+
+
+def run_on_video(steps: Sequence[Step], video: PathLike) -> dict[str, Any]:
+    """Run a pipeline from its first step."""
+    if os.path.isdir(video):  # a reader would try its name with .mp4
+        raise VideoError(f'{video} is a folder. Name the videos in it.')
+    if not isinstance(steps[0], VideoInit):
+        VideoReader(video, remember=False)  # decord would print a bad file's bytes
+    return run_steps(steps, video_results(video))
 
 
 @dataclass(frozen=True)
@@ -91,18 +101,29 @@ class Trained:
 
         return [supplied(step) if isinstance(step, LoadSkeleton) else step for step in self._steps]
 
+    def check_skeletons(self, videos: Sequence[PathLike], skeletons: Skeletons) -> None:
+        """Refuse unreadable skeletons, and like-named videos that would get the same ones."""
+        if self.needs_skeletons and isinstance(skeletons, str | os.PathLike):
+            Source(skeletons).check_distinct(os.fspath(video) for video in videos)
+
     def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
         """Return a video's `inputs`, unnormalised (views, C, T, H, W), and its `data_samples`."""
-        steps = self.steps(skeletons)
-        if not isinstance(steps[0], VideoInit):
-            VideoReader(video, remember=False)  # decord would print a bad file's bytes
-        return run_steps(steps, video_results(video))
+        return run_on_video(self.steps(skeletons), video)
+
+    def sample(self, prepared: dict[str, Any]) -> Any:
+        """Return the model's `ActionDataSample`, whose `pred_score` is over all the views."""
+        try:
+            with torch.no_grad():
+                (sample,) = self.model.test_step(pseudo_collate([prepared]))
+        except RuntimeError as error:  # frames too large for the memory, or too small
+            raise InputError(f'The network failed: {brief(error)}') from error
+        if not sample.pred_score.isfinite().all():
+            raise InputError('The scores are not numbers. Did the training diverge?')
+        return sample
 
     def scores(self, prepared: dict[str, Any]) -> np.ndarray:
         """Return each class's score, averaged over the views."""
-        with torch.no_grad():
-            (sample,) = self.model.test_step(pseudo_collate([prepared]))
-        return sample.pred_score.float().cpu().numpy()
+        return self.sample(prepared).pred_score.float().cpu().numpy()
 
 
 def brief(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """`msrf compare`"""
 
 import argparse
+import os
 import sys
 from typing import Any
 
@@ -47,11 +48,16 @@ def run(arguments: argparse.Namespace) -> None:
     from ..apis import compare_tables as tables
     from ..apis.compare import compare
     from ..apis.compare_picture import draw_comparison
-    from ..apis.figures import PICTURES, check_output
+    from ..apis.figures import PICTURES
+    from ..apis.outputs import check_output
 
     if arguments.top < 1:
         raise InputError(f'--top must be at least 1, not {arguments.top}.')
-    if arguments.csv and arguments.csv == arguments.matrix:
+    if (
+        arguments.csv
+        and arguments.matrix
+        and os.path.realpath(arguments.csv) == os.path.realpath(arguments.matrix)
+    ):
         raise InputError(f'--csv and --matrix both name {arguments.csv}.')
     check_output(arguments.out, PICTURES)
     sheets = {

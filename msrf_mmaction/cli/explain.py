@@ -1,7 +1,6 @@
 """`msrf explain`"""
 
 import argparse
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..errors import InputError
+from .pose_options import add_pose_options, chosen_skeletons
 
 MAX_VIDEOS, MAX_CHECKPOINTS = 32, 4
 _EXAMPLES = """\
@@ -38,13 +38,13 @@ def add_parser(commands: Any) -> None:
     add('--out', metavar='FILE', help='.png, .jpg, .svg or .pdf; or .mp4, .gif or .webm')
     add('--label', metavar='CLASS', help="a name or number (default: each model's prediction)")
     add('--frames', type=int, default=8, metavar='N', help='most frames in a row (default: 8)')
-    add('--skeletons', metavar='PATH', help='poses for two streams (default: extract them)')
     add('--label-map', metavar='FILE', help="class names (default: the checkpoint's own)")
     add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
     add = parser.add_argument_group('once for all models, or once for each').add_argument
     add('--name', action='append', help='what to call the model')
     add('--layer', action='append', help='such as layer3 or conv5 (default: the last feature map)')
     add('--config', action='append', help="a config, in place of the checkpoint's own")
+    add_pose_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -65,9 +65,10 @@ def _for_each(arguments: argparse.Namespace, option: str, count: int) -> list[An
 
 def run(arguments: argparse.Namespace) -> None:
     from ..apis.explain import explain
-    from ..apis.explain_pictures import VIDEOS, caption, draw_explanations
+    from ..apis.explain_pictures import caption, draw_explanations
     from ..apis.explain_scales import draw_scale_weights, scale_weights
-    from ..apis.figures import PICTURES, check_output, printable, short_names
+    from ..apis.figures import PICTURES, printable, short_names
+    from ..apis.outputs import VIDEOS, check_output
     from ..apis.trained import load_trained
 
     sources, videos = [arguments.checkpoint, *arguments.beside], arguments.videos
@@ -79,8 +80,6 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f'--frames must be at least 1, not {arguments.frames}.')
     out = arguments.out or ('explanation.png' if videos else 'scales.png')
     check_output(out, PICTURES + VIDEOS if videos else PICTURES, videos)
-    if out.lower().endswith(VIDEOS) and os.path.lexists(out):
-        raise InputError(f'{out} exists, and a video is never overwritten. Name another.')
     names, layers, configs = (
         _for_each(arguments, option, len(sources)) for option in ('name', 'layer', 'config')
     )
@@ -96,14 +95,12 @@ def run(arguments: argparse.Namespace) -> None:
             if arguments.scales:
                 plots.append((name, scale_weights(trained.model)))
                 continue
+            skeletons = chosen_skeletons(arguments, trained)
+            trained.check_skeletons(videos, skeletons)
             progress = tqdm(videos, printable(name), unit='video', leave=False, disable=None)
             for video, found in zip(progress, panels, strict=True):
                 streams = explain(
-                    trained,
-                    video,
-                    label=arguments.label,
-                    layer=layer,
-                    skeletons=arguments.skeletons,
+                    trained, video, label=arguments.label, layer=layer, skeletons=skeletons
                 )
                 found += [(name, stream) for stream in streams]
     if arguments.scales:

@@ -13,12 +13,12 @@ from typing import Any, TextIO
 from mmengine.logging import MMLogger
 from tqdm import tqdm
 
-from ..apis.poses_models import SIZES, load_estimator
 from ..apis.predict import predict
 from ..apis.predict_results import Failure, Prediction
 from ..apis.trained import load_trained
 from ..errors import InputError
 from ..upstream.patching import replaced
+from .pose_options import add_pose_options, chosen_skeletons
 
 _EXAMPLES = """\
 examples:
@@ -53,15 +53,7 @@ def add_parser(commands: Any) -> None:
     add('--stride', type=float, metavar='SECONDS', help='between their starts (default: --window)')
     add('--captioned', metavar='PATH', help='write a labelled copy: a new video, or a folder')
     add('--font', metavar='FILE', help='for the captions (default: DejaVu Sans)')
-    add = parser.add_argument_group('poses, for a model that takes them').add_argument
-    add('--skeletons', metavar='FILE', help='a file or folder (default: estimate the poses)')
-    add('--pose-model', metavar='MODEL', help='this and the rest are as in `msrf poses`')
-    add('--pose-size', choices=SIZES)
-    add('--pose-checkpoint', metavar='FILE')
-    add('--pose-detector', metavar='FILE')
-    add('--pose-detector-checkpoint', metavar='FILE')
-    add('--pose-threshold', type=float, metavar='X')
-    add('--pose-max-people', type=int, metavar='N')
+    add_pose_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -79,22 +71,13 @@ def describe(prediction: Prediction) -> str:
 
 
 def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
-    pose_settings = {
-        name.removeprefix('pose_'): value
-        for name, value in vars(arguments).items()
-        if name.startswith('pose_') and value is not None
-    }
-    if pose_settings and arguments.skeletons:
-        raise InputError('--skeletons supplies the poses, so the --pose options do not apply.')
     trained = load_trained(
         arguments.checkpoint,
         config=arguments.config,
         device=arguments.device,
         label_map=arguments.label_map,
     )
-    skeletons = arguments.skeletons
-    if pose_settings and trained.needs_skeletons:
-        skeletons = load_estimator(device=trained.device, **pose_settings)
+    skeletons = chosen_skeletons(arguments, trained)
     options = {name: getattr(arguments, name) for name in _PREDICT_OPTIONS}
     failures = 0
     for result in predict(trained, arguments.videos, skeletons=skeletons, progress=True, **options):

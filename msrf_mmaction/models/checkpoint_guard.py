@@ -46,8 +46,8 @@ def _note_file(
     load: Callable[..., Any], cls: type, filename: Any, *args: Any, **kwargs: Any
 ) -> Any:
     content = load(cls, filename, *args, **kwargs)
-    if isinstance(content, dict):
-        for value in content.get('state_dict', content).values():
+    if isinstance(content, dict) and isinstance(state := content.get('state_dict', content), dict):
+        for value in state.values():
             if isinstance(value, Tensor):
                 _file_of_tensor[value] = filename
     return content

@@ -26,25 +26,24 @@ def hash_in(name: str) -> str:
     return found['digits'] if found and (found['label'] or not found['digits'].isdigit()) else ''
 
 
+def is_published(name: str) -> bool:
+    """Whether `hashed_name` made the name. Stock ones may end in a commit or a stale hash."""
+    found = _HASH.search(name)
+    return bool(found and found['label'])
+
+
 def fits_name(path: Path, name: str) -> bool:
     expected = hash_in(name)
     return not expected or sha256(path).startswith(expected)
 
 
-def check_hash(path: Path, source: str, *, name: str, downloaded: bool) -> None:
-    """Refuse a file that differs from its name. Users' own files may end in any hex digits."""
+def check_hash(path: Path, source: str, *, name: str) -> None:
+    """Refuse a published file that differs from its name, and only warn of any other."""
     if fits_name(path, name):
         return
     fault = f'its name has the hash {hash_in(name)}, but its SHA-256 starts {sha256(path)[:8]}'
-    if f'sha256-{hash_in(name)}' in name:
+    if is_published(name):
         raise InputError(
             f'{source} was not loaded: {fault}. It is damaged or was changed. Fetch it again.'
         )
-    if downloaded:
-        raise InputError(
-            f'{source} was not loaded: {fault}. It is damaged, was changed or is misnamed. If you '
-            'trust it, download it yourself and give its path.'
-        )
-    warnings.warn(
-        f'{source} does not end in its own hash. If it is a download, fetch it again.', stacklevel=1
-    )
+    warnings.warn(f'{source} may be misnamed or changed: {fault}.', stacklevel=1)

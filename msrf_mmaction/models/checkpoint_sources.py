@@ -43,7 +43,7 @@ def load_from_local(source: str, map_location: Any = None) -> Any:
     """A file; or else a folder that `msrf publish` wrote, a zoo name or a Hugging Face id."""
     path = Path(os.path.expanduser(source))
     if path.is_file():
-        check_hash(path, source, name=path.name, downloaded=False)
+        check_hash(path, source, name=path.name)
     elif (index := path / zoo.INDEX).is_file():
         return _load_listed(zoo.beside(index, zoo.only_weights(index, source)), map_location)
     elif not source.endswith(_WEIGHTS):
@@ -54,16 +54,21 @@ def load_from_local(source: str, map_location: Any = None) -> Any:
         # What starts in a folder here is a mistyped path, and is not sent anywhere.
         elif re.fullmatch(r'\w[\w.-]*/[\w.-]+', source) and not path.parent.exists():
             return load_from_hugging_face(f'hf://{source}', map_location)
+    if source and path.is_dir():
+        newest = max(path.glob('*.pth'), key=lambda file: file.lstat().st_mtime, default=None)
+        example = f', such as {newest}' if newest else ''
+        raise InputError(f'{source} is a folder. Name a checkpoint{example}.')
     return _read(path, map_location)
 
 
 @CheckpointLoader.register_scheme(('http://', 'https://'), force=True)
 def load_from_http(url: str, map_location: Any = None) -> Any:
-    path = from_url(url)
+    path, is_new = from_url(url)
     try:
         return _read(path, map_location)
     except Exception:
-        path.unlink(missing_ok=True)  # or a download that was cut short would stay for ever
+        if is_new:  # or a download that was cut short would stay for ever
+            path.unlink(missing_ok=True)
         raise
 
 

@@ -7,6 +7,7 @@ import mmaction
 import yaml
 
 from ..errors import InputError
+from .checkpoint_hashes import is_published
 
 INDEX = 'model-index.yml'
 PUBLISHED = 'published'
@@ -41,7 +42,12 @@ def only_weights(index: Path, source: str) -> str:
 
 
 def beside(index: Path, weights: str) -> str:
-    return weights if '://' in weights else str(index.absolute().parent / weights)
+    """A published file that lies beside the index is the one at its URL, uploaded or not."""
+    folder = index.absolute().parent
+    if '://' not in weights:
+        return str(folder / weights)
+    copy = folder / weights.rpartition('/')[2]
+    return str(copy) if is_published(copy.name) and copy.is_file() else weights
 
 
 def find_weights(name: str) -> str | None:

@@ -19,6 +19,7 @@ REPAIRS = (
     'video_output',
     'keypoints',
     'dumps',
+    'file_client',
     'spawned_workers',
 )
 

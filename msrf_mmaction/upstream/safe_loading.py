@@ -77,7 +77,7 @@ def _cause(filename: str, error: Exception) -> str:
             'weights by name, such as torchvision://resnet50.'
         )
     # torch's own text starts by advising weights_only=False.
-    detail = str(error).rpartition('WeightsUnpickler error:')[2].strip().partition('. ')[0]
+    detail = re.split(r'\. |\n', str(error).rpartition('WeightsUnpickler error:')[2].strip())[0]
     return (
         'it is damaged, is not a checkpoint, or holds objects that could run code '
         f'({detail or type(error).__name__}). Fetch it again, or have its author save the state '

@@ -127,6 +127,11 @@ def test_unusable_predictions_are_named(record, message):
         compare(dump('a.pkl', [0], [0], **record))
 
 
+def test_one_sheet_does_not_replace_the_other():
+    with pytest.raises(SystemExit, match='both name'):
+        main(['compare', dump('a.pkl', [0], [0]), '--csv=c.csv', '--matrix=./c.csv'])
+
+
 class Call:
     def __init__(self, *call):
         self.call = call

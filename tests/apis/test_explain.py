@@ -1,4 +1,5 @@
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -117,6 +118,15 @@ def test_scale_weights(checkpoints, tmp_path):
         main(['explain', checkpoints[1], '--scales', f'--out={tmp_path}/scales.svg'])
 
 
+def test_like_named_videos_do_not_share_skeletons(checkpoints, figures, video, tmp_path):
+    namesake = shutil.copy(video.replace('kick', 'crouch'), tmp_path / Path(video).name)
+    options = f'--skeletons={figures}/skeletons.pkl', f'--out={tmp_path}/cam.png'
+    with pytest.raises(SystemExit, match='would both get the skeletons'):
+        main(['explain', checkpoints[1], video, str(namesake), *options])
+    with pytest.raises(SystemExit, match='is a folder'):
+        main(['explain', checkpoints[1], str(tmp_path), *options])
+
+
 def test_mistakes_are_named(checkpoints, video, tmp_path):
     for words, message in [
         (['--label=kik'], "no class 'kik'.* such as kick"),
@@ -124,6 +134,8 @@ def test_mistakes_are_named(checkpoints, video, tmp_path):
         (['--out', video], 'one of the inputs'),
         (['--out', video.replace('kick_test', 'kick_train')], 'never overwritten'),
         (['--out=cam.txt'], r'ends in \.png'),
+        ([f'--out={video}/cam.png'], 'not a writable folder'),
+        ([f'--out={tmp_path}/new/{"x" * 300}.png'], 'name too long'),
         (['--scales'], 'either videos or --scales'),
     ]:
         with pytest.raises(SystemExit, match=message):

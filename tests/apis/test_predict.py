@@ -13,9 +13,11 @@ from mmengine import load
 from mmengine.config import Config
 from mmengine.logging import MMLogger, print_log
 
+from msrf_mmaction.apis.explain import explain
 from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.predict_windows import spans
 from msrf_mmaction.apis.prepare_config import Source, ready_config
+from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import Trained, load_trained, video_results
 from msrf_mmaction.apis.trained_config import prediction_config
@@ -99,6 +101,38 @@ def test_scores_equal_those_of_msrf_test_and_of_stock_inference(
         np.testing.assert_allclose(scores, expected, atol=1e-5)
         stock = inference_recognizer(model, video_results(video) | {'skeletons': skeletons})
         assert scores == stock.pred_score.tolist()
+
+
+def test_a_published_model_predicts_by_url_and_hugging_face_id(
+    checkpoints, figures, tmp_path, url_of_tmp_path, monkeypatch, run
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr('huggingface_hub.constants.HF_HUB_CACHE', str(tmp_path / 'hub'))
+    monkeypatch.setattr('huggingface_hub.constants.HF_HUB_OFFLINE', True)
+    snapshot = Path('hub/models--me--dance/snapshots', '0' * 40)
+    file = publish(checkpoints['msrf_demo'], snapshot).checkpoint
+    (snapshot.parents[1] / 'refs').mkdir()
+    (snapshot.parents[1] / 'refs' / 'main').write_text(snapshot.name)
+    (expected,) = run(checkpoints['msrf_demo'], figures / KICK)
+    for source in (f'{url_of_tmp_path}/{file}', 'me/dance'):
+        assert run(source, figures / KICK) == [expected]
+
+
+def test_a_diverged_model_and_a_file_without_weights_are_named(checkpoints, figures, tmp_path):
+    content, path = torch.load(checkpoints['msrf_demo']), tmp_path / 'nan.pth'
+    content['state_dict']['cls_head.fc_cls.bias'][:] = torch.nan
+    torch.save(content, path)
+    (failure,) = predict(load_trained(path), figures / KICK)
+    assert failure.error.startswith(f'{figures / KICK}: The scores are not numbers')
+    for words in (
+        ['explain', path, figures / KICK, f'--out={tmp_path}/a.png'],
+        ['export', path, f'--out={tmp_path}/a.onnx'],
+    ):
+        with pytest.raises(SystemExit, match='training diverge'):
+            main([*map(str, words)])
+    torch.save({'state_dict': 3}, path)
+    with pytest.raises(InputError, match='holds no weights'):
+        load_trained(path)
 
 
 def test_class_folders_become_named_predictions(figures, tmp_path, monkeypatch, run):
@@ -264,9 +298,14 @@ def test_a_stock_model_predicts_but_not_with_weights_missing(checkpoints, figure
     for window in (None, 60):
         (result,) = predict(load_trained(path), figures / KICK, window=window)
         np.testing.assert_allclose(result.scores, stock.pred_score, atol=1e-6)
+    published = publish(path, tmp_path / 'published')
+    assert published.name == 'model_5_classes'
+    assert 'In Collection' not in published.model_index.read_text()
     (tmp_path / 'text.mp4').write_text('no video')
     (failure,) = predict(load_trained(path), tmp_path / 'text.mp4')
     assert 'text.mp4: cannot read the video' in failure.error
+    with pytest.raises(InputError, match=r'text\.mp4: cannot read the video'):
+        explain(load_trained(path), tmp_path / 'text.mp4')
     content = torch.load(path)
     del content['state_dict']['cls_head.fc_cls.weight']
     torch.save(content, path)

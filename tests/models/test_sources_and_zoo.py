@@ -1,5 +1,6 @@
 import hashlib
 import io
+import socket
 
 import pytest
 import torch
@@ -59,10 +60,9 @@ def test_a_users_own_file_may_have_any_name(name, tmp_path, recwarn):
     assert len(recwarn) == name.endswith(('deadbeef.pth', '1a2b3c4d.pth'))
 
 
-@pytest.mark.parametrize('name', [NAME, f'stock_20220901-{HASH}.pth'])
-def test_downloads_and_their_cached_copies_are_checked(name, tmp_path, url_of_tmp_path):
-    url, served = f'{url_of_tmp_path}/{name}', tmp_path / name
-    cached = tmp_path / 'cache' / 'hub' / 'checkpoints' / name
+def test_downloads_and_their_cached_copies_are_checked(tmp_path, url_of_tmp_path):
+    url, served = f'{url_of_tmp_path}/{NAME}', tmp_path / NAME
+    cached = tmp_path / 'cache' / 'hub' / 'checkpoints' / NAME
     served.write_bytes(holding(2))
     with pytest.raises(InputError, match='its name has the hash'):
         load(url)
@@ -77,6 +77,47 @@ def test_downloads_and_their_cached_copies_are_checked(name, tmp_path, url_of_tm
     cached.write_bytes(holding(2))
     with pytest.raises(InputError, match=r'could not be fetched.*404'):
         load(url)
+
+
+def test_a_stock_url_with_a_stale_hash_loads_and_stays_cached(tmp_path, url_of_tmp_path):
+    served = tmp_path / 'stock_20220901-df42dc84.pth'
+    served.write_bytes(holding(2))
+    for _ in ('served', 'cached'):
+        with pytest.warns(UserWarning, match='its name has the hash df42dc84'):
+            assert load(f'{url_of_tmp_path}/{served.name}') == 2
+        served.unlink(missing_ok=True)
+
+
+def test_files_put_into_torchs_cache_serve_offline_and_are_kept(tmp_path, url_of_tmp_path):
+    cache = tmp_path / 'cache' / 'hub' / 'checkpoints'
+    cache.mkdir(parents=True)
+    (cache / 'swin.pth').write_bytes(holding(3))
+    with socket.socket() as deaf:
+        deaf.bind(('127.0.0.1', 0))
+        with pytest.warns(UserWarning, match='out of reach'):
+            assert load(f'http://127.0.0.1:{deaf.getsockname()[1]}/swin.pth') == 3
+    with pytest.raises(InputError, match='404'):
+        load(f'{url_of_tmp_path}/swin.pth')
+    unreadable = cache / f'old-{hashlib.sha256(b"text").hexdigest()[:8]}.pth'
+    unreadable.write_bytes(b'text')
+    with pytest.raises(InputError, match='damaged'):
+        load(f'{url_of_tmp_path}/{unreadable.name}')
+    assert unreadable.read_bytes() == b'text'
+
+
+def test_a_published_file_serves_before_it_is_uploaded(tmp_path, url_of_tmp_path):
+    write_index(tmp_path, f'{url_of_tmp_path}/absent/{NAME}')
+    (tmp_path / NAME).write_bytes(holding(1))
+    assert load('dance') == load(tmp_path) == 1
+
+
+def test_a_work_folder_and_a_malformed_url_are_explained(tmp_path):
+    (tmp_path / 'run').mkdir()
+    (tmp_path / 'run' / 'epoch_2.pth').touch()
+    with pytest.raises(InputError, match=r'run is a folder.* such as run/epoch_2\.pth'):
+        load('run')
+    with pytest.raises(InputError, match='Invalid IPv6 URL'):
+        load('http://[::1/a.pth')
 
 
 def test_urls_without_a_hash_are_kept_apart(tmp_path, url_of_tmp_path):

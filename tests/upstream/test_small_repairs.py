@@ -9,9 +9,19 @@ from mmaction.registry import MODELS
 from mmaction.visualization import ActionVisualizer
 from mmengine.config import DictAction
 from mmengine.dataset import Compose
+from mmengine.fileio import FileClient, HardDiskBackend
+from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
 from tests.support import run_python, tiny_config
+
+
+def test_the_file_client_logs_no_deprecations(monkeypatch):
+    logged = []
+    monkeypatch.setattr(MMLogger, 'log', lambda *call: logged.append(call))
+    assert FileClient('disk').get(__file__).startswith(b'import')
+    HardDiskBackend()
+    assert not logged
 
 
 def test_drn_says_why_it_is_missing():

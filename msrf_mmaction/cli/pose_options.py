@@ -1,0 +1,33 @@
+"""Where `msrf predict` and `msrf explain` get the poses for a model that takes them."""
+
+import argparse
+from typing import Any
+
+from ..apis.poses_models import SIZES, load_estimator
+from ..apis.trained import Skeletons, Trained
+from ..errors import InputError
+
+
+def add_pose_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group('poses, for a model that takes them').add_argument
+    add('--skeletons', metavar='FILE', help='a file or folder (default: estimate the poses)')
+    add('--pose-model', metavar='MODEL', help='this and the rest are as in `msrf poses`')
+    add('--pose-size', choices=SIZES)
+    add('--pose-checkpoint', metavar='FILE')
+    add('--pose-detector', metavar='FILE')
+    add('--pose-detector-checkpoint', metavar='FILE')
+    add('--pose-threshold', type=float, metavar='X')
+    add('--pose-max-people', type=int, metavar='N')
+
+
+def chosen_skeletons(arguments: argparse.Namespace, trained: Trained) -> Skeletons:
+    settings: dict[str, Any] = {
+        name.removeprefix('pose_'): value
+        for name, value in vars(arguments).items()
+        if name.startswith('pose_') and value is not None
+    }
+    if settings and arguments.skeletons:
+        raise InputError('--skeletons supplies the poses, so the --pose options do not apply.')
+    if settings and trained.needs_skeletons:
+        return load_estimator(device=trained.device, **settings)
+    return arguments.skeletons
