@@ -88,12 +88,16 @@ def _metadata(trained: Trained, shape: tuple[int | str, ...], output: str) -> di
     }
 
 
-def _difference(trained: Trained, session: Any, clips: Tensor, probabilities: bool) -> float:
-    """Compare with the untouched model, which sees each clip as a video of its own."""
-    (actual,) = session.run(None, {INPUT: clips.contiguous().numpy()})
-    expected = np.stack(
+def _scores(trained: Trained, clips: Tensor) -> np.ndarray:
+    """Those of the untouched model, which sees each clip as a video of its own."""
+    return np.stack(
         [trained.scores({'inputs': c[None], 'data_samples': ActionDataSample()}) for c in clips]
     )
+
+
+def _difference(trained: Trained, session: Any, clips: Tensor, probabilities: bool) -> float:
+    (actual,) = session.run(None, {INPUT: clips.contiguous().numpy()})
+    expected = _scores(trained, clips)
     difference = float(np.abs(actual - expected).max())
     # Relative, because a sure model's wrong classes are all near zero, whatever the file computes.
     if not np.allclose(actual, expected, rtol=5e-3, atol=1e-6 if probabilities else 1e-3):
@@ -145,9 +149,7 @@ def export_onnx(
     refuse_paths(trained.cfg.test_pipeline, source)
     views = _views(trained, video, skeletons)
     example = views[:1]
-    trained.scores(
-        {'inputs': example, 'data_samples': ActionDataSample()}
-    )  # names a diverged model
+    _scores(trained, example)  # a diverged model should be named before it is converted
     free_axes = {0: 'batch'}
     trials = [example, views[[-1, len(views) // 2]]]
     if not any(map(_fixes_frame_size, trained.cfg.test_pipeline)):
