@@ -83,9 +83,9 @@ def main() -> None:
     parser.add_argument('--depth', type=int, default=50)
     parser.add_argument('--frames', type=int)
     parser.add_argument('--size', type=int)
-    parser.add_argument('--train-batch', type=int, default=4)
+    parser.add_argument('--train-batch', type=int, default=12, help="the paper's, per process")
     parser.add_argument('--test-batch', type=int, default=10, help='ten crops of one video')
-    parser.add_argument('--rounds', type=int, default=5)
+    parser.add_argument('--rounds', type=int, default=3)
     parser.add_argument(
         '--precision', nargs='+', default=['fp32', 'bf16'], choices=['fp32', 'bf16']
     )
