@@ -3,7 +3,7 @@ from setuptools import find_packages, setup
 setup(
     name='msrf_mmaction',
     version='0.1.0',
-    description='MSRFNet action recognition for MMAction2',
+    description='MSRFNet and two-stream dilated action recognition for MMAction2',
     python_requires='>=3.11',
     packages=find_packages(include=['msrf_mmaction*']),
     # msrf_mmaction/configs and model-index.yml are links, so that wheels carry them.

@@ -33,7 +33,7 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog='msrf', description='MSRFNet action recognition.')
+    parser = argparse.ArgumentParser(prog='msrf', description='Action recognition on MMAction2.')
     commands = parser.add_subparsers(metavar='COMMAND', required=True)
     for command in COMMANDS:
         command.add_parser(commands)

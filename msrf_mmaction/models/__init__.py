@@ -1,4 +1,4 @@
-"""Registered backbones, and the checking of their checkpoints."""
+"""Registered backbones and head, and the checking of their checkpoints."""
 
 from . import checkpoint_guard, checkpoint_sources, weight_decay  # noqa: F401  (they hook in)
 from .dilated3d import Dilated3D
