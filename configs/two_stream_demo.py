@@ -35,5 +35,5 @@ test_pipeline = [
 train_dataloader = dict(dataset=dict(skeletons='skeletons.pkl', pipeline=train_pipeline))
 test_dataloader = dict(dataset=dict(skeletons='skeletons.pkl', pipeline=test_pipeline))
 
-train_cfg = dict(max_epochs=10)
+train_cfg = dict(max_epochs=12)
 test_evaluator = dict(type='TwoStreamAccMetric')
