@@ -1,12 +1,12 @@
 """Whether two thumbnails show the same scene, allowing for movement and a change of light."""
 
 import cv2
-import numba
 import numpy as np
 
+from ..compiling import cached_njit
 from .measures import FLAT
 
-_kernel = numba.njit(cache=True, fastmath=True)
+_kernel = cached_njit(fastmath=True)
 _TILE = 9, 12
 _CAMERA_REACH, _TILE_REACH = 1 / 3, 2  # a share of the picture; pixels beyond that
 _BLUR = 0.8

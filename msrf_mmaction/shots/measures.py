@@ -3,12 +3,13 @@
 from functools import cache
 
 import cv2
-import numba
 import numpy as np
 from scipy.fft import dct
 from scipy.special import entr
 
-_kernel = numba.njit(cache=True)
+from ..compiling import cached_njit
+
+_kernel = cached_njit()
 # The ten lowest frequencies after the mean, which says nothing of a picture's layout.
 _DCT_ROWS = 0, 1, 2, 1, 0, 0, 1, 2, 3, 2
 _DCT_COLUMNS = 1, 0, 0, 1, 2, 3, 2, 1, 0, 2

@@ -2,15 +2,15 @@
 
 import math
 
-import numba
 import numpy as np
 
+from ..compiling import cached_njit
 from .geometry import usable
 from .layouts import Layout
 
 _JOINT_SIZE = 1.5  # in line widths
 
-_kernel = numba.njit(cache=True, error_model='numpy')
+_kernel = cached_njit(error_model='numpy')
 
 
 @_kernel

@@ -1,10 +1,11 @@
 """Colour changes on flat uint8 RGB pixels, in place, written so that they vectorise."""
 
-import numba
 import numpy as np
 from numpy import float32 as f32
 
-_kernel = numba.njit(cache=True, error_model='numpy', fastmath={'nnan', 'ninf', 'nsz'})
+from ..compiling import cached_njit
+
+_kernel = cached_njit(error_model='numpy', fastmath={'nnan', 'ninf', 'nsz'})
 _ONE = 4096  # OpenCV's fixed point, which decides how hue and saturation round
 
 

@@ -6,18 +6,18 @@ from functools import partial
 from typing import Any
 
 import av
-import numba
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy import float32 as f32
 from numpy import uint16 as u16
 from numpy import uint64 as u64
 
+from ..compiling import cached_njit
 from .errors import VideoError
 from .pictures import Geometry
 from .track import Source, open_track
 
-_kernel = numba.njit(cache=True, error_model='numpy', fastmath=True)
+_kernel = cached_njit(error_model='numpy', fastmath=True)
 _TAPS = 16  # larger boxes skip lines and columns, which also keeps their sums within 16 bits
 _PLANAR = {f'yuv{j}{sampling}p' for j in ('', 'j') for sampling in (420, 422, 444)}
 _BT601 = 0.299, 0.114

@@ -6,7 +6,6 @@ second pool fights torch's threads, which keep spinning after each matrix produc
 
 import ctypes
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numba
@@ -15,6 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ...compiling import cached_njit
 
 Team = tuple[int, int, int]
 """The address of `GOMP_parallel`, the number of threads, and the number of parts to share."""
@@ -35,12 +36,8 @@ def team(at_least_parts: int = 1) -> Team:
     return _gomp_address, threads, max(4 * threads, at_least_parts)
 
 
-def entry_point(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a function that Python calls, once per installation."""
-    compiled = numba.njit(nogil=True)(function)
-    with suppress(RuntimeError):  # no writable cache folder: compile in each process instead
-        compiled.enable_caching()
-    return compiled
+entry_point = cached_njit(nogil=True)
+"""For the functions that Python calls."""
 
 
 def parallel(body: Callable[..., None]) -> Any:
