@@ -7,7 +7,7 @@ setup(
     python_requires='>=3.11',
     packages=find_packages(include=['msrf_mmaction*']),
     # msrf_mmaction/configs and model-index.yml are links, so that wheels carry them.
-    package_data={'msrf_mmaction': ['configs/**/*.py', 'model-index.yml', 'py.typed']},
+    package_data={'msrf_mmaction': ['configs/**/*.py', 'plans/*', 'model-index.yml', 'py.typed']},
     install_requires=[
         'av>=18.1',
         'filelock',

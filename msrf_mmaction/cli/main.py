@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from . import (
+    ablate,
     compare,
     demo,
     doctor,
@@ -27,6 +28,7 @@ COMMANDS = (
     predict,
     explain,
     compare,
+    ablate,
     export_and_publish,
     doctor,
 )

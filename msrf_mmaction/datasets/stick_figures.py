@@ -63,9 +63,11 @@ def _motion(action: str, rng: np.random.Generator) -> np.ndarray:
     return poses
 
 
-def _film_shot(poses: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _film_shot(
+    poses: np.ndarray, rng: np.random.Generator, size: float | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Film the poses from one camera, with its own distance, background and colours."""
-    size = HEIGHT * np.exp(rng.uniform(np.log(0.28), np.log(0.84)))
+    size = size or HEIGHT * np.exp(rng.uniform(np.log(0.28), np.log(0.84)))
     feet = rng.uniform((0.6 * size, 1.15 * size), (WIDTH - 0.6 * size, HEIGHT - 1))
     keypoints = feet + poses * (size, -size)
     patches = rng.uniform(20, 90, 3) + rng.uniform(-20, 20, (4, 5, 3))
@@ -97,9 +99,13 @@ def _film_shot(poses: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
     return frames, keypoints
 
 
-def film(action: str, rng: np.random.Generator) -> Scene:
-    """Film one action. A quarter of the scenes cut to another camera on the way."""
+def film(action: str, rng: np.random.Generator, *, size: float | None = None) -> Scene:
+    """Film one action. A quarter of the scenes cut to another camera on the way.
+
+    Args:
+        size: The figure's height in pixels, at most 61. By default each shot draws one.
+    """
     cuts = [int(rng.integers(FRAMES // 4, 3 * FRAMES // 4))] if rng.random() < 0.25 else []
-    shots = [_film_shot(poses, rng) for poses in np.split(_motion(action, rng), cuts)]
+    shots = [_film_shot(poses, rng, size) for poses in np.split(_motion(action, rng), cuts)]
     frames, keypoints = map(np.concatenate, zip(*shots, strict=True))
     return Scene(frames, keypoints, cuts)

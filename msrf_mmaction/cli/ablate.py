@@ -1,0 +1,71 @@
+"""`msrf ablate`"""
+
+import argparse
+import sys
+from functools import partial
+from typing import Any
+
+from mmengine.config import DictAction
+
+from ..apis.ablate_plan import read_plan, shipped_plans
+from ..errors import InputError
+
+_EXAMPLES = """\
+examples:
+  msrf ablate msrfnet_table4 --processes 2                  three splits of UCF101
+  msrf ablate msrfnet_table5 --config msrf_hmdb51 --dry-run
+  msrf ablate my_plan.toml --seeds 0 1 2 --cfg-options train_cfg.max_epochs=10
+"""
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        'ablate',
+        help='train and test a grid of variants, splits and seeds',
+        description='Run an ablation, and write its table and plot. Run it again to resume.',
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add('plan', metavar='PLAN', help=f'a TOML file, or one of {", ".join(shipped_plans())}')
+    add('--config', help="a path or a shipped config's name, instead of the plan's")
+    add('--splits', type=int, nargs='+', metavar='N', help="instead of the plan's")
+    add('--seeds', type=int, nargs='+', metavar='N', help="instead of the plan's")
+    add('--cfg-options', nargs='+', action=DictAction, metavar='KEY=VALUE', help='for every run')
+    add('--processes', type=int, metavar='N', help='give each run N processes through torchrun')
+    add('--work-dir', metavar='FOLDER', help='default: work_dirs/ablations')
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead('--dry-run', action='store_true', help='check the plan and the data, and list the runs')
+    instead('--report', action='store_true', help='only report on what is finished')
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..apis.ablate import WORK_DIR, ablate, list_runs, report, report_files
+    from ..apis.ablate_tables import format_report
+
+    plan = read_plan(
+        arguments.plan,
+        config=arguments.config,
+        splits=arguments.splits,
+        seeds=arguments.seeds,
+        cfg_options=arguments.cfg_options,
+    )
+    work_dir, processes = arguments.work_dir or WORK_DIR, arguments.processes
+    if arguments.dry_run:
+        for planned in list_runs(plan, work_dir, processes=processes):
+            print(f'{planned.state:8}  {planned.training.folder}  {planned}')
+        return
+    if arguments.report:
+        summary = report(plan, work_dir, processes=processes)
+    else:
+        say = partial(print, 'msrf:', file=sys.stderr)
+        summary = ablate(plan, work_dir, processes=processes, say=say)
+    print(format_report(summary))
+    if summary.has_scores:
+        print(f'\nWrote {", ".join(map(str, report_files(plan, work_dir)))}')
+    if summary.failed and not arguments.report:
+        raise InputError(
+            f'{len(summary.failed)} of {len(summary.runs)} runs failed. The same command tries '
+            'them again.'
+        )
