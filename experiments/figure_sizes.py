@@ -5,17 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from msrf_mmaction.datasets.stick_figures import ACTIONS, FRAMES, film
+from msrf_mmaction.datasets.stick_figures import ACTIONS, film
 from msrf_mmaction.video.writer import write_video
 
-SIZES = (12, 18, 27, 40, 60)
+SIZES = (8, 13, 21, 34, 56)
 TRAIN_PER_ACTION, TEST_PER_ACTION = 20, 20  # at each size
-
-
-def scene(action: str, size: int, rng: np.random.Generator) -> np.ndarray:
-    """The moving figure, and a still one of any size and pose, which keeps the task from 100%."""
-    still = film(rng.choice(ACTIONS), rng).frames[rng.integers(FRAMES)]
-    return np.maximum(film(action, rng, size=size).frames, still)[::2]
 
 
 def write_list(out: Path, name: str, sizes: list[int], rng: np.random.Generator) -> None:
@@ -23,7 +17,7 @@ def write_list(out: Path, name: str, sizes: list[int], rng: np.random.Generator)
     for number, size in enumerate(sizes):
         for label, action in enumerate(ACTIONS):
             video = f'{name}/{action}_{number:03}.mp4'
-            write_video(out / 'videos' / video, scene(action, size, rng), fps=6)
+            write_video(out / 'videos' / video, film(action, rng, size=size).frames[::2], fps=6)
             lines.append(f'{video} {label}\n')
     (out / f'{name}.txt').write_text(''.join(lines))
 

@@ -1,10 +1,10 @@
-# MSRFNet as a ResNet-18 from ImageNet, reduced until one core trains it on the ten classes in minutes.
+# MSRFNet as a ResNet-18 from ImageNet, which one core trains on the ten classes in minutes.
 _base_ = ['../configs/_base_/msrf_r50.py']
 
 split = 1
 official_splits = (1, 2, 3)
 model = dict(
-    backbone=dict(depth=18, pretrained='timm/resnet18.a1_in1k'),
+    backbone=dict(depth=18, inflate=(0, 0, 1, 0), pretrained='timm/resnet18.a1_in1k'),
     cls_head=dict(in_channels=512, num_classes=10),
 )
 
@@ -43,7 +43,7 @@ train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=8)
 optim_wrapper = dict(
     type='AmpOptimWrapper',
     dtype='bfloat16',
-    optimizer=dict(type='AdamW', lr=3e-4, weight_decay=0.05, fused=True),
+    optimizer=dict(type='AdamW', lr=1e-3, weight_decay=0.05, fused=True),
     paramwise_cfg=dict(custom_keys=dict(cls_head=dict(lr_mult=10))),
 )
 param_scheduler = [

@@ -1,4 +1,4 @@
-"""A plan's runs. Each lies in a folder named after its settings, so other settings never find it."""
+"""A plan's runs. Each lies in a folder named after its settings, where no others find it."""
 
 import copy
 import hashlib

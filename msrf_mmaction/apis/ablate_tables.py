@@ -55,7 +55,7 @@ def format_report(report: Report) -> str:
     options = ''.join(f', {key}={value}' for key, value in plan.options.items())
     legend = (
         f'Last checkpoints of {plan.config.name}{options}; splits {_listed(plan.splits)}; seeds '
-        f'{_listed(plan.seeds)}. A gain is the difference from {next(iter(plan.variants))!r} on the '
+        f'{_listed(plan.seeds)}. A gain is the difference from {rows[0].variant!r} on the '
         'same split and seed. ± is a standard deviation over runs.'
     )
     table = _markdown_table(names + figures, len(names))

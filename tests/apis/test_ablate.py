@@ -43,10 +43,10 @@ def plan_file(figures, tmp_path, monkeypatch):
     cfg.train_dataloader.dataset.ann_file = str(tmp_path / 'train_split_1.txt')
     cfg.test_dataloader.dataset.ann_file = str(tmp_path / 'val_split_1.txt')
     cfg.default_hooks.checkpoint.save_best = 'auto'
-    (tmp_path / 'tiny.json').write_text(json.dumps(cfg.to_dict()))
+    (tmp_path / 'tiny.py').write_text(''.join(f'{k} = {v!r}\n' for k, v in cfg.to_dict().items()))
 
     def write(text):
-        (tmp_path / 'my plan.toml').write_text(f"config = 'tiny.json'\n{text}")
+        (tmp_path / 'my plan.toml').write_text(f"config = 'tiny.py'\n{text}")
         return 'my plan.toml'
 
     return write
