@@ -23,6 +23,13 @@ Models:
     - slowonly_imagenet-pretrained-r50_8xb16-4x16x1-steplr-150e_kinetics400-rgb
     - slowonly_imagenet-pretrained-r50_16xb16-4x16x1-steplr-150e_kinetics700-rgb
   Results: []
+- Name: msrf_k400_fast
+  In Collection: MSRFNet
+  Config: configs/msrf_k400_fast.py
+  Metadata:
+    Training Data: Kinetics-400
+    Starts From: *slowonly_4_frames
+  Results: []
 - Name: p3d_k400
   In Collection: MSRFNet
   Config: configs/p3d_k400.py

@@ -9,7 +9,7 @@ model = dict(
         type='I3DHead', in_channels=2048, num_classes=400, dropout_ratio=0.5, average_clips='prob'
     ),
     data_preprocessor=dict(
-        type='ActionDataPreprocessor',
+        type='ClipPreprocessor',
         mean=[123.675, 116.28, 103.53],
         std=[58.395, 57.12, 57.375],
         format_shape='NCTHW',

@@ -9,7 +9,7 @@ model = dict(
         type='TwoStreamHead', streams=('rgb', 'skeleton'), in_channels=512, num_classes=101
     ),
     data_preprocessor=dict(
-        type='ActionDataPreprocessor',
+        type='ClipPreprocessor',
         mean=[123.675, 116.28, 103.53, 0, 0, 0],
         std=[58.395, 57.12, 57.375, 64, 64, 64],
         format_shape='NCTHW',
