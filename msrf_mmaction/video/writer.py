@@ -13,6 +13,8 @@ from ..atomic import atomic_path
 from ..errors import InputError
 
 _CODEC_BY_SUFFIX = {'.gif': 'gif', '.webm': 'libvpx-vp9'}
+# With AVX-512, x264 otherwise encodes narrow frames differently on every run.
+REPEATABLE_X264 = 'cpu-independent=1'
 
 
 def write_video(path: str | os.PathLike[str], frames: Iterable[np.ndarray], fps: float) -> None:
@@ -37,6 +39,9 @@ def encode_video(
     first = next(remaining, None)
     if first is None:
         raise InputError(f'{path}: there are no frames to write.')
+    options = dict(options or {})
+    if codec == 'libx264':
+        options['x264-params'] = f'{REPEATABLE_X264}:{options.get("x264-params", "")}'
     rate = max(Fraction(fps).limit_denominator(1001), Fraction(1, 1001))
     with (
         atomic_path(path) as partial,

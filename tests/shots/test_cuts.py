@@ -11,6 +11,7 @@ from msrf_mmaction.errors import InputError
 from msrf_mmaction.shots import CutSettings, analyse, find_cuts
 from msrf_mmaction.shots.footage import shrink
 from msrf_mmaction.video import VideoError
+from msrf_mmaction.video.writer import REPEATABLE_X264
 from tests.shots.scenes import scene, scenes, shots_in
 
 
@@ -93,7 +94,9 @@ def test_stick_figures_are_never_cut_falsely():
 
 def test_frames_are_counted_at_a_variable_rate(tmp_path):
     with av.open(str(tmp_path / 'a.mkv'), 'w') as file:
-        stream = file.add_stream('libx264', 25, width=96, height=72)
+        stream = file.add_stream(
+            'libx264', 25, {'x264-params': REPEATABLE_X264}, width=96, height=72
+        )
         for pixels, time in zip(scenes(17, 12, 11), np.cumsum([1, 7, 2, 1] * 10), strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, 'rgb24')
             frame.pts, frame.time_base = int(time), Fraction(1, 25)

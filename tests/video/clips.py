@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from msrf_mmaction.video.track import ANY_METADATA
+from msrf_mmaction.video.writer import REPEATABLE_X264
 
 FRAMES, GOP = 70, 12
 DROPPED_FRAME = b'\0\0\1\xb6\x50\x4f'  # an MPEG-4 P-picture that is marked as not coded
@@ -23,7 +24,8 @@ def picture(number, width=96, height=64):
 
 
 def x264(params='', **more):
-    return {'x264-params': f'keyint={GOP}:scenecut=0:b-adapt=0:bframes=3:{params}', **more}
+    fixed = f'{REPEATABLE_X264}:keyint={GOP}:scenecut=0:b-adapt=0:bframes=3'
+    return {'x264-params': f'{fixed}:{params}', **more}
 
 
 def x265(params=''):
@@ -42,6 +44,7 @@ class Clip:
     gaps: tuple = (1,)
     display: tuple = ()  # degrees anticlockwise, then a horizontal and a vertical mirror
     sound: bool = False
+    speed: int = 1  # of the drift
 
     def write(self, path):
         with av.open(str(path), 'w', options=self.muxer) as file:
@@ -54,7 +57,9 @@ class Clip:
                 video.set_display_rotation(*self.display)
             time = self.start
             for number in range(self.frames):
-                frame = av.VideoFrame.from_ndarray(picture(number, *self.size), 'rgb24')
+                frame = av.VideoFrame.from_ndarray(
+                    picture(number * self.speed, *self.size), 'rgb24'
+                )
                 frame.pts, frame.time_base = time, Fraction(1, 25)
                 file.mux(video.encode(frame))
                 time += self.gaps[number % len(self.gaps)]

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from functools import partial
+
 import av
 import numpy as np
 import pytest
@@ -7,13 +10,16 @@ from hypothesis import strategies as st
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.video import VideoError, VideoReader, repack_video
 from msrf_mmaction.video.repack import repacked_size
-from tests.video.clips import Clip, Edited, distance, mpeg4, pack_b_frames, x264
+from tests.video import clips
+from tests.video.clips import Edited, distance, mpeg4, pack_b_frames, x264
 
+# Fast enough that a lossy copy of a frame is far nearer to it than to its neighbours.
+Clip = partial(clips.Clip, speed=3)
 CLIPS = {
     'turned.mp4': Clip(display=(90, True, False), gaps=(1, 5), start=-3),
     'bt709_full_range.mp4': Clip(options=x264(colorspace='bt709', color_range='pc')),
     'odd.mp4': Clip(pix_fmt='yuv444p', size=(97, 63)),
-    'packed.avi': Edited(mpeg4(2), pack_b_frames),
+    'packed.avi': Edited(replace(mpeg4(2), speed=3), pack_b_frames),
     'interlaced.mpg': Clip('mpeg2video', {'flags': '+ildct+ilme'}),
     'palette.gif': Clip('gif', {}, 'rgb8'),
 }

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from msrf_mmaction.video.writer import write_video
+from tests.video.clips import picture
 
 
 @pytest.mark.parametrize('suffix', ['.mp4', '.webm', '.gif'])
@@ -25,3 +26,9 @@ def test_a_failure_keeps_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_video(tmp_path / 'a.mp4', frames(), 10)
     assert [path.read_text() for path in tmp_path.iterdir()] == ['old']
+
+
+def test_the_same_frames_give_the_same_file(tmp_path):
+    for run in range(4):
+        write_video(tmp_path / f'{run}.mp4', map(picture, range(40)), 25)
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
