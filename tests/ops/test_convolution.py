@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msrf_mmaction.ops.cpu import convolution, folded, memory, winograd
+from msrf_mmaction.ops.cpu import convolution, direct, folded, memory, winograd
 from msrf_mmaction.ops.cpu.affine import Affine
 from msrf_mmaction.ops.definition import Geometry, convolve_per_scale
 from tests.support import relative_error
@@ -92,6 +92,7 @@ def test_outputs_and_gradients_match_the_definition(
 def test_winograd_matches_the_definition(geometry, frames, dtype, monkeypatch):
     monkeypatch.setattr(memory, '_TILE_BYTES', 1)
     monkeypatch.setattr(winograd, '_MIN_ROWS', 60)
+    monkeypatch.setattr(winograd, '_MIN_CHANNELS_TO_GATHER', 37 + frames % 2)
     shape = (3, 37, frames, 2 + frames, 15)
     assert winograd.suits(torch.empty(shape), None, geometry)
     check_against_definition(shape, 9, geometry, False, dtype)
@@ -108,6 +109,15 @@ def test_winograd_matches_the_definition(geometry, frames, dtype, monkeypatch):
 )
 def test_inputs_of_many_tiles(channels, geometry, dtype):
     check_against_definition((2, channels, 4, 57, 55), 64, geometry, False, dtype)
+
+
+@pytest.mark.parametrize('dtype', TOLERANCE)
+@pytest.mark.parametrize(('channels', 'stride'), [(40, (1, 1, 1)), (3, (1, 2, 2)), (3, (1, 3, 3))])
+@pytest.mark.parametrize('size', [(1, 1, 1), (1, 4, 1), (2, 1, 5), (1, 3, 2), (3, 7, 4)])
+def test_onednns_layers_on_tiny_maps(size, channels, stride, dtype):
+    shape, geometry = (2, channels, *size), Geometry((1, 3, 3), stride)
+    assert direct.suits(torch.empty(shape), None, geometry)
+    check_against_definition(shape, 24, geometry, False, dtype)
 
 
 @pytest.mark.parametrize('threads', [1, 3])

@@ -1,4 +1,7 @@
-"""The stem, left to oneDNN's convolution: three channels are too few to gather as vectors."""
+"""Layers that oneDNN's own convolution does best.
+
+A stem's three channels are too few to gather as vectors, and a plain 1x3x3 has nothing to fold.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +18,10 @@ _MAX_CHANNELS = 7
 
 
 def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
-    return x.shape[1] <= _MAX_CHANNELS and scale_weights is None and len(geometry.dilations) == 1
+    # For a single clip, torch's backward pass would not go to oneDNN.
+    is_plain = geometry == Geometry((1, 3, 3)) and len(x) > 1
+    is_stem = x.shape[1] <= _MAX_CHANNELS and len(geometry.dilations) == 1
+    return scale_weights is None and (is_plain or is_stem)
 
 
 def _spacing(geometry: Geometry) -> dict[str, Any]:
@@ -72,8 +78,8 @@ def backward(
     needs: tuple[bool, ...],
 ) -> tuple[Tensor | None, ...]:
     spacing = _spacing(geometry)
-    if x.shape[2] <= 2 * spacing['padding'][0]:
-        # For clips shorter than the kernel, oneDNN's bfloat16 weight gradient is garbage.
+    if any(side <= 2 * reach for side, reach in zip(x.shape[2:], spacing['padding'], strict=True)):
+        # For inputs smaller than the kernel, oneDNN's bfloat16 weight gradient is garbage.
         grad, x = grad.float(), x.float()
     return torch.ops.aten.convolution_backward(
         grad,

@@ -9,7 +9,7 @@ from ..definition import Geometry
 from .affine import Affine
 from .gather import Fold
 from .memory import new_activation, pixels, rows, tiles
-from .product import Projection, add_correlation
+from .product import Projection, correlate
 
 _MIN_ROWS = 512
 """Each product reads all the weights, which fewer rows would not repay."""
@@ -64,14 +64,14 @@ def backward(
     grad_x = new_activation(x.shape, x.dtype) if needs[0] or needs[2] else None
     if grad_x is not None and not pointwise:
         grad_x.zero_()
-    grad_weight = new_activation(weight.shape, torch.float32).zero_() if needs[1] else None
+    grad_weight = new_activation(weight.shape, torch.float32) if needs[1] else None
     grad_mix = torch.zeros(len(geometry.dilations), x.shape[1]) if needs[2] else None
     runs = _tiles(fold, matrix, 3 * _MIN_ROWS)  # each tile also adds to the weights' gradient
     project_back = Projection(matrix.T, rows=runs[0][1].stop, uses=len(runs))
     for lines, span in runs:
         if grad_weight is not None:
             folded = x_rows[span] if pointwise else fold.gather(lines)
-            add_correlation(pixels(grad_weight).flatten(1), grad_rows[span], folded)
+            correlate(pixels(grad_weight).flatten(1), grad_rows[span], folded, add=span.start > 0)
         if grad_x is not None and pointwise:
             project_back.into(rows(grad_x)[span], grad_rows[span])
         elif grad_x is not None:

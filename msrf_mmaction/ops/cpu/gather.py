@@ -168,9 +168,11 @@ class Fold:
             grad_mix += torch.from_numpy(shares.sum(0))
 
     def _input_lines(self, lines: slice) -> tuple[int, int]:
-        """A range of input lines that holds every frame which these output lines read."""
+        """A range of input lines that holds all that these output lines read."""
         _, frames, height = self._x.shape[:3]
-        n, t = np.divmod(np.arange(lines.start, lines.stop) // self._height, self._frames)
-        sources = self._sources[0][t, :, 0]
-        read = (n[:, None] * frames + sources)[sources >= 0]
-        return int(read.min()) * height, int(read.max() + 1) * height
+        frame, h = np.divmod(np.arange(lines.start, lines.stop), self._height)
+        n, t = np.divmod(frame, self._frames)
+        at_t, at_h = self._sources[0][t].reshape(len(t), -1, 1), self._sources[1][h]
+        at_h = at_h.reshape(len(h), 1, -1)
+        read = ((n[:, None, None] * frames + at_t) * height + at_h)[(at_t | at_h) >= 0]
+        return int(read.min()), int(read.max()) + 1

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from .affine import Affine
+
 # torch sends bfloat16 to oneDNN by itself, but float32 to MKL, which lags on AMD processors.
 _ONEDNN_FOR_FLOAT32 = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 
@@ -28,11 +30,20 @@ class Projection:
             torch.mm(x, self._matrix.T, out=out)
 
 
-def add_correlation(total: Tensor, grad: Tensor, x: Tensor) -> None:
-    """total += grad.T @ x, where `total` is float32."""
+def correlate(total: Tensor, grad: Tensor, x: Tensor, *, add: bool) -> None:
+    """Set the float32 `total` to grad.T @ x, or `add` that to it."""
     if grad.shape[1] * 4 <= x.shape[1]:  # oneDNN first copies grad.T, so it must be the small one
-        total += Projection(x.T)(grad.T)
+        accumulate(total, Projection(x.T)(grad.T), add=add)
     elif x.dtype == total.dtype:
-        total.addmm_(grad.T, x)
+        total.addmm_(grad.T, x, beta=add)
     else:
-        total += grad.T @ x
+        accumulate(total, grad.T @ x, add=add)
+
+
+def accumulate(total: Tensor, part: Tensor, *, add: bool) -> None:
+    """torch's `+=` would first make a float32 copy of a bfloat16 part."""
+    if add:
+        ones = torch.ones(total.shape[1])
+        Affine(ones, 0 * ones, total, relu=False).write(part, total, slice(None))
+    else:
+        total.copy_(part)

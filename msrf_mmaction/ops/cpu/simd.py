@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
@@ -89,7 +89,28 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _vector(array, index), generate
 
 
-def _round_to_bfloat16(builder: Any, value: Any) -> Any:
+def _lanes(builder: Any, first: Any, second: Any, lanes: range) -> Any:
+    """Pick from two vectors, numbered through."""
+    picks = ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes))
+    return builder.shuffle_vector(first, second, picks)
+
+
+def _round_natively(builder: Any, value: Any) -> Any:
+    # As assembly, because LLVM's name for its result type differs between Numba's versions.
+    binding.initialize_native_asmparser()
+    parts = [_lanes(builder, value, value, range(i, i + 16)) for i in range(0, LANES, 16)]
+    kind = ir.FunctionType(ir.VectorType(_HALVES.element, 32), [parts[0].type] * 2)
+    halves = (
+        builder.asm(kind, 'vcvtne2ps2bf16 $1, $2, $0', '=v,v,v', pair, side_effect=False)
+        for pair in (parts[:2], parts[2:])
+    )
+    return _lanes(builder, next(halves), next(halves), range(LANES))
+
+
+def _round_to_bfloat16(context: Any, builder: Any, value: Any) -> Any:
+    *_, features = context.codegen().magic_tuple()
+    if '+avx512bf16' in features:
+        return _round_natively(builder, value)
     bits = builder.bitcast(value, _WORDS)
     odd = builder.and_(builder.lshr(bits, _words(16)), _words(1))
     nearest_even = builder.lshr(builder.add(builder.add(bits, _words(0x7FFF)), odd), _words(16))
@@ -103,7 +124,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored, address, whole, live = _locate(context, builder, signature, args)
-        value = args[2] if stored is _FLOATS else _round_to_bfloat16(builder, args[2])
+        value = args[2] if stored is _FLOATS else _round_to_bfloat16(context, builder, args[2])
         with builder.if_else(whole, likely=True) as (if_whole, if_partial):
             with if_whole:
                 builder.store(value, address, align=2)
@@ -158,3 +179,10 @@ where_positive = _lanewise(
         builder.fcmp_ordered('<=', gate, _ZEROS), _ZEROS, value
     )
 )
+
+
+@_lanewise
+def larger(builder: Any, left: Any, right: Any) -> Any:
+    """The maximum in each lane, which is NaN if either is."""
+    is_nan = builder.fcmp_unordered('uno', left, left)
+    return builder.select(builder.or_(builder.fcmp_ordered('>', left, right), is_nan), left, right)

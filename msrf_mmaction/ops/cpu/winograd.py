@@ -14,13 +14,16 @@ from torch import Tensor
 
 from ..definition import Geometry
 from .affine import Affine
+from .gather import Fold
 from .memory import allocate, new_activation, pixels, rows, tiles
-from .product import Projection, add_correlation
+from .product import Projection, accumulate, correlate
 from .winograd_mixing import Mixer, plan
 
 _MIN_PIXELS = 128
 """Below this many pixels a frame, over all clips, mixing the taps costs more than it saves."""
 _MIN_ROWS = 512
+_MIN_CHANNELS_TO_GATHER = 128
+"""From here on, one matrix product finds a kernel's gradient sooner than oneDNN's convolution."""
 
 
 def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
@@ -68,11 +71,19 @@ class _Planes:
                 Projection(matrix).into(product.flatten(0, 1), plane.flatten(0, 1))
         return out
 
-    def add_kernel_gradients(self, totals: Tensor, grad_planes: Tensor, planes: Tensor) -> None:
+    def kernel_gradients(
+        self, totals: Tensor, grad_planes: Tensor, planes: Tensor, *, add: bool
+    ) -> None:
         for total, grad, plane, kernel in zip(
-            totals, grad_planes, planes, self.kernels, strict=True
+            totals.flatten(2), grad_planes, planes, self.kernels, strict=True
         ):
-            if self._is_spatial:
+            if not self._is_spatial:
+                correlate(total, grad.flatten(0, 1), plane.flatten(0, 1), add=add)
+            elif plane.shape[2] >= _MIN_CHANNELS_TO_GATHER:
+                along_width = Geometry((1, 1, 3), dilations=(self._dilation,))
+                taps = Fold(plane[None, None], None, along_width).gather(slice(0, len(plane)))
+                correlate(total, grad.flatten(0, 1), taps, add=add)
+            else:
                 _, grad_kernel, _ = torch.ops.aten.convolution_backward(
                     _image(grad),
                     _image(plane),
@@ -85,9 +96,7 @@ class _Planes:
                     output_mask=(False, True, False),
                     **self._reach,
                 )
-                _kernel(total).add_(grad_kernel)
-            else:
-                add_correlation(total[:, 0], grad.flatten(0, 1), plane.flatten(0, 1))
+                accumulate(total, grad_kernel.permute(0, 2, 3, 1).flatten(1).contiguous(), add=add)
 
     @property
     def _reach(self) -> dict[str, Any]:
@@ -131,13 +140,15 @@ def backward(
     planes = _Planes(x, weight, geometry)
     inputs, taps, outputs = planes.plan
     grad_x = new_activation(x.shape, x.dtype) if needs[0] else None
-    grad_kernels = allocate(planes.kernels.shape, torch.float32).zero_() if needs[1] else None
+    grad_kernels = allocate(planes.kernels.shape, torch.float32) if needs[1] else None
     for clips in planes.clip_runs():
         grad_planes = planes.of(outputs, grad[clips])
         if grad_x is not None:
             inputs.from_planes(planes.convolve(grad_planes, transposed=True), pixels(grad_x[clips]))
         if grad_kernels is not None:
-            planes.add_kernel_gradients(grad_kernels, grad_planes, planes.of(inputs, x[clips]))
+            planes.kernel_gradients(
+                grad_kernels, grad_planes, planes.of(inputs, x[clips]), add=clips.start > 0
+            )
     if grad_kernels is None:
         return grad_x, None, None
     grad_weight = new_activation(weight.shape, torch.float32)
