@@ -115,6 +115,12 @@ Models:
   Metadata:
     Training Data: Kinetics-400
   Results: []
+- Name: msrf_small
+  In Collection: MSRFNet
+  Config: configs/msrf_small.py
+  Metadata:
+    Training Data: UCF101
+  Results: []
 - Name: msrf_demo
   In Collection: MSRFNet
   Config: configs/msrf_demo.py
@@ -147,6 +153,12 @@ Models:
   Metadata:
     Training Data: UCF101
     Starts From: *slowonly_8_frames
+  Results: []
+- Name: two_stream_small
+  In Collection: Two-Stream 3D Dilated
+  Config: configs/two_stream_small.py
+  Metadata:
+    Training Data: UCF101
   Results: []
 - Name: c3d_ucf101
   In Collection: Two-Stream 3D Dilated

@@ -47,6 +47,15 @@ def tiny_config(figures, work_dir, name='msrf_demo', **options):
     return cfg
 
 
+def narrow_small_recipe(cfg):
+    """Make a config for small datasets quick, and free of downloads."""
+    backbone, widths = cfg.model.backbone, []
+    for part in [backbone.rgb, backbone.skeleton] if 'rgb' in backbone else [backbone]:
+        part.update(pretrained=None, base_channels=8, stage_blocks=(1, 1, 1))
+        widths.append(128 if part.depth == 50 else 32)
+    cfg.model.cls_head.in_channels = widths if 'rgb' in backbone else widths[0]
+
+
 def free_port():
     with socket.create_server(('127.0.0.1', 0)) as probe:
         return str(probe.getsockname()[1])

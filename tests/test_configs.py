@@ -9,7 +9,7 @@ from mmengine.runner import Runner
 
 from msrf_mmaction.apis.shipped_configs import CONFIGS, find_config
 from msrf_mmaction.errors import InputError
-from tests.support import NARROW, randomised, relative_error
+from tests.support import NARROW, narrow_small_recipe, randomised, relative_error
 
 NAMES = sorted(path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in path.parts)
 
@@ -17,6 +17,8 @@ NAMES = sorted(path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in pa
 def shrink(cfg):
     """Narrow the model, and keep its other settings."""
     backbone = cfg.model.backbone
+    if 'small' in cfg.filename:
+        return narrow_small_recipe(cfg)
     if backbone.type == 'TwoStreamDilated3D':
         backbone.widths = (8,) * 7
         cfg.model.cls_head.in_channels = 8

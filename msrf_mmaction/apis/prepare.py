@@ -114,6 +114,7 @@ def prepare(
     *,
     out: PathLike | None = None,
     label_map: PathLike | None = None,
+    skeletons: PathLike | None = None,
     renumber: bool = False,
     val_share: float = 0.2,
     test_share: float = 0.0,
@@ -132,6 +133,7 @@ def prepare(
             Without any, each folder in `videos` is a class.
         out: Where to write. By default data/<the dataset's name>.
         label_map: A file with every class's name, in the order of their numbers.
+        skeletons: The videos' poses, as `msrf poses` writes them. The config then has two streams.
         renumber: Number only the classes that have videos. Your own datasets always are, unless
             `label_map` is given.
         val_share: What to set aside for validation, if your own dataset has no such subset.
@@ -155,6 +157,9 @@ def prepare(
         raise InputError(
             f'Need a short side from 2 and workers from 1: got {short_side}, {workers}.'
         )
+    poses = None if skeletons is None else Path(os.path.abspath(skeletons))
+    if poses and not poses.exists():
+        raise InputError(f'The skeletons {skeletons} do not exist. `msrf poses` makes them.')
     root = Path(os.path.abspath(videos))
     given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
     columns = {
@@ -190,7 +195,7 @@ def prepare(
             )
             drop_faulty(catalog, {file: ('unreadable', fault) for file, fault in faults.items()})
             _check_usable(catalog, root, renumber=False)
-        write_files(layout.folder, layout.texts(catalog, copies))
+        write_files(layout.folder, layout.texts(catalog, copies, poses))
     except OSError as error:
         raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error
     return _summary(catalog, layout, annotated)

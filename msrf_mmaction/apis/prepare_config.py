@@ -9,10 +9,7 @@ from mmengine.config import Config
 
 from .shipped_configs import CONFIGS
 
-# The fine-tuning recipes freeze BatchNorm, which suits a start from Kinetics but not from ImageNet.
-_RECIPES = {'hmdb51': 'msrf_hmdb51.py', 'kinetics': 'msrf_k400.py'}
-_SMALL_DATASET_RECIPE = 'msrf_ucf101.py'
-_FROM_IMAGENET = CONFIGS / '_base_' / 'from_imagenet.py'
+SMALL_DATASET = 2000  # training videos; with more, the whole network is worth training
 _HEADER = """\
 # Written by `msrf prepare` from {recipe}, whole, so that upgrades do not change it.
 # Edit it freely: `msrf prepare` does not overwrite an edited file.
@@ -24,6 +21,19 @@ class Source(NamedTuple):
 
     list_file: Path
     videos: Path
+    length: int = 0
+
+
+def _recipes(official: str | None, training_videos: int, has_skeletons: bool) -> list[str]:
+    """The shipped configs to start from, each laid over the one before."""
+    if has_skeletons:
+        return ['two_stream_small.py']
+    if official == 'kinetics':
+        return ['msrf_k400.py']
+    if 0 < training_videos <= SMALL_DATASET:
+        return ['msrf_small.py']
+    # The paper's fine-tuning freezes BatchNorm, which suits a start from Kinetics but not ImageNet.
+    return ['msrf_ucf101.py', '_base_/from_imagenet.py']
 
 
 def _as_text(config: Config) -> str:
@@ -36,18 +46,20 @@ def ready_config(
     classes: Sequence[str],
     sources: Mapping[str, Source],
     splits: Sequence[int],
+    skeletons: Path | None = None,
 ) -> str:
     """Return the config's text.
 
     Args:
         sources: For 'train', and for 'val' and 'test' where the dataset has them.
         splits: The numbers of the official splits, of which `sources` is the first.
+        skeletons: With these, the model has two streams.
     """
-    recipe = _RECIPES.get(official or '', _SMALL_DATASET_RECIPE)
+    recipe, *layers = _recipes(official, sources['train'].length, skeletons is not None)
     config = Config.fromfile(CONFIGS / recipe)
+    for layer in layers:
+        config.merge_from_dict(Config.fromfile(CONFIGS / layer).to_dict())
     config.model.cls_head.num_classes = len(classes)
-    if official != 'kinetics':
-        config.merge_from_dict(Config.fromfile(_FROM_IMAGENET).to_dict())
     for subset in ('train', 'val', 'test'):
         source = sources.get(subset) or (sources.get('val') if subset == 'test' else None)
         if source is None:
@@ -59,9 +71,10 @@ def ready_config(
             ann_file=str(source.list_file),
             data_prefix=dict(video=str(source.videos)),
             metainfo=dict(classes=tuple(classes)),
+            **({'skeletons': str(skeletons)} if skeletons else {}),
         )
     # The recipe's own variables are spent, so editing them here would change nothing.
-    spent = [key for key in config if key.endswith(('_pipeline', '_list', 'videos'))]
+    spent = [key for key in config if key.endswith(('_pipeline', '_list', 'videos', 'skeletons'))]
     if config.test_dataloader is None:
         spent.remove('test_pipeline')  # `msrf predict` then has no other
     for key in (*spent, 'split', 'official_splits'):

@@ -51,7 +51,9 @@ class Layout:
     def paths(self, subsets: Iterable[str]) -> list[Path]:
         return [self.config, self.label_map, self.report, *map(self.list_file, subsets)]
 
-    def texts(self, catalog: Catalog, copies: Mapping[str, str]) -> dict[Path, str]:
+    def texts(
+        self, catalog: Catalog, copies: Mapping[str, str], skeletons: Path | None
+    ) -> dict[Path, str]:
         """Return every file's text. Any `copies` get lists too, and the config reads those."""
         numbers = {name: number for number, name in enumerate(catalog.classes)}
         texts, sources = {}, {}
@@ -68,17 +70,19 @@ class Layout:
             if copies:
                 source = Source(self.repacked / source.list_file.name, self.repacked / 'videos')
                 texts[source.list_file] = format_list((copies[file], n) for file, n in rows)
-            sources[subset] = source
+            sources[subset] = source._replace(length=len(rows))
         return texts | {
             self.label_map: format_label_map(catalog.classes),
             self.report: ''.join(f'{cause}: {video}\n' for cause, video in catalog.left_out),
-            self.config: self._config_text(catalog, sources),
+            self.config: self._config_text(catalog, sources, skeletons),
         }
 
-    def _config_text(self, catalog: Catalog, sources: Mapping[str, Source]) -> str:
+    def _config_text(
+        self, catalog: Catalog, sources: Mapping[str, Source], skeletons: Path | None
+    ) -> str:
         splits = sorted({int(subset[-1]) for subset in sources if 'split' in subset})
         ending = f'_split_{splits[0]}' if splits else ''
         first = {role: sources[role + ending] for role in SUBSETS if role + ending in sources}
         # Without training videos the config still tests, and training names the absent list.
         first.setdefault('train', Source(self.list_file('train' + ending), self.originals))
-        return ready_config(catalog.official, catalog.classes, first, splits)
+        return ready_config(catalog.official, catalog.classes, first, splits, skeletons)

@@ -19,7 +19,7 @@ from .trained_text import Code
 MODEL_TYPES = frozenset(
     {
         *('Recognizer2D', 'Recognizer3D', 'ActionDataPreprocessor', 'ClipPreprocessor', 'TPN'),
-        *('MSRFP3DResNet', 'TwoStreamDilated3D', 'Dilated3D', 'TwoStreamHead'),
+        *('MSRFP3DResNet', 'TwoStreamDilated3D', 'Dilated3D', 'TwoStreamHead', 'MotionHead'),
         *('ResNet3d', 'ResNet3dSlowOnly', 'ResNet3dSlowFast', 'resnet3d', 'ResNet3dCSN'),
         *('ResNet2Plus1d', 'C2D', 'C3D', 'X3D', 'ResNet', 'ResNetTSM', 'MobileNetV2'),
         *('I3DHead', 'SlowFastHead', 'TPNHead', 'TSMHead', 'TSNHead', 'X3DHead', 'AvgConsensus'),

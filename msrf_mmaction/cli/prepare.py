@@ -11,6 +11,7 @@ _EXAMPLES = """\
 examples:
   msrf prepare my_videos                       a folder for each class
   msrf prepare my_videos labels.csv            a table with the columns video and label
+  msrf prepare my_videos --skeletons skeletons.pkl
   msrf prepare UCF-101 ucfTrainTestlist
   msrf prepare hmdb51_org testTrainMulti_7030_splits
   msrf prepare k400 train.csv val.csv --repack
@@ -38,6 +39,7 @@ def add_parser(commands: Any) -> None:
     )
     add('--out', metavar='FOLDER', help="where to write (default: data/<the dataset's name>)")
     add('--label-map', metavar='FILE', help='every class, one on each line, in label order')
+    add('--skeletons', metavar='FILE', help='poses from `msrf poses`, for a two-stream config')
     add('--renumber', action='store_true', help='number only the classes that have videos')
     add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
     add = parser.add_argument_group('your own dataset').add_argument

@@ -8,6 +8,7 @@ from . import (  # noqa: F401  (they hook in)
 )
 from .clip_batches import ClipPreprocessor
 from .dilated3d import Dilated3D
+from .motion_head import MotionHead
 from .msrf_resnet import MSRFP3DResNet
 from .two_stream import TwoStreamDilated3D
 from .two_stream_head import TwoStreamHead
@@ -17,6 +18,7 @@ __all__ = [
     'ClipPreprocessor',
     'Dilated3D',
     'MSRFP3DResNet',
+    'MotionHead',
     'TwoStreamAccMetric',
     'TwoStreamDilated3D',
     'TwoStreamHead',

@@ -34,11 +34,10 @@ def fit_streams(
             weights | _under(own, f'{prefix}{name}.') | _under(own, f'cls_head.fc_cls.{name}.')
         )
     headless = [name for name in stored if not _under(weights, f'cls_head.fc_cls.{name}.')]
-    if len(headless) == 1:  # a stock head's layer belongs to the stream that brought none
-        for kind in ('weight', 'bias'):
-            key = f'cls_head.fc_cls.{headless[0]}.{kind}'
-            if key in own and f'cls_head.fc_cls.{kind}' in weights:
-                weights[key] = weights.pop(f'cls_head.fc_cls.{kind}')
+    if len(headless) == 1:  # a one-stream head's layer belongs to the stream that brought none
+        for key in _under(own, f'cls_head.fc_cls.{headless[0]}.'):
+            if (plain := key.replace(f'.{headless[0]}.', '.')) in weights:
+                weights[key] = weights.pop(plain)
     unused = tuple(
         f'{part}{name}.'
         for name in set(STREAMS) - set(backbone.streams)

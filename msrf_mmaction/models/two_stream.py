@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch.nn.functional as F
 from mmaction.models.backbones import C2D, MobileNetV2, ResNet
 from mmaction.registry import MODELS
 from mmengine.model import BaseModule
@@ -29,6 +30,8 @@ class TwoStreamDilated3D(BaseModule):
         streams: Which streams to build. A single one takes three channels, or its own of six.
         rgb: Arguments of `Dilated3D` for this stream, or the config of any registered backbone.
         skeleton: The same, for the other stream.
+        shrink_skeleton: Average the drawing over squares of this many pixels a side. Lines need
+            fewer pixels than frames do, and the stream's cost falls with its area.
         **shared: Arguments of `Dilated3D` for each stream that is one.
     """
 
@@ -38,9 +41,13 @@ class TwoStreamDilated3D(BaseModule):
         *,
         rgb: dict | None = None,
         skeleton: dict | None = None,
+        shrink_skeleton: int = 1,
         **shared: Any,
     ) -> None:
         super().__init__()
+        if type(shrink_skeleton) is not int or shrink_skeleton < 1:
+            raise InputError(f'shrink_skeleton must be 1, 2, 3, ..., not {shrink_skeleton!r}.')
+        self.shrink_skeleton = shrink_skeleton
         self.streams = checked_streams(streams)
         for name in self.streams:
             config = {'type': 'Dilated3D', **({'rgb': rgb, 'skeleton': skeleton}[name] or {})}
@@ -61,6 +68,9 @@ class TwoStreamDilated3D(BaseModule):
                 f'The streams {self.streams} cannot take {x.shape[1]} channels. Two streams need '
                 'six: put LoadSkeleton and RenderSkeleton in the pipeline.'
             )
+        if 'skeleton' in self.streams and self.shrink_skeleton > 1:
+            square = (1, self.shrink_skeleton, self.shrink_skeleton)
+            inputs['skeleton'] = F.avg_pool3d(inputs['skeleton'].float(), square)
         features = tuple(_run_stream(getattr(self, name), inputs[name]) for name in self.streams)
         return features if len(features) > 1 else features[0]
 

@@ -10,6 +10,7 @@ from mmengine.model import normal_init
 from torch import Tensor, nn
 
 from ..errors import InputError
+from .motion_head import MotionClassifier, motion_statistics
 from .two_stream import STREAMS, checked_streams
 
 
@@ -18,6 +19,18 @@ def _pooled(features: Any) -> Tensor:
     if isinstance(features, Tensor):
         return features.flatten(2).mean(2) if features.dim() > 2 else features
     return torch.cat([_pooled(part) for part in features], dim=1)
+
+
+class _MeanClassifier(nn.Linear):
+    def __init__(self, channels: int, classes: int, dropout_ratio: float) -> None:
+        super().__init__(channels, classes)
+        self.dropout = nn.Dropout(dropout_ratio)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(self.dropout(input))
+
+
+_POOLINGS = {'mean': (_pooled, _MeanClassifier), 'motion': (motion_statistics, MotionClassifier)}
 
 
 @MODELS.register_module()
@@ -30,6 +43,7 @@ class TwoStreamHead(BaseHead):
         in_channels: The features of each stream, or a pair for RGB and skeleton.
         streams: The backbone's streams.
         weights: The shares of RGB and skeleton in the prediction. Training does not use them.
+        pooling: 'mean' averages the features. 'motion' reads them as `MotionHead` does.
         average_clips: Whether a stream's views are averaged as 'prob' or as 'score'.
         **kwargs: Any argument of `BaseHead`.
     """
@@ -41,6 +55,7 @@ class TwoStreamHead(BaseHead):
         *,
         streams: str | Sequence[str] = STREAMS,
         weights: Sequence[float] = (1, 1),
+        pooling: str = 'mean',
         dropout_ratio: float = 0.5,
         init_std: float = 0.01,
         average_clips: str = 'prob',
@@ -56,13 +71,19 @@ class TwoStreamHead(BaseHead):
             )
         if average_clips not in ('prob', 'score'):
             raise InputError(f"average_clips must be 'prob' or 'score', not {average_clips!r}.")
+        if pooling not in _POOLINGS:
+            raise InputError(f"pooling must be 'mean' or 'motion', not {pooling!r}.")
         self.shares = (
             [weight / sum(weights) for weight in weights] if len(self.streams) > 1 else [1]
         )
         self.init_std = init_std
-        self.dropout = nn.Dropout(dropout_ratio)
+        self.widths = dict(zip(STREAMS, widths, strict=True))
+        self.pool, classifier = _POOLINGS[pooling]
         self.fc_cls = nn.ModuleDict(
-            {name: nn.Linear(widths[STREAMS.index(name)], num_classes) for name in self.streams}
+            {
+                name: classifier(self.widths[name], num_classes, dropout_ratio)
+                for name in self.streams
+            }
         )
 
     def init_weights(self) -> None:
@@ -77,13 +98,13 @@ class TwoStreamHead(BaseHead):
             raise InputError('The backbone has one stream. Name it in model.cls_head.streams too.')
         scores = {}
         for (name, layer), stream in zip(self.fc_cls.items(), features, strict=True):
-            pooled = _pooled(stream)
-            if pooled.shape[1] != layer.in_features:
+            pooled = self.pool(stream)
+            if (width := pooled.shape[-1]) != self.widths[name]:
                 raise InputError(
-                    f'The {name} stream gives {pooled.shape[1]} features, not {layer.in_features}. '
+                    f'The {name} stream gives {width} features, not {self.widths[name]}. '
                     'Make model.cls_head.in_channels and streams fit the backbone.'
                 )
-            scores[name] = layer(self.dropout(pooled)).float()
+            scores[name] = layer(pooled).float()
         return scores
 
     def forward(self, x: Any, **kwargs: Any) -> Tensor:

@@ -1,0 +1,108 @@
+"""Classifying a clip by how its features change, which says more than the scene that it shows."""
+
+from typing import Any
+
+import torch
+from mmaction.models.heads import BaseHead
+from mmaction.registry import MODELS
+from mmengine.model import normal_init
+from torch import Tensor, nn
+
+from ..errors import InputError
+
+# Appearance and direction count for less, but without them a still scene, or an action played
+# backwards, could not be told from another.
+_SHARES = (1.0, 0.4, 0.4)
+_REMEMBERED_CLIPS = 160
+_FLOOR = 1e-4
+
+
+def motion_statistics(features: Any) -> Tensor:
+    """Map (N, C, T, H, W) to (N, 3, C): each channel's spread over time, mean and trend.
+
+    Several outputs, as SlowFast has, are joined.
+    """
+    if not isinstance(features, Tensor):
+        return torch.cat([motion_statistics(part) for part in features], dim=2)
+    if features.dim() != 5:
+        raise InputError(
+            f'Motion pooling needs features of shape (N, C, T, H, W), not {tuple(features.shape)}.'
+        )
+    features = features.float()
+    mean = features.mean(2, keepdim=True)
+    change = features - mean
+    # Taken place by place, so that movement counts and a still background does not.
+    spread = (change.square().mean((2, 3, 4)) + _FLOOR) ** 0.25
+    frames = features.shape[2]
+    time = (torch.arange(frames, device=features.device) - (frames - 1) / 2) / frames
+    trend = (change.mean((3, 4)) * time).sum(2)
+    return torch.stack([spread, mean.mean((2, 3, 4)), trend], dim=1)
+
+
+class MotionClassifier(nn.Linear):
+    """A linear layer on standardised `motion_statistics`."""
+
+    shares: Tensor
+    running_mean: Tensor
+    running_var: Tensor
+    clips_seen: Tensor
+
+    def __init__(self, channels: int, classes: int, dropout_ratio: float) -> None:
+        super().__init__(len(_SHARES) * channels, classes)
+        self.dropout = nn.Dropout(dropout_ratio)
+        self.register_buffer('shares', torch.tensor(_SHARES)[:, None])
+        self.register_buffer('running_mean', torch.zeros(len(_SHARES), channels))
+        self.register_buffer('running_var', torch.ones(len(_SHARES), channels))
+        self.register_buffer('clips_seen', torch.zeros(()))
+
+    def forward(self, input: Tensor) -> Tensor:
+        # BatchNorm would refuse a last batch of one, and a short run would end before its
+        # running statistics had left their start.
+        if self.training and len(input) > 1:
+            variance, mean = torch.var_mean(input, dim=0)
+            self._remember(mean.detach(), variance.detach(), len(input))
+        else:
+            variance, mean = self.running_var, self.running_mean
+        standard = (input - mean) * (variance + _FLOOR).rsqrt() * self.shares
+        return super().forward(self.dropout(standard.flatten(1)))
+
+    def _remember(self, mean: Tensor, variance: Tensor, clips: int) -> None:
+        self.clips_seen += clips
+        rate = clips / self.clips_seen.clamp(max=max(clips, _REMEMBERED_CLIPS))
+        self.running_mean.lerp_(mean, rate)
+        self.running_var.lerp_(variance, rate)
+
+
+@MODELS.register_module()
+class MotionHead(BaseHead):
+    """Takes the place of `I3DHead` where there are few videos to learn from.
+
+    Args:
+        **kwargs: Any argument of `BaseHead`.
+    """
+
+    def __init__(
+        self,
+        num_classes: int,
+        in_channels: int,
+        *,
+        dropout_ratio: float = 0.5,
+        init_std: float = 0.01,
+        average_clips: str = 'prob',
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_classes, in_channels, average_clips=average_clips, **kwargs)
+        self.init_std = init_std
+        self.fc_cls = MotionClassifier(in_channels, num_classes, dropout_ratio)
+
+    def init_weights(self) -> None:
+        normal_init(self.fc_cls, std=self.init_std)
+
+    def forward(self, x: Any, **kwargs: Any) -> Tensor:
+        statistics = motion_statistics(x)
+        if statistics.shape[2] != self.in_channels:
+            raise InputError(
+                f'The backbone gives {statistics.shape[2]} features, not {self.in_channels}. '
+                'Make model.cls_head.in_channels fit it.'
+            )
+        return self.fc_cls(statistics)
