@@ -10,11 +10,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from tqdm import tqdm
 
 from ..datasets.video_files import list_videos
 from ..errors import InputError
 from .poses_models import PathLike
+from .predict_batches import batches, joint_scores
 from .predict_captions import copy_paths, load_font, write_captioned
 from .predict_results import Failure, Guess, Prediction, Span
 from .predict_windows import Windows
@@ -22,7 +24,7 @@ from .trained import Skeletons, Trained
 
 Item = TypeVar('Item')
 
-_AHEAD = 2  # inputs that wait for the network; more would only take memory
+_AHEAD = 2  # batches that wait for the network; more would only take memory
 _BAR = '{l_bar}{bar}| {n:.1f}/{total} videos [{elapsed}<{remaining}]'
 
 
@@ -32,6 +34,8 @@ class _Input(NamedTuple):
     prepared: dict[str, Any]
     done: float
     """The share of the video that is labelled after this."""
+    scores: np.ndarray | None = None
+    """Known already if it shared a pass with its neighbours."""
 
 
 def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
@@ -74,6 +78,26 @@ def _ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
             yield item
     finally:
         worker.shutdown(cancel_futures=True)
+
+
+def _scored(
+    trained: Trained, inputs: Iterator[_Input | Failure]
+) -> Generator[_Input | Failure, None, None]:
+    grouped = batches(inputs, lambda part: isinstance(part, _Input) and part.prepared['inputs'])
+    with closing(_ahead(grouped)) as ready:
+        for batch in ready:
+            yield from (part for part in batch if isinstance(part, Failure))
+            parts = [part for part in batch if isinstance(part, _Input)]
+            scores = joint_scores(trained, [part.prepared for part in parts])
+            yield from (part._replace(scores=row) for part, row in zip(parts, scores, strict=True))
+
+
+def _prediction(trained: Trained, part: _Input, top: int) -> Prediction:
+    try:
+        scores = trained.scores(part.prepared) if part.scores is None else part.scores
+    except InputError as error:
+        raise InputError(f'{part.video}: {error}') from error
+    return Prediction.of(trained, part.video, part.span, scores, top)
 
 
 def _check_options(
@@ -131,7 +155,7 @@ def predict(
         tqdm(
             None, 'Predict', len(files), False, mininterval=1, bar_format=_BAR, disable=not progress
         ) as bar,
-        closing(_ahead(_inputs(trained, files, skeletons, windows))) as inputs,
+        closing(_scored(trained, _inputs(trained, files, skeletons, windows))) as inputs,
     ):
         for video, parts in groupby(inputs, lambda part: part.video):
             labels: list[tuple[Span, Guess]] = []
@@ -139,7 +163,7 @@ def predict(
                 for part in parts:
                     if isinstance(part, Failure):
                         raise InputError(part.error)
-                    result = Prediction.of(trained, video, part.span, part.prepared, top)
+                    result = _prediction(trained, part, top)
                     if copies and part.span:
                         labels.append((part.span, result.top[0]))
                     bar.update(position[video] + part.done - bar.n)

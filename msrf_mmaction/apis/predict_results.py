@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
 from .trained import Trained
 
 
@@ -38,12 +37,8 @@ class Prediction:
 
     @classmethod
     def of(
-        cls, trained: Trained, video: str, span: Span | None, prepared: dict[str, Any], top: int
+        cls, trained: Trained, video: str, span: Span | None, scores: np.ndarray, top: int
     ) -> 'Prediction':
-        try:
-            scores = trained.scores(prepared)
-        except InputError as error:
-            raise InputError(f'{video}: {error}') from error
         guesses = (
             Guess(trained.classes[index] if trained.has_names else index, float(scores[index]))
             for index in np.argsort(-scores, kind='stable')[:top].tolist()

@@ -100,7 +100,7 @@ def test_scores_equal_those_of_msrf_test_and_of_stock_inference(
         scores = [by_name[action] for action in ACTIONS]
         np.testing.assert_allclose(scores, expected, atol=1e-5)
         stock = inference_recognizer(model, video_results(video) | {'skeletons': skeletons})
-        assert scores == stock.pred_score.tolist()
+        np.testing.assert_allclose(scores, stock.pred_score, atol=1e-5)
 
 
 def test_a_published_model_predicts_by_url_and_hugging_face_id(
@@ -179,6 +179,27 @@ def test_bad_inputs_are_named_and_do_not_stop_the_rest(checkpoints, figures, tmp
     assert all(name in err for name in ('a.mp4', 'gone.mp4', 'empty holds no videos'))
 
 
+def test_like_videos_share_a_pass_and_keep_their_order(checkpoints, figures, tmp_path):
+    trained, videos = load_trained(checkpoints['msrf_demo']), sorted(figures.rglob('*.mp4'))
+    (tmp_path / 'bad.mp4').write_text('no video')
+    small = save(tmp_path / 'small.mkv', np.full((5, 32, 32, 3), 99, np.uint8))
+    listed = [*videos[:10], tmp_path / 'bad.mp4', *videos[10:12], small]
+    passes = []
+    with trained.model.register_forward_hook(lambda _, __, samples: passes.append(len(samples))):
+        results = list(predict(trained, listed))
+    assert passes == [8, 2, 2, 1]
+    assert [result.video for result in results] == list(map(str, listed))
+    assert 'bad.mp4' in results.pop(10).error
+    for result in results:
+        alone = trained.scores(trained.prepare(result.video))
+        np.testing.assert_allclose(result.scores, alone, atol=1e-5)
+    trained.model.cls_head.fc_cls.bias.data[:] = torch.nan
+    failures = predict(trained, videos[:2])
+    assert [failure.error.split(': The scores')[0] for failure in failures] == list(
+        map(str, videos[:2])
+    )
+
+
 def test_logs_stay_out_of_the_results(checkpoints, figures, monkeypatch, run):
     score = Trained.scores
 
@@ -205,6 +226,7 @@ def test_decoding_runs_beside_the_network_and_only_a_little_ahead(
         assert not decoded.acquire(timeout=0.2)
         return score(self, prepared)
 
+    monkeypatch.setattr('msrf_mmaction.apis.predict_batches.MAX_INPUTS', 1)
     monkeypatch.setattr(VideoDecode, 'transform', counting)
     monkeypatch.setattr(Trained, 'scores', waiting)
     results = predict(load_trained(checkpoints['msrf_demo']), figures / 'videos')
@@ -340,7 +362,7 @@ def test_a_window_scores_as_that_part_would_alone(name, stride, checkpoints, joi
     assert list(by_start) == list(range(0, 2 * FRAMES + 1, int(stride * FRAMES)))
     alone = [result.scores.tolist() for result in predict(trained, parts, skeletons=skeletons)]
     for number in range(0, 3, max(int(stride), 1)):
-        assert by_start[number * FRAMES] == alone[number]
+        assert by_start[number * FRAMES] == pytest.approx(alone[number], abs=1e-5)
 
 
 def test_windows_cover_the_end_and_do_not_drift():

@@ -11,7 +11,7 @@ from .gather import Fold
 from .memory import new_activation, pixels, rows, tiles
 from .product import Projection, correlate
 
-_MIN_ROWS = 512
+_MIN_ROWS = 1024
 """Each product reads all the weights, which fewer rows would not repay."""
 
 
@@ -66,7 +66,7 @@ def backward(
         grad_x.zero_()
     grad_weight = new_activation(weight.shape, torch.float32) if needs[1] else None
     grad_mix = torch.zeros(len(geometry.dilations), x.shape[1]) if needs[2] else None
-    runs = _tiles(fold, matrix, 3 * _MIN_ROWS)  # each tile also adds to the weights' gradient
+    runs = _tiles(fold, matrix, 3 * _MIN_ROWS // 2)  # each tile also adds to the weights' gradient
     project_back = Projection(matrix.T, rows=runs[0][1].stop, uses=len(runs))
     for lines, span in runs:
         if grad_weight is not None:
