@@ -1,50 +1,65 @@
-"""Our networks beside their plain versions on a CPU: time per clip and peak memory.
+"""Our networks beside their plain versions on a CPU. Run alone, it times a size of your choice:
 
-python -m benchmarks.networks msrf        # MSRFP3DResNet and the literal three-convolution network
-python -m benchmarks.networks two-stream  # TwoStreamDilated3D and the same in plain Conv3d layers
+python -m benchmarks.networks msrf training bf16 --batch 12
+python -m benchmarks.networks two-stream inference fp32 --batch 8 --memory
 """
 
 import argparse
 import multiprocessing
 import resource
-import statistics
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import torch
 
 from msrf_mmaction.models import MSRFP3DResNet, TwoStreamDilated3D
 
 from .literal import PlainTwoStream, literal_network
+from .timing import Row, print_row, print_setting, race
 
 NETWORKS: dict[str, dict[str, Callable[..., torch.nn.Module]]] = {
-    'msrf': {
-        'literal': literal_network,
-        'sum': partial(MSRFP3DResNet, fusion='sum'),
-        'learned': MSRFP3DResNet,
-        'one scale': partial(MSRFP3DResNet, scales=(1,)),
-        'eight scales': partial(MSRFP3DResNet, scales=range(1, 9)),
-    },
-    'two-stream': {'literal': PlainTwoStream, 'ours': TwoStreamDilated3D},
+    'msrf': {'literal': literal_network, 'ours': MSRFP3DResNet},
+    'two-stream': {'plain `Conv3d`': PlainTwoStream, 'ours': TwoStreamDilated3D},
 }
 CLIP = {'msrf': (3, 4, 224), 'two-stream': (6, 16, 112)}
 """The papers' channels, frames and size."""
+MODES, PRECISIONS = ('training', 'inference'), ('fp32', 'bf16')
+UNTUNED = (
+    (50, 1, 4, 224),
+    (50, 1, 8, 224),
+    (50, 1, 32, 112),
+    (50, 8, 4, 112),
+    (50, 1, 4, 320),
+    (18, 8, 8, 112),
+    (101, 2, 4, 160),
+)
+"""Depth, batch, frames and size."""
 
 
-def make_step(name: str, mode: str, precision: str, args: argparse.Namespace) -> Callable[[], None]:
+class Case(NamedTuple):
+    model: str
+    mode: str
+    precision: str
+    batch: int
+    frames: int
+    size: int
+
+    def __str__(self) -> str:
+        shape = f'{self.frames}x{self.size}x{self.size}'
+        return f'{self.mode}, batch {self.batch} of {shape}, {self.precision}'
+
+
+def make_step(network: torch.nn.Module, case: Case) -> Callable[[], None]:
     """One training step with the SGD update, or one inference pass."""
-    training = mode == 'training'
-    network = NETWORKS[args.model][name](**{'depth': args.depth} if args.model == 'msrf' else {})
+    training = case.mode == 'training'
     network.train(training)
     optimiser = torch.optim.SGD(network.parameters(), lr=1e-4, momentum=0.9, weight_decay=1e-4)
-    channels, frames, size = CLIP[args.model]
-    clips = torch.randn(
-        batch_size(mode, args), channels, args.frames or frames, *[args.size or size] * 2
-    )
+    clips = torch.randn(case.batch, CLIP[case.model][0], case.frames, case.size, case.size)
 
     def step() -> None:
-        autocast = torch.autocast('cpu', enabled=precision == 'bf16')
+        autocast = torch.autocast('cpu', enabled=case.precision == 'bf16')
         with torch.set_grad_enabled(training), autocast:
             features = network(clips)
         if training:
@@ -55,67 +70,75 @@ def make_step(name: str, mode: str, precision: str, args: argparse.Namespace) ->
     return step
 
 
-def batch_size(mode: str, args: argparse.Namespace) -> int:
-    return args.train_batch if mode == 'training' else args.test_batch
+def build(model: str, **options: object) -> dict[str, torch.nn.Module]:
+    return {name: make(**options) for name, make in NETWORKS[model].items()}
 
 
-def race(steps: dict[str, Callable[[], None]], rounds: int) -> dict[str, float]:
-    """Median seconds of each step. They take turns, so that drift hits all alike."""
-    seconds: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(1 + rounds):
-        for name, step in steps.items():
-            start = time.perf_counter()
-            step()
-            seconds[name].append(time.perf_counter() - start)
-    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+def compare(title: str, networks: dict[str, torch.nn.Module], case: Case, rounds: int = 2) -> Row:
+    """The peer is the first of the two networks."""
+    seconds = race({name: make_step(network, case) for name, network in networks.items()}, rounds)
+    times = (1000 * spent / case.batch for spent in seconds.values())
+    return Row(f'{title}, {case}', next(iter(networks)), *times, 'clip')
 
 
-def peak_megabytes(name: str, mode: str, precision: str, args: argparse.Namespace) -> float:
-    step = make_step(name, mode, precision, args)
+def msrf_rows() -> Iterator[Row]:
+    networks = {depth: build('msrf', depth=depth) for depth in (18, 50, 101)}
+    for mode, precision in product(MODES, PRECISIONS):
+        yield compare('ResNet-50', networks[50], Case('msrf', mode, precision, 4, 4, 224))
+    for (depth, *shape), use in product(UNTUNED, zip(MODES, PRECISIONS[::-1], strict=True)):
+        yield compare(f'ResNet-{depth}', networks[depth], Case('msrf', *use, *shape))
+    yield compare('ResNet-50', networks[50], Case('msrf', 'inference', 'fp32', 1, 40, 224), 1)
+    yield compare('ResNet-50', networks[50], Case('msrf', 'inference', 'bf16', 32, 4, 112), 1)
+    for count in (3, 8):
+        rivals = {
+            'ours with one scale': MSRFP3DResNet(depth=50, scales=1),
+            'ours': MSRFP3DResNet(depth=50, scales=range(1, count + 1)),
+        }
+        yield compare(f'{count} scales', rivals, Case('msrf', 'training', 'bf16', 2, 4, 224))
+
+
+def two_stream_rows() -> Iterator[Row]:
+    networks = build('two-stream')
+    for mode, precision in product(MODES, PRECISIONS):
+        yield compare('Full width', networks, Case('two-stream', mode, precision, 2, 16, 112), 1)
+    networks = build('two-stream', widths=(16, 32, 64, 64, 64, 128, 128))
+    for use in zip(MODES, PRECISIONS[::-1], strict=True):
+        yield compare('Widths 16 to 128', networks, Case('two-stream', *use, 2, 8, 160))
+
+
+def peak_megabytes(make: Callable[[], torch.nn.Module], case: Case) -> int:
+    step = make_step(make(), case)
     step()
     step()  # the second has the optimiser's state
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('model', choices=NETWORKS)
+    parser.add_argument('mode', choices=MODES)
+    parser.add_argument('precision', choices=PRECISIONS)
     parser.add_argument('--depth', type=int, default=50)
+    parser.add_argument('--batch', type=int, default=4)
     parser.add_argument('--frames', type=int)
     parser.add_argument('--size', type=int)
-    parser.add_argument('--train-batch', type=int, default=12, help="the paper's, per process")
-    parser.add_argument('--test-batch', type=int, default=10, help='ten crops of one video')
     parser.add_argument('--rounds', type=int, default=3)
-    parser.add_argument(
-        '--precision', nargs='+', default=['fp32', 'bf16'], choices=['fp32', 'bf16']
-    )
-    parser.add_argument(
-        '--mode', nargs='+', default=['training', 'inference'], choices=['training', 'inference']
-    )
-    parser.add_argument('--networks', nargs='+', help='default: all of the model')
     parser.add_argument('--memory', action='store_true', help='measure peak memory instead')
     args = parser.parse_args()
-    args.networks = args.networks or list(NETWORKS[args.model])
+    _, frames, size = CLIP[args.model]
+    shape = args.batch, args.frames or frames, args.size or size
+    case = Case(args.model, args.mode, args.precision, *shape)
+    options = {'depth': args.depth} if args.model == 'msrf' else {}
 
-    print(f'torch {torch.__version__}, {torch.get_num_threads()} threads')
-    for precision in args.precision:
-        for mode in args.mode:
-            print(f'\n{mode}, {precision}, batch {batch_size(mode, args)}', flush=True)
-            if args.memory:
-                for name in args.networks:
-                    with multiprocessing.get_context('spawn').Pool(1) as fresh_process:
-                        peak = fresh_process.apply(peak_megabytes, (name, mode, precision, args))
-                    print(f'  {name:13}{peak:7.0f} MB resident')
-                continue
-            steps = {name: make_step(name, mode, precision, args) for name in args.networks}
-            seconds = race(steps, args.rounds)
-            for name, spent in seconds.items():
-                line = f'  {name:13}{1000 * spent / batch_size(mode, args):7.0f} ms a clip'
-                if 'literal' in seconds:
-                    line += f'  {seconds["literal"] / spent:5.2f}x as fast as literal'
-                if 'one scale' in seconds:
-                    line += f'  {spent / seconds["one scale"]:5.2f}x the cost of one scale'
-                print(line)
+    print_setting('torch', 'numba')
+    if not args.memory:
+        row = compare(args.model, build(args.model, **options), case, args.rounds)
+        print_row('Case', 'Peer', 'Peer, ms', 'Ours, ms', 'Per', 'Times as fast')
+        return print_row(*row, row.peer_ms / row.our_ms)
+    for name, make in NETWORKS[args.model].items():
+        with multiprocessing.get_context('spawn').Pool(1) as fresh_process:
+            peak = fresh_process.apply(peak_megabytes, (partial(make, **options), case))
+        print_row(name, case, f'{peak} MB resident')
 
 
 if __name__ == '__main__':

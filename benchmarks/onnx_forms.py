@@ -4,8 +4,8 @@ python -m benchmarks.onnx_forms /tmp/forms    # exports the forms that the folde
 """
 
 import argparse
-import statistics
-import time
+import tempfile
+from functools import partial
 from itertools import chain, product
 from pathlib import Path
 
@@ -24,6 +24,8 @@ from msrf_mmaction.apis.export_network import Deployed, rewrite_in_2d
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.models.multi_scale_conv import MultiScaleConv3d
 from tests.support import randomised
+
+from .timing import Row, race
 
 TAPS = list(product((-1, 0, 1), repeat=2))
 
@@ -123,25 +125,36 @@ def export_missing(folder, names, example):
 
 
 def time_forms(folder, names, clips, threads, rounds):
+    """Return each form's milliseconds a clip, and its scores."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # An idle session's threads would otherwise spin on the next one's cores.
     options.add_session_config_entry('session.force_spinning_stop', '1')
     sessions = {n: onnxruntime.InferenceSession(folder / f'{n}.onnx', options) for n in names}
-    scores = {name: session.run(None, {INPUT: clips})[0] for name, session in sessions.items()}
-    seconds = {name: [] for name in names}
-    for _, name in product(range(rounds), names):
-        start = time.perf_counter()
-        sessions[name].run(None, {INPUT: clips})
-        seconds[name].append(time.perf_counter() - start)
+    runs = {name: partial(session.run, None, {INPUT: clips}) for name, session in sessions.items()}
+    ms = {name: 1000 * seconds / len(clips) for name, seconds in race(runs, rounds).items()}
+    return ms, {name: run()[0] for name, run in runs.items()}
+
+
+def rows():
+    names, clips = [NAMES[0], SHIPPED], torch.rand(1, 3, 4, 224, 224) * 255
+    with tempfile.TemporaryDirectory() as scratch:
+        export_missing(Path(scratch), names, clips)
+        ms, scores = time_forms(Path(scratch), names, clips.numpy(), torch.get_num_threads(), 5)
+    peer, ours = scores.values()
+    np.testing.assert_allclose(ours, peer, atol=1e-3 * np.abs(peer).max())
+    yield Row('ResNet-50 in onnxruntime, 4x224x224, fp32', 'literal', *ms.values(), 'clip')
+
+
+def print_forms(folder, names, clips, threads, rounds):
+    ms, scores = time_forms(folder, names, clips, threads, rounds)
     print(f'onnxruntime {onnxruntime.__version__}, {threads} threads, batch {len(clips)}')
     first = names[0]
     for name in names:
-        median = statistics.median(seconds[name])
         error = np.linalg.norm(scores[name] - scores[first]) / np.linalg.norm(scores[first])
         print(
-            f'{name:<24} {1000 * median / len(clips):6.0f} ms a clip'
-            f'  {statistics.median(seconds[first]) / median:5.2f} times  error {error:.0e}'
+            f'{name:<24} {ms[name]:6.0f} ms a clip'
+            f'  {ms[first] / ms[name]:5.2f} times  error {error:.0e}'
             f'  {(folder / f"{name}.onnx").stat().st_size / 1e6:4.0f} MB'
             f'{"  shipped" if name == SHIPPED else ""}'
         )
@@ -159,7 +172,7 @@ def main():
     clips = torch.rand(args.batch, 3, 4, 224, 224) * 255
     export_missing(args.folder, args.forms, clips[:1])
     if args.rounds:
-        time_forms(args.folder, args.forms, clips.numpy(), args.threads, args.rounds)
+        print_forms(args.folder, args.forms, clips.numpy(), args.threads, args.rounds)
 
 
 if __name__ == '__main__':

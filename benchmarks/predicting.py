@@ -1,62 +1,58 @@
-"""`predict` beside a loop of stock `inference_recognizer`, with the same MSRFNet and pipeline.
+"""`msrf predict` beside a loop of stock `inference_recognizer`, start-up included."""
 
-python benchmarks/predicting.py VIDEO_FOLDER [--ten-crops]
-"""
-
-import argparse
+import json
+import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import torch
-from mmaction.apis import inference_recognizer, init_recognizer
 from mmengine.config import Config
-from mmengine.dataset import Compose
-from video_timing import find_videos, print_row, print_setting
 
-from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.apis.trained import Trained, load_trained
-from msrf_mmaction.video.index_cache import recent_indexes
 
-ROUNDS = 3
+from .stock import random_checkpoint, stock_config, written
+from .timing import Row, Skipped, Videos, timed_command
 
-
-def compare(name: str, trained: Trained, videos: list[str]) -> None:
-    pipeline = Compose(trained.cfg.test_pipeline)
-    rivals = (
-        lambda: [inference_recognizer(trained.model, v, pipeline).pred_score for v in videos],
-        lambda: [result.scores for result in predict(trained, videos)],
-    )
-    inference_recognizer(trained.model, videos[0], pipeline)  # loads the kernels
-    seconds, scores = np.zeros((ROUNDS, 2)), [None, None]
-    for turn, rival in np.ndindex(ROUNDS, 2):
-        recent_indexes.clear()
-        start = time.perf_counter()
-        scores[rival] = rivals[rival]()
-        seconds[turn, rival] = time.perf_counter() - start
-    np.testing.assert_allclose(scores[1], torch.stack(scores[0]).cpu(), atol=1e-6)
-    stock, ours = (float(ms) for ms in 1000 * np.median(seconds, axis=0) / len(videos))
-    print_row(name, round(stock), round(ours), stock / ours)
+MANY = 200
+# Stock MMAction2 does not import without our repairs.
+STOCK_LOOP = """
+import json, sys, msrf_mmaction
+from mmaction.apis import inference_recognizer, init_recognizer
+model = init_recognizer(sys.argv[1], sys.argv[2], 'cpu')
+for video in sys.argv[3:]:
+    print(json.dumps({'score': inference_recognizer(model, video).pred_score.max().item()}))
+"""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('videos', type=Path)
-    parser.add_argument('--ten-crops', action='store_true', help='instead of the centre crop')
-    options = parser.parse_args()
-    print_setting('torch', 'mmaction2')
-    print_row('Views', 'Stock loop, ms a video', '`predict`, ms a video', 'Ratio')
+def _label(*arguments: object) -> tuple[float, list[float]]:
+    seconds, output = timed_command(sys.executable, *arguments)
+    lines = (json.loads(line) for line in output.splitlines() if line.startswith('{"'))
+    return 1000 * seconds, [line['score'] for line in lines]
+
+
+def compare(case: str, cfg: Config, videos: list[str]) -> Iterator[Row]:
+    cfg.model.cls_head.average_clips = 'score'  # a softmax would hide differences
+    with tempfile.TemporaryDirectory() as scratch:
+        checkpoint = random_checkpoint(cfg, Path(scratch, 'model.pth'))
+        our_ms, our_scores = _label('-m', 'msrf_mmaction', 'predict', '--json', checkpoint, *videos)
+        for peer, rival in (('stock loop', stock_config(cfg)), ('stock loop on our model', cfg)):
+            config = written(rival, Path(scratch, 'config.py'))
+            ms, scores = _label('-c', STOCK_LOOP, config, checkpoint, *videos)
+            if rival is cfg:  # decord numbers the frames of some files differently
+                np.testing.assert_allclose(our_scores, scores, rtol=1e-3)
+            yield Row(case, peer, ms, our_ms, 'command')
+
+
+def rows(videos: Videos) -> Iterator[Row | Skipped]:
+    name, clips = next(iter(videos.items()))
     cfg = Config.fromfile(find_config('msrf_k400'))
-    if not options.ten_crops:
-        cfg.test_dataloader = cfg.val_dataloader
-    with tempfile.NamedTemporaryFile(suffix='.pth') as file:
-        torch.save(init_recognizer(cfg, device='cpu').state_dict(), file.name)
-        trained = load_trained(file.name, config=cfg)
-    name, count = ('Ten crops', 3) if options.ten_crops else ('Centre crop', 12)
-    compare(name, trained, find_videos(options.videos, count))
-
-
-if __name__ == '__main__':
-    main()
+    yield from compare(f'1 {name} video, ten crops of 224, fp32', cfg, clips[:1])
+    if len(clips) < MANY:
+        yield Skipped(f'{MANY} videos', f'{name} has only {len(clips)}')
+        return
+    # At ten crops of 224, the peer alone would take a quarter of an hour.
+    steps = cfg.to_dict()['val_pipeline']
+    steps[3]['scale'], steps[4]['crop_size'] = (-1, 128), 112
+    cfg.test_pipeline = cfg.test_dataloader.dataset.pipeline = steps
+    yield from compare(f'{MANY} {name} videos, one crop of 112, fp32', cfg, clips[:MANY])

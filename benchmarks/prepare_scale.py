@@ -1,6 +1,6 @@
 """Time and memory of `msrf prepare` on a Kinetics-sized CSV, of which a part is downloaded.
 
-python benchmarks/prepare_scale.py [--rows 300000] [--present 3000]
+python -m benchmarks.prepare_scale [--rows 300000] [--present 3000]
 """
 
 import argparse

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import av
 import numpy as np
-from shots_detectors import DETECTORS
-from shots_footage import GRADUAL, HARD, OWN_CUTS, edits
-from video_timing import find_videos, print_row, print_setting
 
 from msrf_mmaction.video.writer import encode_video
+
+from .shots_detectors import DETECTORS
+from .shots_footage import GRADUAL, HARD, OWN_CUTS, edits
+from .timing import find_videos, print_row, print_setting
 
 BIKES_CUTS = 30, 76, 137, 187, 242
 Case = tuple[Path, list[range]]

@@ -1,15 +1,18 @@
 """Time RenderSkeleton beside the limbs of stock GeneratePoseTarget."""
 
+from collections.abc import Iterator
+
 import numpy as np
-from video_timing import cpu_ms, print_row, print_setting
 
 from msrf_mmaction.datasets.stick_figures import ACTIONS, HEIGHT, WIDTH, film
 from msrf_mmaction.transforms import RenderSkeleton
 
+from .timing import Row, cpu_ms
+
 # isort: split
 from mmaction.datasets.transforms import GeneratePoseTarget
 
-FRAMES, CLIPS = 16, 24
+FRAMES, CLIPS = 16, 8
 
 
 def clip(people: int, side: int, rng: np.random.Generator) -> dict:
@@ -23,20 +26,17 @@ def clip(people: int, side: int, rng: np.random.Generator) -> dict:
     )
 
 
-def main() -> None:
+def rows() -> Iterator[Row]:
     steps = {
         'stock': GeneratePoseTarget(with_kp=False, with_limb=True),
         'in place': RenderSkeleton(),
         'centred': RenderSkeleton(centred=True),
     }
     rivals = {name: lambda job, step=step: step(dict(job)) for name, step in steps.items()}
-    print_setting('mmaction2', 'numba', 'numpy')
-    print_row('People', 'Side', 'Stock, ms', 'In place, ms', 'Gain', 'Centred, ms', 'Gain')
     rng = np.random.default_rng(0)
-    for people, side in ((1, 112), (2, 112), (2, 224), (10, 112)):
-        stock, *ours = cpu_ms(rivals, [clip(people, side, rng) for _ in range(CLIPS)]).values()
-        print_row(people, side, stock, *(cell for ms in ours for cell in (ms, stock / ms)))
-
-
-if __name__ == '__main__':
-    main()
+    for people, side in ((1, 112), (2, 224), (10, 112)):
+        ms = cpu_ms(rivals, [clip(people, side, rng) for _ in range(CLIPS)])
+        stock = ms.pop('stock')
+        for name, ours in ms.items():
+            case = f'{people} in {FRAMES}x{side}x{side}, {name}'
+            yield Row(case, '`GeneratePoseTarget`', stock, ours, 'clip')

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from video_timing import print_row, print_setting
 
 from msrf_mmaction.skeleton.files import write_skeletons
 from msrf_mmaction.skeleton.sources import Source
+
+from .timing import print_row, print_setting
 
 # isort: split
 import mmengine

@@ -1,6 +1,6 @@
 """Memory over 10,000 opens, and for four frames of an hour-long video. Needs Linux.
 
-python benchmarks/video_memory.py A_SHORT_H264_VIDEO
+python -m benchmarks.video_memory A_SHORT_H264_VIDEO
 """
 
 import argparse
@@ -11,9 +11,10 @@ import time
 from pathlib import Path
 
 import av
-from video_timing import print_row, print_setting
 
 from msrf_mmaction.video import VideoReader
+
+from .timing import print_row, print_setting
 
 
 def megabytes(field: str) -> float:

@@ -1,36 +1,28 @@
-"""CPU time of the whole training pipeline, stock and ours, on originals and repacked copies.
+"""CPU time of the whole training pipeline, stock and ours, on originals and repacked copies."""
 
-python benchmarks/video_pipeline.py UCF101_FOLDER KINETICS_FOLDER
-"""
-
-import argparse
 import os
 import tempfile
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import cycle, islice, permutations
-from pathlib import Path
 
 import cv2
 import numpy as np
 from mmengine.config import Config
 from mmengine.dataset import Compose
-from mmengine.registry import init_default_scope
-from video_timing import cpu_ms, find_videos, print_row, print_setting
 
+from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.video import VideoReader, repack_video
 from msrf_mmaction.video.index_cache import recent_indexes
 
-CONFIG = Path(__file__).resolve().parents[1] / 'configs' / 'msrf_k400.py'
-STOCK = {'VideoInit': 'DecordInit', 'VideoDecode': 'DecordDecode', 'FastColorJitter': 'ColorJitter'}
+from .stock import stock_pipeline
+from .timing import Row, Videos, cpu_ms, spread
+
 JITTER_ORDERS = list(permutations(range(4)))
 
 
-def pipeline(*, stock: bool, files: Mapping[str, str]) -> Callable[[tuple[int, str]], object]:
+def pipeline(steps: list[dict], files: Mapping[str, str]) -> Callable[[tuple[int, str]], object]:
     """Every clip is a video's first visit, and rivals draw the same frames and crops."""
-    renamed = STOCK if stock else {}
-    steps = Config.fromfile(CONFIG).train_pipeline
-    composed = Compose([dict(step, type=renamed.get(step.type, step.type)) for step in steps])
+    composed = Compose(steps)
     jitter = next(step for step in composed.transforms if hasattr(step, 'fn_idx'))
 
     def run(job: tuple[int, str]) -> object:
@@ -51,42 +43,30 @@ def psnr(original: str, copy: str) -> float:
     return float(10 * np.log10(255**2 / error))
 
 
-def compare(folder: Path, clips: int, scratch: str) -> None:
-    videos = find_videos(folder, clips)
+def compare(name: str, videos: list[str], clips: int, scratch: str) -> Iterator[Row]:
+    steps = Config.fromfile(find_config('msrf_k400')).train_pipeline
+    sampler = Config.fromfile(find_config('msrf_ucf101_shots')).train_pipeline[1]
     originals = {video: video for video in videos}
     copies = {video: os.path.join(scratch, f'{n}.mp4') for n, video in enumerate(videos)}
-    start = time.process_time()
     for video, copy in copies.items():
         repack_video(video, copy)
-    seconds = (time.process_time() - start) / len(videos)
+    disk = sum(map(os.path.getsize, copies.values())) / sum(map(os.path.getsize, videos))
+    loss = np.mean([psnr(*pair) for pair in copies.items()])
+    by_shots = pipeline([steps[0], dict(sampler, cache_dir=scratch), *steps[2:]], originals)
+    for job in enumerate(videos):
+        by_shots(job)  # fills the cache of shots
     rivals = {
-        'stock': pipeline(stock=True, files=originals),
-        'ours': pipeline(stock=False, files=originals),
-        'stock on copies': pipeline(stock=True, files=copies),
-        'ours on copies': pipeline(stock=False, files=copies),
+        'stock': pipeline(stock_pipeline(steps), originals),
+        name: pipeline(steps, originals),
+        f'{name}, sampled by shots': by_shots,
+        f'{name}, repacked to {disk:.0%} of the size at {loss:.1f} dB': pipeline(steps, copies),
     }
     ms = cpu_ms(rivals, list(enumerate(islice(cycle(videos), clips))))
-    disk = sum(map(os.path.getsize, copies.values())) / sum(map(os.path.getsize, videos))
-    loss = float(np.mean([psnr(*pair) for pair in copies.items()]))
-    times = (f'{spent:.1f} ms ({ms["stock"] / spent:.2f}x)' for spent in ms.values())
-    print_row(folder.name, *times, disk, loss, seconds)
+    stock = ms.pop('stock')
+    yield from (Row(case, 'stock', stock, ours, 'clip') for case, ours in ms.items())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('folders', type=Path, nargs='+')
-    parser.add_argument('--clips', type=int, default=48)
-    args = parser.parse_args()
-    init_default_scope('mmaction')
-    print_setting('av', 'decord', 'mmaction2')
-    print_row(
-        *('videos', 'stock', 'ours', 'stock on copies', 'ours on copies'),
-        *('disk, copies / originals', 'PSNR dB', 'CPU s to repack a video'),
-    )
-    for folder in args.folders:
+def rows(videos: Videos) -> Iterator[Row]:
+    for name, clips in videos.items():
         with tempfile.TemporaryDirectory() as scratch:
-            compare(folder, args.clips, scratch)
-
-
-if __name__ == '__main__':
-    main()
+            yield from compare(name, spread(clips, 12), len(JITTER_ORDERS), scratch)
