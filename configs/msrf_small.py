@@ -14,7 +14,9 @@ model = dict(
         inflate=(0, 0, 0),
         frozen_stages=3,
     ),
-    cls_head=dict(type='MotionHead', in_channels=1024, init_std=0, label_smooth_eps=0.1),
+    cls_head=dict(
+        type='MotionHead', in_channels=1024, dropout_ratio=0.3, init_std=0, label_smooth_eps=0.1
+    ),
 )
 
 train_pipeline = [
@@ -42,7 +44,7 @@ val_dataloader = dict(batch_size=4, dataset=dict(pipeline=val_pipeline))
 test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 
 train_cfg = dict(max_epochs=12, val_interval=6)
-optim_wrapper = dict(optimizer=dict(_delete_=True, type='AdamW', lr=1e-3, weight_decay=0.05))
+optim_wrapper = dict(optimizer=dict(_delete_=True, type='AdamW', lr=2e-3, weight_decay=0.05))
 param_scheduler = [
     dict(type='LinearLR', start_factor=0.1, by_epoch=False, end=20),
     dict(type='CosineAnnealingLR'),

@@ -30,6 +30,10 @@ train_dataloader = dict(dataset=dict(skeletons=skeletons, pipeline=train_pipelin
 val_dataloader = dict(dataset=dict(skeletons=skeletons, pipeline=val_pipeline))
 test_dataloader = dict(dataset=dict(skeletons=skeletons, pipeline=test_pipeline))
 
-optim_wrapper = dict(paramwise_cfg=dict(custom_keys={'cls_head.fc_cls.skeleton': dict(lr_mult=3)}))
+optim_wrapper = dict(
+    paramwise_cfg=dict(
+        custom_keys={'backbone.skeleton': dict(lr_mult=0.5), 'fc_cls.skeleton': dict(lr_mult=1.5)}
+    )
+)
 val_evaluator = dict(type='TwoStreamAccMetric')
 test_evaluator = dict(type='TwoStreamAccMetric')

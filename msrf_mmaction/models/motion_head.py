@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from mmaction.models.heads import BaseHead
 from mmaction.registry import MODELS
 from mmengine.model import normal_init
@@ -12,7 +13,7 @@ from ..errors import InputError
 
 # Appearance and direction count for less, but without them a still scene, or an action played
 # backwards, could not be told from another.
-_SHARES = (1.0, 0.4, 0.4)
+_SHARES = (1.0, 0.25, 0.25)
 _REMEMBERED_CLIPS = 160
 _FLOOR = 1e-4
 
@@ -56,21 +57,20 @@ class MotionClassifier(nn.Linear):
         self.register_buffer('clips_seen', torch.zeros(()))
 
     def forward(self, input: Tensor) -> Tensor:
-        # BatchNorm would refuse a last batch of one, and a short run would end before its
-        # running statistics had left their start.
-        if self.training and len(input) > 1:
-            variance, mean = torch.var_mean(input, dim=0)
-            self._remember(mean.detach(), variance.detach(), len(input))
-        else:
-            variance, mean = self.running_var, self.running_mean
-        standard = (input - mean) * (variance + _FLOOR).rsqrt() * self.shares
-        return super().forward(self.dropout(standard.flatten(1)))
+        if self.training:
+            self._remember(input.detach())
+        # Not by the batch's own statistics, as BatchNorm would: a few clips make those noisy.
+        standard = (input - self.running_mean) * (self.running_var + _FLOOR).rsqrt()
+        # How much a clip moves overall would otherwise drown out what moves.
+        standard = F.layer_norm(standard, (self.running_mean.shape[1],))
+        return super().forward(self.dropout((standard * self.shares).flatten(1)))
 
-    def _remember(self, mean: Tensor, variance: Tensor, clips: int) -> None:
-        self.clips_seen += clips
-        rate = clips / self.clips_seen.clamp(max=max(clips, _REMEMBERED_CLIPS))
-        self.running_mean.lerp_(mean, rate)
-        self.running_var.lerp_(variance, rate)
+    def _remember(self, batch: Tensor) -> None:
+        """Average over all clips at first, so that a short run keeps nothing of the start."""
+        self.clips_seen += len(batch)
+        rate = len(batch) / self.clips_seen.clamp(max=max(len(batch), _REMEMBERED_CLIPS))
+        self.running_mean.lerp_(batch.mean(0), rate)
+        self.running_var.lerp_((batch - self.running_mean).square().mean(0), rate)
 
 
 @MODELS.register_module()
