@@ -39,7 +39,7 @@ _OPTIONAL = {
     'onnxruntime': (['onnxruntime', 'onnxruntime-gpu'], 'msrf export and msrf poses'),
     'rtmlib': (['rtmlib'], 'msrf poses, and two-stream prediction without --skeletons'),
 }
-_HEADLESS = (
+HEADLESS_OPENCV = (
     f'pip uninstall -y {" ".join(_OPENCV)} && '
     'pip install --force-reinstall --no-deps opencv-contrib-python-headless'
 )
@@ -89,7 +89,8 @@ def _package(module: str, distributions: Sequence[str], needed_for: str = '') ->
         else:
             detail, advice = 'not installed', f"pip install '{wanted}'"
         purpose = f'; needed for {needed_for}' if needed_for else ''
-        return Finding(name, detail + purpose, severity, _HEADLESS if module == 'cv2' else advice)
+        advice = HEADLESS_OPENCV if module == 'cv2' else advice
+        return Finding(name, detail + purpose, severity, advice)
     return Finding(name, detail)
 
 

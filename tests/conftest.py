@@ -5,6 +5,7 @@ import os
 import threading
 from pathlib import Path
 
+import mmengine.config.config
 import pytest
 from hypothesis import settings
 from mmengine.registry import init_default_scope
@@ -12,12 +13,33 @@ from mmengine.runner import set_random_seed
 
 # Importing the package repairs MMAction2 before any test imports it.
 from msrf_mmaction.datasets.demo_set import write_demo_set
+from msrf_mmaction.upstream.patching import replaced
 
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
 settings.load_profile('seeded')
 init_default_scope('mmaction')
 # A forked worker hangs if it collects an earlier test's decord reader, whose threads it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
+
+
+def pytest_collection_finish():
+    # mmengine collects garbage for each dataset, and would walk all the imports each time.
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope='session', autouse=True)
+def _each_config_formatted_once():
+    """A runner has yapf lay the same text out five times, which is half of a short run."""
+    texts, format_code = {}, mmengine.config.config.FormatCode
+
+    def remembered(text, **style):
+        if text not in texts:
+            texts[text] = format_code(text, **style)
+        return texts[text]
+
+    with replaced(mmengine.config.config, 'FormatCode', remembered):
+        yield
 
 
 @pytest.fixture(scope='session')

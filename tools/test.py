@@ -5,4 +5,5 @@ import sys
 from msrf_mmaction.cli.main import main
 
 if __name__ == '__main__':
-    main(['test', *sys.argv[1:]])
+    sys.argv.insert(1, 'test')
+    main()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..skeleton.unpickling import read_data
 from .compare_unpickling import load_data
 
 MAX_DUMP_BYTES = 4 << 30
@@ -56,19 +57,9 @@ def read_dump(source: str | os.PathLike[str]) -> Dump:
 
 
 def _records(path: Path) -> list[dict[str, Any]]:
-    try:
-        with open(path, 'rb') as file:
-            fits = os.fstat(file.fileno()).st_size <= MAX_DUMP_BYTES
-            records = load_data(file) if fits else None
-    except OSError as error:
-        raise InputError(f'{path} cannot be read: {error.strerror}.') from error
-    except Exception as error:  # a damaged pickle fails with nearly any exception
-        raise InputError(
-            f'{path} was not loaded: it is damaged, is not a dump of `msrf test --dump`, or holds '
-            f'objects that could run code ({str(error)[:200] or type(error).__name__}).'
-        ) from error
-    if not fits:
-        raise InputError(f'{path} exceeds the limit of {MAX_DUMP_BYTES >> 30} GiB for a dump.')
+    records = read_data(
+        path, load_data, kind='a dump of `msrf test --dump`', max_bytes=MAX_DUMP_BYTES
+    )
     if not (
         isinstance(records, list)
         and records

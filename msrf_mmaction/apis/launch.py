@@ -1,5 +1,6 @@
 """Handing over to MMAction2's own train.py and test.py, and to torchrun."""
 
+import argparse
 import os
 import runpy
 import sys
@@ -29,22 +30,10 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     With `processes`, start that many on this node through torchrun, which reads NNODES,
     NODE_RANK, MASTER_ADDR and PORT from the environment as MMAction2's scripts do.
     """
-    stock = runpy.run_path(str(Path(mmaction.__file__).parent / '.mim' / 'tools' / f'{tool}.py'))
-    with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
-        options = stock['parse_args']()
-    config = str(find_config(options.config))
-    arguments = list(arguments)
-    # The same word may stand earlier as the work folder's name.
-    before = ['', *arguments]
-    arguments[
-        next(
-            i
-            for i, word in enumerate(arguments)
-            if word == options.config and before[i] != '--work-dir'
-        )
-    ] = config
+    stock, options = stock_tool(tool, arguments)
+    options.config = str(find_config(options.config))
 
-    cfg = Config.fromfile(config)
+    cfg = Config.fromfile(options.config)
     cfg.merge_from_dict(options.cfg_options or {})
     apply_split(cfg)
     require_data(
@@ -55,15 +44,20 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     elif not options.resume and cfg.get('load_from'):
         _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
 
+    if processes is not None:
+        return _torchrun(tool, arguments, processes)
     if tool == 'train' and options.resume == 'auto' and 'load_from' in (options.cfg_options or {}):
-        tool_globals = stock['main'].__globals__
-        tool_globals['merge_args'] = partial(_resume_or_start, tool_globals['merge_args'])
+        stock['merge_args'] = partial(_resume_or_start, stock['merge_args'])
+    stock['parse_args'] = lambda: options
+    stock['main']()
 
-    if processes is None:
-        with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
-            stock['main']()
-    else:
-        _torchrun(tool, arguments, processes)
+
+def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], argparse.Namespace]:
+    """Return the globals of MMAction2's script, and `arguments` as its parser reads them."""
+    script = Path(mmaction.__file__).parent / '.mim' / 'tools' / f'{tool}.py'
+    stock = runpy.run_path(str(script))['main'].__globals__  # run_path itself returns a copy
+    with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
+        return stock, stock['parse_args']()
 
 
 def _resume_or_start(merge_args: Callable[..., Config], *args: Any) -> Config:

@@ -24,6 +24,7 @@ from ..datasets.label_maps import read_label_map
 from ..errors import InputError
 from ..skeleton.estimation.estimator import Estimator
 from ..skeleton.sources import Source
+from ..state_dicts import weights_in
 from ..transforms import LoadSkeleton, VideoInit
 from ..video import VideoError, VideoReader
 from .poses_models import PathLike, checked_device, load_estimator
@@ -146,9 +147,7 @@ def _read(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
         content = CheckpointLoader.load_checkpoint(source, map_location='cpu', logger='silent')
     except OSError as error:
         raise InputError(f'Cannot read the checkpoint {source}: {brief(error)}') from error
-    weights = content.get('state_dict', content) if isinstance(content, dict) else None
-    if not isinstance(weights, dict) or not any(map(torch.is_tensor, weights.values())):
-        raise InputError(f'{source} is not a checkpoint: it holds no weights.')
+    weights = weights_in(content, source)
     for key in [key for key, value in weights.items() if not torch.is_tensor(value)]:
         del weights[key]
     meta = content.get('meta')

@@ -6,9 +6,9 @@ import sys
 from typing import Any
 
 from ..errors import InputError
+from .subcommands import add_command
 
 _EXAMPLES = """\
-examples:
   msrf compare msrf.pkl                               accuracy, weakest classes, confusion
   msrf compare p3d.pkl msrf.pkl                       and each class's gain over the first
   msrf compare --splits msrf1.pkl msrf2.pkl msrf3.pkl              the mean over three splits
@@ -17,13 +17,14 @@ examples:
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'compare',
-        help='tables and a picture from test dumps',
+        run,
+        summary='tables and a picture from test dumps',
         description='Score one model, or a baseline and a model, from what `msrf test --dump` '
         'wrote.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     add = parser.add_argument
     add('dumps', metavar='DUMP', nargs='*', help='one for each model, the baseline first')
@@ -41,7 +42,6 @@ def add_parser(commands: Any) -> None:
     add('--out', metavar='FILE', default='comparison.png', help='default: comparison.png')
     add('--csv', metavar='FILE', help="write every class's accuracy and gain")
     add('--matrix', metavar='FILE', help='write the whole confusion matrix as CSV')
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -6,18 +6,19 @@ from typing import Any
 from ..apis.doctor import diagnose
 from ..errors import InputError
 from ..installation import as_text
+from .subcommands import add_command
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    add_command(
+        commands,
         'doctor',
-        help='check the installation',
+        run,
+        summary='check the installation',
         description='Show versions, devices, the convolution path and the active repairs, and '
         'what to do\nabout anything missing. The status is 1 if there is a fault.',
-        epilog='examples:\n  msrf doctor\n  msrf doctor > report.txt',
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples='  msrf doctor\n  msrf doctor > report.txt',
     )
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

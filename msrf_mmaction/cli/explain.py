@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from .pose_options import add_pose_options, chosen_skeletons
+from .subcommands import add_command
 
 MAX_VIDEOS, MAX_CHECKPOINTS = 32, 4
 _EXAMPLES = """\
-examples:
   msrf explain msrf.pth clip.mp4                     the predicted class, into explanation.png
   msrf explain msrf.pth clip.mp4 --out cam.mp4       as a video
   msrf explain msrf.pth a.mp4 b.mp4 --beside p3d.pth --label LongJump      two models
@@ -22,12 +22,13 @@ examples:
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'explain',
-        help='show where a model looks, or its scale weights',
+        run,
+        summary='show where a model looks, or its scale weights',
         description='Draw Grad-CAM over the frames of videos, or plot the learned scale weights.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     add = parser.add_argument
     add('checkpoint', metavar='CHECKPOINT', help='as for `msrf predict`')
@@ -45,7 +46,6 @@ def add_parser(commands: Any) -> None:
     add('--layer', action='append', help='such as layer3 or conv5 (default: the last feature map)')
     add('--config', action='append', help="a config, in place of the checkpoint's own")
     add_pose_options(parser)
-    parser.set_defaults(run=run)
 
 
 @contextmanager

@@ -7,27 +7,21 @@ from typing import Any
 
 from ..apis.export import export_onnx
 from ..apis.publish import publish
+from .subcommands import add_command, given_options
 
 _EXPORT_EXAMPLES = """\
-examples:
   msrf export epoch_40.pth                                  writes model.onnx
   msrf export epoch_40.pth --out dance.onnx --video clip.mp4      checked on your own video
   msrf export two_stream.pth --video clip.mp4 --skeletons skeletons.pkl
 """
 _PUBLISH_EXAMPLES = """\
-examples:
   msrf publish epoch_40.pth --name dance          then: msrf predict dance clip.mp4
   msrf publish epoch_40.pth --name dance --url https://example.org/models
 """
 
 
-def _add_command(commands: Any, name: str, **texts: str) -> Any:
-    parser = commands.add_parser(
-        name,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
-        **texts,
-    )
+def _add_command(commands: Any, name: str, run: Any, **texts: Any) -> argparse.ArgumentParser:
+    parser = add_command(commands, name, run, api_defaults=True, **texts)
     add = parser.add_argument
     add('source', metavar='CHECKPOINT', help='a path, a URL, a Hugging Face id or a zoo name')
     add('--config', metavar='FILE', help="a config, in place of the checkpoint's own")
@@ -39,48 +33,44 @@ def add_parser(commands: Any) -> None:
     parser = _add_command(
         commands,
         'export',
-        help='export a model to ONNX',
+        _export,
+        summary='export a model to ONNX',
         description='Write an ONNX file with a free batch size, the normalisation and the class '
         "names.\nIt is written only if onnxruntime gives PyTorch's scores on a video.",
-        epilog=_EXPORT_EXAMPLES,
+        examples=_EXPORT_EXAMPLES,
     )
     add = parser.add_argument
     add('--out', metavar='FILE', help='default: model.onnx')
     add('--video', metavar='FILE', help='the video to check on (default: a generated one)')
     add('--skeletons', metavar='FILE', help="the video's poses (default: they are estimated)")
     add('--replace', action='store_true', help='write over an existing file')
-    parser.set_defaults(run=_export)
 
     parser = _add_command(
         commands,
         'publish',
-        help='write a small checkpoint to share',
+        _publish,
+        summary='write a small checkpoint to share',
         description='Write the weights, the class names and the config for prediction, with a hash '
         'in the\nname and an entry in model-index.yml. Nothing is uploaded.',
-        epilog=_PUBLISH_EXAMPLES,
+        examples=_PUBLISH_EXAMPLES,
     )
     add = parser.add_argument
     add('--out', metavar='FOLDER', help='default: published')
     add('--name', help='its name in the zoo (default: such as msrf_101_classes)')
     add('--url', help='the folder that you will serve it from (default: beside the index)')
     add('--replace', action='store_true', help='give an existing name to these weights')
-    parser.set_defaults(run=_publish)
-
-
-def _options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name, value in vars(arguments).items() if name != 'run'}
 
 
 def _export(arguments: argparse.Namespace) -> None:
     path, shape, difference = export_onnx(
-        **_options(arguments), progress=partial(print, file=sys.stderr)
+        **given_options(arguments), progress=partial(print, file=sys.stderr)
     )
     print(f'{path}: {path.stat().st_size / 1e6:.1f} MB, input ({", ".join(map(str, shape))}).')
     print(f"Its scores in onnxruntime are within {difference:.1e} of PyTorch's.")
 
 
 def _publish(arguments: argparse.Namespace) -> None:
-    name, checkpoint, config, index = publish(**_options(arguments))
+    name, checkpoint, config, index = publish(**given_options(arguments))
     print(f'{checkpoint}: {checkpoint.stat().st_size / 1e6:.1f} MB')
     print(f'{config}: its config, for stock tools')
     print(f'{index}: lists it as {name}')

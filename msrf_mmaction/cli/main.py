@@ -1,6 +1,7 @@
 """The entry point. Each command is a module whose `add_parser` sets `run`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -32,12 +33,19 @@ COMMANDS = (
 )
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog='msrf', description='Action recognition on MMAction2.')
     commands = parser.add_subparsers(metavar='COMMAND', required=True)
     for command in COMMANDS:
         command.add_parser(commands)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    if argv is None:
+        # The process is ours. Its imports live to the end, so no collection need walk them.
+        gc.freeze()
+    arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
     except InputError as error:

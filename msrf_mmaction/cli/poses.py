@@ -7,9 +7,9 @@ from typing import Any
 from ..apis.poses import extract_poses
 from ..apis.poses_models import SIZES
 from ..errors import InputError
+from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
-examples:
   msrf poses my_videos                               YOLOX and RTMPose, into skeletons.pkl
   msrf poses clip.mp4 --model rtmo --size small      one stage: quicker on crowds
   msrf poses train.txt val.txt --root my_videos      with labels, and a split for each list
@@ -20,14 +20,15 @@ examples:
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'poses',
-        help='extract skeletons from videos',
+        run,
+        summary='extract skeletons from videos',
         description="Estimate the pose of everyone in every frame, and write MMAction2's skeleton "
         'format.\nRun the same command again to resume, or to add new videos.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
+        examples=_EXAMPLES,
+        api_defaults=True,
     )
     add = parser.add_argument
     add('sources', metavar='SOURCE', nargs='+', help='a video, a folder, or a list (.txt, .csv)')
@@ -43,13 +44,11 @@ def add_parser(commands: Any) -> None:
     add('--checkpoint', metavar='FILE', help='the weights for an mmpose config')
     add('--detector', metavar='FILE', help='YOLOX as ONNX, or an mmdet config (default: YOLOX)')
     add('--detector-checkpoint', metavar='FILE', help='the weights for an mmdet config')
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(arguments).items() if name != 'run'}
     try:
-        report = extract_poses(**options)
+        report = extract_poses(**given_options(arguments))
     except KeyboardInterrupt:
         print('\nStopped. The same command resumes.', file=sys.stderr)
         sys.exit(130)

@@ -19,9 +19,9 @@ from ..apis.trained import load_trained
 from ..errors import InputError
 from ..upstream.patching import replaced
 from .pose_options import add_pose_options, chosen_skeletons
+from .subcommands import add_command
 
 _EXAMPLES = """\
-examples:
   msrf predict best.pth clip.mp4 more_videos           the top classes of each video
   msrf predict best.pth videos --json > labels.jsonl   a line of JSON for each
   msrf predict two_stream.pth clip.mp4 --skeletons skeletons.pkl
@@ -32,13 +32,14 @@ _PREDICT_OPTIONS = ('top', 'window', 'stride', 'captioned', 'font')
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'predict',
-        help='label videos with a trained model',
+        run,
+        summary='label videos with a trained model',
         description='Print the likeliest classes of each video. No code in the checkpoint is run.\n'
         'An unreadable video does not stop the rest, and makes the exit status 1.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     add = parser.add_argument
     add('checkpoint', metavar='CHECKPOINT', help='a path, URL, Hugging Face id or zoo name')
@@ -54,7 +55,6 @@ def add_parser(commands: Any) -> None:
     add('--captioned', metavar='PATH', help='write a labelled copy: a new video, or a folder')
     add('--font', metavar='FILE', help='for the captions (default: DejaVu Sans)')
     add_pose_options(parser)
-    parser.set_defaults(run=run)
 
 
 def _printable(text: str, stream: TextIO) -> str:

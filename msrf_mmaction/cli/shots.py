@@ -8,9 +8,9 @@ from typing import Any
 
 from ..apis.shots import FilledCache, VideoShots, describe_shots, fill_shot_cache
 from ..errors import InputError
+from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
-examples:
   msrf shots clip.mp4                          its shots and their entropy
   msrf shots clip.mp4 --timeline shots.png --reconstruct short.mp4
   msrf shots clip.mp4 --weighting motion --json
@@ -24,13 +24,14 @@ _SHOWN = 10
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'shots',
-        help='find the shots of a video, or of a list of them',
+        run,
+        summary='find the shots of a video, or of a list of them',
         description='Find shots as ShotEntropySampleFrames does, and keep them in its cache.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
+        examples=_EXAMPLES,
+        api_defaults=True,
     )
     add = parser.add_argument
     add('source', metavar='VIDEO_OR_LIST', help=f'a list ends in {", ".join(_LISTS)}')
@@ -50,7 +51,6 @@ def add_parser(commands: Any) -> None:
     add('--filename-tmpl', metavar='PATTERN', help='default: img_{:05}.jpg')
     add('--start-index', type=int, metavar='N', help="the first frame's number (default: 1)")
     add('--with-offset', action='store_true', help='lines give an offset before the frame count')
-    parser.set_defaults(run=run)
 
 
 def _table(video: VideoShots) -> str:
@@ -74,7 +74,7 @@ def _report(filled: FilledCache) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(arguments).items() if name != 'run'}
+    options = given_options(arguments)
     source = options.pop('source')
     cuts = {name: options.pop(name) for name in options.keys() & _FOR_CUTS}
     is_list = Path(source).suffix.lower() in _LISTS

@@ -5,6 +5,7 @@ mmengine only warns about weights that do not fit, and then trains or tests rega
 
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from enum import Enum
 from functools import partial
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from ..errors import InputError
+from ..state_dicts import weights_in
 from ..upstream.patching import around
 from .checkpoint_fitting import State, fit_weights
 from .msrf_resnet import MSRFP3DResNet
@@ -46,8 +48,8 @@ def _note_file(
     load: Callable[..., Any], cls: type, filename: Any, *args: Any, **kwargs: Any
 ) -> Any:
     content = load(cls, filename, *args, **kwargs)
-    if isinstance(content, dict) and isinstance(state := content.get('state_dict', content), dict):
-        for value in state.values():
+    with suppress(InputError):  # mmengine loads other files this way too
+        for value in weights_in(content, filename).values():
             if isinstance(value, Tensor):
                 _file_of_tensor[value] = filename
     return content
@@ -62,8 +64,7 @@ def _join_files(
         return load(cls, filename, *args, **kwargs)
     joined: State = {}
     for name in filename:
-        content = load(cls, name, *args, **kwargs)
-        weights = content.get('state_dict', content)
+        weights = weights_in(load(cls, name, *args, **kwargs), name)
         if shared := joined.keys() & weights.keys():
             raise InputError(f'Cannot join {filename}: more than one of them holds {min(shared)}.')
         joined |= weights

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..atomic import atomic_path
-from ..errors import InputError
-from .unpickling import DataUnpickler, PickledArray
+from .unpickling import DataUnpickler, PickledArray, read_data
 
 MAX_FILE_BYTES = 32 << 30
 
@@ -41,19 +40,12 @@ def _as_ndarray(value: Any) -> Any:
 
 def read_pickle(path: str | os.PathLike[str]) -> Any:
     """Load containers, numbers, text and NumPy arrays of those. Anything else is refused."""
-    try:
-        with open(path, 'rb') as file:
-            if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
-                return _with_leaves(DataUnpickler(file).load(), _as_ndarray, {})
-    except OSError as error:
-        raise InputError(f'{path}: cannot read the skeletons: {error.strerror}.') from error
-    except Exception as error:  # a damaged pickle fails with nearly any exception
-        raise InputError(
-            f'{path} was not loaded: it is damaged, is not a pickle, or holds objects that could '
-            f'run code ({str(error)[:200] or type(error).__name__}).'
-        ) from error
-    raise InputError(
-        f'{path} exceeds the limit of {MAX_FILE_BYTES >> 30} GiB. Use a file per video.'
+    return read_data(
+        path,
+        lambda file: _with_leaves(DataUnpickler(file).load(), _as_ndarray, {}),
+        kind='a skeleton file',
+        max_bytes=MAX_FILE_BYTES,
+        advice='Use a file per video.',
     )
 
 

@@ -4,11 +4,15 @@ NumPy's own constructors are not on its list: given a forged dtype, they take a 
 pointers. Stand-ins pass them plain dtypes only.
 """
 
+import os
 import pickle
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
+
+from ..errors import InputError
 
 
 class _Dtype:
@@ -85,3 +89,33 @@ class DataUnpickler(pickle.Unpickler):
         if f'{home}.{name}' not in _ALLOWED:
             raise pickle.UnpicklingError(f'it asks for {module}.{name}')
         return _ALLOWED[f'{home}.{name}']
+
+
+def read_data(
+    path: str | os.PathLike[str],
+    load: Callable[[IO[bytes]], Any],
+    *,
+    kind: str,
+    max_bytes: int,
+    advice: str = '',
+) -> Any:
+    """Return what `load` makes of a file. Any failure is an `InputError` that names the file.
+
+    Args:
+        kind: What the file should be, such as 'a skeleton file'.
+        advice: What to do about a file beyond `max_bytes`.
+    """
+    try:
+        with open(path, 'rb') as file:
+            if os.fstat(file.fileno()).st_size <= max_bytes:
+                return load(file)
+    except OSError as error:
+        raise InputError(f'{path} cannot be read as {kind}: {error.strerror}.') from error
+    except Exception as error:  # a damaged pickle fails with nearly any exception
+        raise InputError(
+            f'{path} was not loaded: it is damaged, is not {kind}, or holds objects that could '
+            f'run code ({str(error)[:200] or type(error).__name__}).'
+        ) from error
+    raise InputError(
+        f'{path} exceeds the limit of {max_bytes >> 30} GiB for {kind}. {advice}'.rstrip()
+    )

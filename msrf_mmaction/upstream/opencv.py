@@ -1,5 +1,7 @@
 """OpenMMLab installs desktop builds of OpenCV, which do not load on a server without libGL."""
 
+from ..installation import HEADLESS_OPENCV
+
 
 def repair() -> None:
     try:
@@ -7,6 +9,5 @@ def repair() -> None:
     except ImportError as error:
         raise ImportError(
             f'OpenCV does not load ({error}). On a server, use its headless build:\n'
-            '  pip uninstall -y opencv-python opencv-contrib-python\n'
-            '  pip install --force-reinstall --no-deps opencv-contrib-python-headless'
+            f'  {HEADLESS_OPENCV}'
         ) from error

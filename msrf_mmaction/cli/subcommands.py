@@ -1,0 +1,32 @@
+"""What the parsers of all commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+
+def add_command(
+    commands: Any,
+    name: str,
+    run: Callable[[argparse.Namespace], None],
+    *,
+    summary: str,
+    description: str,
+    examples: str,
+    api_defaults: bool = False,
+) -> argparse.ArgumentParser:
+    """With `api_defaults`, an option that is not given is left out of `given_options`."""
+    parser = commands.add_parser(
+        name,
+        help=summary,
+        description=description,
+        epilog=f'examples:\n{examples}',
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS if api_defaults else None,
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(arguments).items() if name != 'run'}
