@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mmengine.config.config
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
@@ -15,11 +15,26 @@ from mmengine.runner import set_random_seed
 from msrf_mmaction.datasets.demo_set import write_demo_set
 from msrf_mmaction.upstream.patching import replaced
 
-settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    'seeded',
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile('seeded')
 init_default_scope('mmaction')
 # A forked worker hangs if it collects an earlier test's decord reader, whose threads it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
+
+
+def pytest_collectstart():
+    set_random_seed(0)  # for what a module draws as it is imported
+
+
+def pytest_fixture_setup(fixturedef):
+    if fixturedef.scope != 'function':  # or its values would depend on the test that ran before
+        set_random_seed(0)
 
 
 def pytest_collection_finish():

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-import mmaction
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
@@ -19,7 +18,7 @@ from ..datasets.presence import require_data
 from ..datasets.splits_option import apply_split
 from ..errors import InputError
 from ..upstream.patching import replaced
-from .shipped_configs import find_config
+from .shipped_configs import STOCK, find_config
 
 Tool = Literal['train', 'test']
 
@@ -54,7 +53,7 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
 
 def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], argparse.Namespace]:
     """Return the globals of MMAction2's script, and `arguments` as its parser reads them."""
-    script = Path(mmaction.__file__).parent / '.mim' / 'tools' / f'{tool}.py'
+    script = STOCK / 'tools' / f'{tool}.py'
     stock = runpy.run_path(str(script))['main'].__globals__  # run_path itself returns a copy
     with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
         return stock, stock['parse_args']()

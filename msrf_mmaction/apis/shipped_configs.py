@@ -1,22 +1,28 @@
-"""The configs that come with the package."""
+"""The configs that come with the package, and with MMAction2."""
 
 from pathlib import Path
+
+import mmaction
 
 from ..errors import InputError
 
 CONFIGS = (Path(__file__).parents[1] / 'configs').resolve()
+STOCK = Path(mmaction.__file__).parent / '.mim'
+
+
+def _by_name(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.rglob('*.py')) if '_base_' not in path.parts}
 
 
 def find_config(path_or_name: str) -> Path:
-    """Return the file itself, or else the shipped config of that name."""
+    """Return the file itself, or else our config or MMAction2's of that name."""
     if Path(path_or_name).is_file():
         return Path(path_or_name)
-    shipped = {
-        path.stem: path for path in sorted(CONFIGS.rglob('*.py')) if '_base_' not in path.parts
-    }
+    shipped = _by_name(CONFIGS)
     name = path_or_name.removeprefix('configs/').removeprefix('swap/').removesuffix('.py')
-    if name not in shipped:
-        raise InputError(
-            f'{path_or_name} is not a file, nor a shipped config: {", ".join(shipped)}.'
-        )
-    return shipped[name]
+    if found := shipped.get(name) or _by_name(STOCK / 'configs').get(name):
+        return found
+    raise InputError(
+        f'{path_or_name} is not a file, nor the name of a config in {STOCK / "configs"}, nor one '
+        f'of ours: {", ".join(shipped)}.'
+    )

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -45,8 +46,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:
         # The process is ours. Its imports live to the end, so no collection need walk them.
         gc.freeze()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+            sys.stdout.reconfigure(errors='backslashreplace')
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
     except InputError as error:
-        sys.exit(f'msrf: {error}')
+        sys.exit('\n'.join([f'msrf: {error}', *getattr(error, '__notes__', ())]))

@@ -25,11 +25,12 @@ def add_parser(commands: Any) -> None:
         parser.set_defaults(run=partial(_run, tool))
 
 
-def _run(tool: Tool, arguments: argparse.Namespace) -> None:
+def own_parser(tool: Tool) -> argparse.ArgumentParser:
+    """For the options that the stock tool lacks."""
     parser = argparse.ArgumentParser(
         prog=f'msrf {tool}',
         usage='%(prog)s [--processes N] <the arguments below>',
-        description="The config is a path, or a shipped config's name.",
+        description="The config is a path, or the name of one of ours or of MMAction2's.",
         epilog=f'example: {_EXAMPLES[tool]}',
         formatter_class=argparse.RawTextHelpFormatter,
         add_help=False,
@@ -38,6 +39,11 @@ def _run(tool: Tool, arguments: argparse.Namespace) -> None:
     parser.add_argument(
         '--processes', type=int, metavar='N', help='run N processes through torchrun'
     )
+    return parser
+
+
+def _run(tool: Tool, arguments: argparse.Namespace) -> None:
+    parser = own_parser(tool)
     ours, stock = parser.parse_known_args(arguments.words)
     if {'-h', '--help'} & set(stock):
         print(parser.format_help())

@@ -7,12 +7,20 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..errors import InputError
-from .tables import is_blank, is_label_heading, line_error, read_lines, unquoted, whole_number
+from .tables import (
+    is_blank,
+    is_label_heading,
+    line_error,
+    most_cells,
+    read_lines,
+    unquoted,
+    whole_number,
+)
 
 MAX_CLASSES = 100_000
 _NUMBERED = (
-    r'"?(?P<number>\d{1,9})"?[\s,;|:.)]+(?P<name>.+)',
-    r'(?P<name>.+?)\s*[\t,;|:]\s*"?(?P<number>\d{1,9})"?',
+    r'"?(?P<number>\d{1,9})(\.00?(?="?[\t,;|]))?"?[\s,;|:.)]+(?P<name>.+)',
+    r'(?P<name>.+?)\s*[\t,;|:]\s*"?(?P<number>\d{1,9})(\.00?)?"?',
 )
 
 
@@ -40,6 +48,21 @@ def format_label_map(classes: Iterable[str]) -> str:
     return ''.join(f'{name}\n' for name in classes)
 
 
+def _refuse_more_columns(path: str | os.PathLike[str], lines: dict[int, str]) -> None:
+    """A third column would become part of each name. A few names may hold commas of their own."""
+    wide = {at: cells for at, line in lines.items() if len(cells := most_cells(line)) > 2}
+    numbered = [cells for cells in wide.values() if any(whole_number(c) is not None for c in cells)]
+    top = wide.get(min(lines, default=0), ())
+    is_header = any(is_label_heading(cell) or cell.casefold() in ('id', 'name') for cell in top)
+    if is_header or len(numbered) > max(1, len(lines) / 2):
+        raise line_error(
+            path,
+            min(wide),
+            'expected a class name and at most its number. Remove the other columns, and put '
+            'quotes around a name that holds the separator.',
+        )
+
+
 def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple[int, int, str]]:
     """Return each class's line, number and name."""
     for form in _NUMBERED:
@@ -58,8 +81,11 @@ def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple
 
 def read_label_map(path: str | os.PathLike[str]) -> dict[int, str]:
     """Read a class name on each line, counted from 0 unless each has its number beside it."""
-    lines = enumerate(read_lines(path), 1)
-    entries = _numbered(path, {at: line.strip(',;\t ') for at, line in lines if not is_blank(line)})
+    lines = {
+        at: line.strip(',;\t ') for at, line in enumerate(read_lines(path), 1) if not is_blank(line)
+    }
+    _refuse_more_columns(path, lines)
+    entries = _numbered(path, lines)
     if not 1 <= len(entries) <= MAX_CLASSES:
         raise InputError(f'{path} must name from 1 to {MAX_CLASSES:,} classes, one on each line.')
     names: dict[int, str] = {}

@@ -131,6 +131,11 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def most_cells(line: str) -> list[str]:
+    """Split a line at whichever separator gives the most cells."""
+    return max((_cells(line, separator) for separator in _SEPARATORS), key=len)
+
+
 def unquoted(text: str) -> str:
     return ' '.join(_cells(text, '\t'))
 

@@ -27,13 +27,6 @@ _SETUP_FAULTS = (ImportError, KeyError, TypeError, MemoryError)
 _MAX_STAND_INS = 100
 
 
-class _NothingReadableError(InputError):
-    """Keeps its message when torch raises it again with a data worker's traceback as the text."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message.rpartition(f'{type(self).__name__}: ')[2].rstrip())
-
-
 def on_disk(folder: str, name: str) -> str:
     """Join the two, allowing for a list that was written on Windows or macOS."""
     path = os.path.join(folder, name)
@@ -169,7 +162,7 @@ class VideoListDataset(VideoDataset):
             if reasons:
                 self._report(reasons, sample)
             return sample
-        raise _NothingReadableError(
+        raise InputError(
             f'{self.ann_file}: none of the {len(reasons)} videos tried can be read. Is '
             f'data_prefix right?{some_reasons(reasons)}'
         )

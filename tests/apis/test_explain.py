@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import cv2
-import mmaction
 import numpy as np
 import pytest
 import torch
@@ -14,6 +13,7 @@ from mmengine.dataset import pseudo_collate
 
 from msrf_mmaction.apis.explain import explain
 from msrf_mmaction.apis.explain_scales import scale_weights
+from msrf_mmaction.apis.shipped_configs import STOCK
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.video import VideoReader
@@ -62,7 +62,7 @@ def test_ours_and_stock_grad_cam_agree_on_and_off_the_fast_path(checkpoints, vid
 
 def test_the_stock_tool_runs(checkpoints, figures, video, tmp_path, monkeypatch):
     tiny_config(figures, tmp_path).dump(tmp_path / 'config.py')
-    tool = str(Path(mmaction.__file__).parent / '.mim/tools/visualizations/vis_cam.py')
+    tool = str(STOCK / 'tools/visualizations/vis_cam.py')
     options = ['--device=cpu', '--target-layer-name=backbone/layer3/1/relu']
     words = [f'{tmp_path}/config.py', checkpoints[0], video, f'--out-filename={tmp_path}/cam.mp4']
     monkeypatch.setattr(sys, 'argv', [tool, *words, *options])

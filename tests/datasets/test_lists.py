@@ -127,6 +127,8 @@ def test_ordinary_names_are_written_without_quotes():
         ('id,name\n0,run\n\n1,3 point shot\n2,"sit, slowly"\n', 0),
         ('name,id\nrun,0\n3 point shot,1\n"sit, slowly",2\n', 0),
         ('Class\nrun\n3 point shot\nsit, slowly\n', 0),
+        ('id,name\n0.0,run\n1.0,3 point shot\n2.0,sit, slowly\n', 0),
+        ('run;1.0\n3 point shot;2.0\nsit, slowly;3.0\n', 1),
     ],
 )
 def test_label_maps(saved, text, first):
@@ -137,6 +139,14 @@ def test_label_maps(saved, text, first):
 @pytest.mark.parametrize('text', ['', 'run\nRun', '0 run\n2 sit', '0 run\n1 sit\nlie'])
 def test_unclear_label_maps_are_refused(saved, text):
     with pytest.raises(InputError, match=r'list\.txt'):
+        read_label_map(saved(text))
+
+
+@pytest.mark.parametrize(
+    'text', ['0,run,seen\n1,sit,new', 'run;0;seen\nsit;1;new', 'id,name,note\n0,run,\n1,sit,new']
+)
+def test_a_third_column_never_joins_the_class_names(saved, text):
+    with pytest.raises(InputError, match=r'line 1: .*Remove the other columns'):
         read_label_map(saved(text))
 
 

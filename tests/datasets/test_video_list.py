@@ -4,7 +4,6 @@ import pickle
 import sys
 from pathlib import Path
 
-import mmaction
 import numpy as np
 import pytest
 from mmaction.datasets import VideoDataset
@@ -13,6 +12,7 @@ from mmengine.config import Config
 from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
+from msrf_mmaction.apis.shipped_configs import STOCK
 from msrf_mmaction.datasets import VideoListDataset
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.video import VideoError
@@ -162,6 +162,15 @@ def test_a_worker_that_finds_nothing_readable_gives_no_traceback(dataset):
     assert not list(batches)  # which ends the worker
 
 
+def test_a_workers_complaint_names_the_video_without_a_traceback(dataset):
+    arguments = dataset(GOOD)
+    arguments['pipeline'].insert(3, dict(type='RenderSkeleton'))
+    batches = iter(DataLoader(DATASETS.build(arguments), batch_size=len(GOOD), num_workers=1))
+    with pytest.raises(InputError, match=r'^Put the step.*\nThe video was .*0\.mp4$'):
+        next(batches)
+    assert not list(batches)
+
+
 def test_a_fault_of_the_pipeline_is_not_a_bad_video(dataset):
     arguments = dataset(GOOD, reader='Decord')
     del arguments['pipeline'][1]
@@ -238,7 +247,7 @@ def test_two_ranks_of_stock_train_share_one_count(config, tmp_path):
     training = config(*lists, workers=1, reader='Decord')
     training.train_cfg.max_epochs = 2
     training.dump(tmp_path / 'config.py')
-    script = Path(mmaction.__file__).parent / '.mim/tools/train.py'
+    script = STOCK / 'tools/train.py'
     launch = [sys.executable, '-m', 'torch.distributed.run', '--standalone', '--nproc-per-node=2']
     output = run(*launch, script, tmp_path / 'config.py', '--launcher=pytorch', cwd=tmp_path)
     assert output.count('text.mp4') == output.count('empty.mp4') == 1

@@ -6,7 +6,7 @@ import torch
 from mmaction.registry import MODELS
 from mmaction.structures import ActionDataSample
 from mmengine.config import Config
-from mmengine.runner import Runner
+from mmengine.runner import CheckpointLoader, Runner
 
 from benchmarks.literal import PlainTwoStream
 from msrf_mmaction.apis.shipped_configs import find_config
@@ -210,6 +210,9 @@ def test_checkpoints_that_do_not_fill_the_streams_are_refused(single, configure,
         Runner.from_cfg(configure(tmp_path, 'skeleton', load_from=rgb)).train()
     with pytest.raises(InputError, match='more than one of them'):
         Runner.from_cfg(configure(tmp_path, load_from=[rgb, rgb])).train()
+    torch.save([1], tmp_path / 'list.pth')
+    with pytest.raises(InputError, match=r'list\.pth is not a checkpoint'):
+        CheckpointLoader.load_checkpoint([rgb, str(tmp_path / 'list.pth')])
     with pytest.raises(InputError, match='another shape'):
         Runner.from_cfg(
             configure(tmp_path, load_from=rgb, **{'model.backbone.widths': (9,) * 6 + (32,)})

@@ -41,7 +41,9 @@ def test_a_changed_video_is_redone_even_at_the_same_size_and_time(video, tmp_pat
         os.utime(name, (1, 1))
     cache = ShotCache(tmp_path / 'cache')
     assert cache.shots(video).cuts == [10]
-    shutil.copy2(tmp_path / 'b.mp4', video.name)
+    changed = os.stat(video.name).st_ctime_ns
+    while os.stat(video.name).st_ctime_ns == changed:  # file times advance in ticks
+        shutil.copy2(tmp_path / 'b.mp4', video.name)
     assert cache.shots(video).cuts == [15]
     assert len(entries(cache)) == 1
 

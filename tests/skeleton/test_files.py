@@ -99,7 +99,7 @@ def test_a_list_named_a_trillion_times_is_read_once(tmp_path):
 
 def test_absent_damaged_and_oversized_files_are_named(tmp_path, monkeypatch):
     path = tmp_path / 'a.pkl'
-    with pytest.raises(InputError, match=r'a\.pkl: cannot read'):
+    with pytest.raises(InputError, match=r'a\.pkl cannot be read'):
         read_pickle(path)
     for content in (b'', b'<html>', pickle.dumps(CONTENT)[:200]):
         path.write_bytes(content)

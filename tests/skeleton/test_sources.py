@@ -80,6 +80,7 @@ def test_the_cache_follows_its_file_and_heals(tmp_path, cache):
     path = tmp_path / 'data' / 'all.pkl'
     for mark in (1, 2):
         write_skeletons(path, [dense(mark=mark)])
+        os.utime(path, (mark, mark))  # two writes can fall within one tick of the clock
         assert mark_of(path, 'a.mp4') == mark
     assert os.listdir(path.parent) == ['all.pkl']
     (packed,) = cache.rglob('*.pack')

@@ -1,16 +1,18 @@
+import io
 import os
 import pickle
+import shutil
 import sys
 from pathlib import Path
 
-import mmaction
 import pytest
 import torch
 
+from msrf_mmaction.apis.shipped_configs import STOCK
 from msrf_mmaction.cli.main import main
 from tests.support import ROOT, finish, free_port, run, start, tiny_config
 
-STOCK_TOOLS = Path(mmaction.__file__).parent / '.mim' / 'tools'
+STOCK_TOOLS = STOCK / 'tools'
 FAKE_SRUN = """#!/usr/bin/env bash
 echo "srun $*"
 while [[ $1 == -* ]]; do shift; done
@@ -48,7 +50,7 @@ def test_two_processes_train_with_amp_and_sync_norm_then_test(config, tmp_path):
     assert 'Epoch(val) [2]' in output
     assert 'strides do not match' not in output
     assert_ranks_agree(tmp_path)
-    run('tools/dist_test.sh', path, tmp_path / 'epoch_2.pth', 2, '--dump', tmp_path / 'scores.pkl')
+    run(ROOT / 'tools/dist_test.sh', path, 'epoch_2.pth', 2, '--dump', 'scores.pkl', cwd=tmp_path)
     scores = pickle.loads((tmp_path / 'scores.pkl').read_bytes())
     assert [int(video['gt_label']) for video in scores] == [0, 1, 2, 3, 4]
 
@@ -120,3 +122,37 @@ def test_a_missing_config_or_checkpoint_is_named(config):
         main(['test', str(config()), 'absent.pth'])
     with pytest.raises(SystemExit, match=r'absent\.pth does not exist.*load_from'):
         main(['train', str(config(load_from='absent.pth'))])
+
+
+def test_a_stock_config_by_name_makes_weights_that_start_its_swapped_self(
+    figures, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    name = 'slowonly_r50_8xb16-4x16x1-256e_kinetics400-rgb'
+    loader = ['batch_size=2', 'num_workers=0', 'persistent_workers=False', 'dataset.indices=2']
+    loader += [
+        f'dataset.ann_file={figures}/train.txt',
+        f'dataset.data_prefix.video={figures}/videos',
+    ]
+    options = [f'train_dataloader.{option}' for option in loader]
+    options += ['model.backbone.base_channels=8', 'model.cls_head.in_channels=256']
+    options += ['train_cfg.max_epochs=1', 'default_hooks.checkpoint.save_best=None']
+    main(['train', '--work-dir', name, name, '--no-validate', '--cfg-options', *options])
+    options += [f'load_from={name}/epoch_1.pth', 'model.backbone.type=MSRFP3DResNet']
+    options += ['model.cls_head.num_classes=5', 'optim_wrapper.optimizer.lr=0']
+    main(['train', name, '--work-dir=ours', '--no-validate', '--cfg-options', *options])
+    stock, ours = (torch.load(f'{folder}/epoch_1.pth')['state_dict'] for folder in (name, 'ours'))
+    layer = 'backbone.layer1.0.conv2.conv'
+    assert torch.equal(ours[f'{layer}.weight'], stock[f'{layer}.weight'])
+    assert ours[f'{layer}.scale_weights'].T.tolist() == [[1, 0, 0]] * 8
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(figures, tmp_path, monkeypatch):
+    shutil.copytree(figures / 'videos/kick', tmp_path / 'videos/caf\u00e9')
+    shutil.copytree(figures / 'videos/crouch', tmp_path / 'videos/crouch')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, 'argv', ['msrf', 'prepare', 'videos', '--workers=1'])
+    monkeypatch.setattr(sys, 'stdout', io.TextIOWrapper(io.BytesIO(), 'ascii', write_through=True))
+    monkeypatch.setattr('gc.freeze', lambda: None)  # this process goes on
+    main()
+    assert rb'caf\xe9, crouch' in sys.stdout.buffer.getvalue()

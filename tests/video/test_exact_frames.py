@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import time
 
 import av
 import numpy as np
@@ -184,7 +185,9 @@ def test_a_reader_keeps_no_thread_for_a_forked_worker_to_wait_on(tmp_path):
     path = Clip().write(tmp_path / 'a.mp4')
     before = set(os.listdir('/proc/self/task'))
     reader = VideoReader(path, threads=2)
-    assert set(os.listdir('/proc/self/task')) <= before
+    deadline = time.monotonic() + 10  # the kernel lists a joined thread for a moment longer
+    while not set(os.listdir('/proc/self/task')) <= before:
+        assert time.monotonic() < deadline
     assert len(reader) == FRAMES
 
 
