@@ -88,7 +88,9 @@ def _seeded():
 
 @pytest.fixture
 def url_of_tmp_path(tmp_path, monkeypatch):
+    """Serves `tmp_path`, with an empty download cache."""
     monkeypatch.setenv('TORCH_HOME', str(tmp_path / 'cache'))
+    monkeypatch.setenv('no_proxy', '127.0.0.1')
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(('127.0.0.1', 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

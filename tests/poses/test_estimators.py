@@ -2,9 +2,7 @@ import functools
 import importlib.util
 import shutil
 import sys
-import threading
 import zipfile
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import av
@@ -94,18 +92,6 @@ def test_a_turned_video_has_upright_coordinates(models, tmp_path):
     assert_on_target(annotation, truth)
 
 
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """Serves `tmp_path`, with an empty download cache."""
-    monkeypatch.setenv('TORCH_HOME', str(tmp_path / 'cache'))
-    monkeypatch.setenv('no_proxy', '127.0.0.1')
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(('127.0.0.1', 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f'http://127.0.0.1:{server.server_port}'
-        server.shutdown()
-
-
 def publish(export, folder):
     folder.mkdir(exist_ok=True)
     with zipfile.ZipFile(folder / 'model.zip', 'w') as archive:
@@ -114,12 +100,16 @@ def publish(export, folder):
 
 
 @pytest.mark.parametrize('family', PUBLISHED)
-def test_default_models_come_from_rtmlibs_tables_once(family, models, walk, server, tmp_path):
+def test_default_models_come_from_rtmlibs_tables_once(
+    family, models, walk, url_of_tmp_path, tmp_path
+):
     exports = {'det': 'detector', 'pose': 'top_down' if family == 'rtmpose' else 'one_stage'}
     assert set(PUBLISHED[family]) == set(SIZES.values())
     entry = dict(PUBLISHED[family]['balanced'])
     for role in exports.keys() & entry.keys():
-        entry[role] = f'{server}/{publish(models / f"{exports[role]}.onnx", tmp_path / role)}'
+        entry[role] = (
+            f'{url_of_tmp_path}/{publish(models / f"{exports[role]}.onnx", tmp_path / role)}'
+        )
     (Body.MODE if family == 'rtmpose' else Body.RTMO_MODE)['balanced'] = entry
     fetched = load_estimator(family)
     shutil.rmtree(tmp_path / 'pose')
@@ -127,8 +117,8 @@ def test_default_models_come_from_rtmlibs_tables_once(family, models, walk, serv
     assert_on_target(estimate_video(walk[0], fetched), walk[1])
 
 
-def test_a_failed_download_is_explained_and_not_kept(models, server, tmp_path):
-    url = f'{server}/pose/model.zip'
+def test_a_failed_download_is_explained_and_not_kept(models, url_of_tmp_path, tmp_path):
+    url = f'{url_of_tmp_path}/pose/model.zip'
     with pytest.raises(InputError, match='404'):
         load_estimator(url)
     archive = tmp_path / publish(models / 'one_stage.onnx', tmp_path / 'pose')
