@@ -28,7 +28,7 @@ setup(
         'torchvision',  # mmengine resolves torchvision:// through it
     ],
     extras_require={
-        'dev': ['build', 'hypothesis', 'import-linter', 'mypy', 'pytest', 'ruff'],
+        'dev': ['build', 'hypothesis', 'import-linter', 'markdown-it-py', 'mypy', 'pytest', 'ruff'],
         'export': ['onnx', 'onnxruntime'],
         # The last three are for mmpose, which installs only with --no-deps: see docs/poses.md.
         'poses': ['onnxruntime', 'rtmlib>=0.0.16,<0.1', 'json_tricks', 'munkres', 'six'],
