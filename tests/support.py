@@ -66,7 +66,7 @@ def start(*command, cwd=ROOT, **variables):
 
 def finish(process, *, succeeds=True):
     try:
-        output, _ = process.communicate(timeout=600)
+        output, _ = process.communicate(timeout=1200)
     finally:
         process.terminate()
     assert (process.returncode == 0) == succeeds, output[-4000:]

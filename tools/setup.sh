@@ -17,5 +17,5 @@ if ! .venv/bin/python -c 'import cv2' 2>/dev/null; then
     "${pip[@]}" install --force-reinstall --no-deps opencv-contrib-python-headless
 fi
 # pip would compile on one core, and the packages' own tests too. Some hold files for other Pythons.
-.venv/bin/python -m compileall -qq -j 0 -x 'site-packages/.*/tests?/' .venv/lib || true
+.venv/bin/python -W ignore -m compileall -qq -j 0 -x 'site-packages/.*/tests?/' .venv/lib || true
 printf '%s\n' "$wanted" >$stamp
