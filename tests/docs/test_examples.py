@@ -7,6 +7,7 @@ import glob
 import os
 import pickle
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from msrf_mmaction.apis.poses import extract_poses
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.datasets.stick_figures import film
+from msrf_mmaction.errors import InputError
 from msrf_mmaction.video.writer import write_video
 from tests.docs.pages import PAGES, SHELLS, as_msrf, blocks, commands_in, parsed
 from tests.support import randomised
@@ -123,6 +125,17 @@ def is_there(value):
     return value is None or os.path.exists(value) or bool(glob.glob(f'published/{value}_*.pth'))
 
 
+def has_its_data(example):
+    """Run it. The one failure that is allowed is to lack a dataset such as UCF101."""
+    try:
+        example()
+    except (InputError, SystemExit) as error:
+        if 'The data is not there' not in str(error):
+            raise
+        return False
+    return True
+
+
 def ran(words):
     """Run a command if it is quick and its inputs are there."""
     words = [match for word in words for match in sorted(glob.glob(word)) or [word]]
@@ -132,13 +145,7 @@ def ran(words):
     inputs += [config] if config.endswith('.py') or config.isupper() else []
     if words[0] not in QUICK or arguments.get('processes') or not is_there(inputs):
         return False
-    try:
-        main(words)
-    except SystemExit as stop:
-        if 'The data is not there' in str(stop):
-            return False
-        pytest.fail(f'msrf {" ".join(words)}\n{stop}')
-    return True
+    return has_its_data(partial(main, words))
 
 
 @pytest.mark.parametrize('page', [page for page in PAGES if blocks(page)])
@@ -151,7 +158,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
             (tmp_path / 'example.py').write_text(text)
             Config.fromfile('example.py')
         elif language == 'python':
-            exec(compile(text, page, 'exec'), variables)
+            has_its_data(partial(exec, compile(text, page, 'exec'), variables))
         elif language in SHELLS:
             examples = filter(None, map(as_msrf, commands_in(text)))
             done |= {words[0] for words in examples if ran(words)}
