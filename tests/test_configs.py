@@ -17,7 +17,7 @@ NAMES = sorted(path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in pa
 def shrink(cfg):
     """Narrow the model, and keep its other settings."""
     backbone = cfg.model.backbone
-    if 'small' in cfg.filename:
+    if '_small.py' in cfg.text:  # its own name, or that of the recipe which was prepared
         return narrow_small_recipe(cfg)
     if backbone.type == 'TwoStreamDilated3D':
         backbone.widths = (8,) * 7

@@ -34,14 +34,14 @@ INPUTS = ('source', 'sources', 'video', 'videos', 'annotations', 'root', 'label_
 INPUTS += ('checkpoint', 'beside', 'dumps', 'splits')
 # Or renaming a file in the manual would quietly leave its examples unrun.
 MUST_RUN = {
-    'README.md': {'prepare', 'train', 'predict'},
+    'README.md': {'poses', 'prepare', 'train', 'predict'},
     'docs/data.md': {'prepare'},
     'docs/deploy.md': {'export'},
     'docs/explain.md': {'explain', 'compare'},
     'docs/poses.md': {'poses'},
     'docs/predict.md': {'predict'},
     'docs/shots.md': {'shots'},
-    'docs/zoo.md': {'publish', 'predict'},
+    'docs/zoo.md': {'publish', 'prepare', 'train', 'predict'},
 }
 
 
