@@ -5,19 +5,56 @@ import os
 import threading
 from pathlib import Path
 
+import mmengine.config.config
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
 # Importing the package repairs MMAction2 before any test imports it.
 from msrf_mmaction.datasets.demo_set import write_demo_set
+from msrf_mmaction.upstream.patching import replaced
 
-settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    'seeded',
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile('seeded')
 init_default_scope('mmaction')
 # A forked worker hangs if it collects an earlier test's decord reader, whose threads it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
+
+
+def pytest_collectstart():
+    set_random_seed(0)  # for what a module draws as it is imported
+
+
+def pytest_fixture_setup(fixturedef):
+    if fixturedef.scope != 'function':  # or its values would depend on the test that ran before
+        set_random_seed(0)
+
+
+def pytest_collection_finish():
+    # mmengine collects garbage for each dataset, and would walk all the imports each time.
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope='session', autouse=True)
+def _each_config_formatted_once():
+    """A runner has yapf lay the same text out five times, which is half of a short run."""
+    texts, format_code = {}, mmengine.config.config.FormatCode
+
+    def remembered(text, **style):
+        if text not in texts:
+            texts[text] = format_code(text, **style)
+        return texts[text]
+
+    with replaced(mmengine.config.config, 'FormatCode', remembered):
+        yield
 
 
 @pytest.fixture(scope='session')
@@ -51,7 +88,9 @@ def _seeded():
 
 @pytest.fixture
 def url_of_tmp_path(tmp_path, monkeypatch):
+    """Serves `tmp_path`, with an empty download cache."""
     monkeypatch.setenv('TORCH_HOME', str(tmp_path / 'cache'))
+    monkeypatch.setenv('no_proxy', '127.0.0.1')
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(('127.0.0.1', 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
