@@ -26,7 +26,7 @@ _OURS = ('work_dir', 'resume', 'launcher', 'experiment_name')
 # Any other key at the top of a config is a variable, which is spent before options apply.
 _READ_BY_THE_RUNNER = {
     *inspect.signature(Runner).parameters,
-    *('custom_imports', 'runner_type', 'compile', 'sync_bn', 'model_wrapper_cfg'),
+    *('custom_imports', 'runner_type', 'speed', 'compile', 'sync_bn', 'model_wrapper_cfg'),
     *('find_unused_parameters', 'activation_checkpointing', 'efficient_conv_bn_eval'),
 } - {*_OURS, 'cfg'}
 _WITHOUT_EFFECT = {*_OURS, 'log_level', 'num_workers', 'persistent_workers', 'pin_memory'}
@@ -135,9 +135,7 @@ def _configured(plan: Plan, base: Config, split: int, seed: int, *layers: Option
 
 def _for_training(cfg: Config) -> dict[str, Any]:
     return {
-        key: value
-        for key, value in cfg.to_dict().items()
-        if key in _READ_BY_THE_RUNNER and not key.startswith(('test_', 'val_'))
+        key: value for key, value in cfg.to_dict().items() if not key.startswith(('test_', 'val_'))
     }
 
 

@@ -125,7 +125,7 @@ def _options(path: Path, name: str, text: Any) -> dict[str, Any]:
         )
     parsed = Namespace()
     try:
-        DictAction([], 'options')(None, parsed, shlex.split(text))  # type: ignore[arg-type]
+        DictAction([], 'options')(None, parsed, shlex.split(text))
     except (ValueError, AssertionError) as error:
         raise InputError(
             f'{path}: {name!r} must be KEY=VALUE options, with spaces only between them, not '

@@ -76,7 +76,7 @@ def summarise(plan: Plan, runs: Sequence[Run], errors: Mapping[str, str]) -> Rep
     for run in failed:
         notes.append(f'Failed: {run}, in {run.training.folder}. {errors.get(str(run), "")}'.strip())
     for test, metric in product(plan.tests, plan.metrics):
-        baseline = None
+        baseline: Mapping[tuple[int, int], float] | None = None
         for variant in plan.variants:
             own = [run for run in runs if run.variant == variant]
             scores = _scores(own, test, metric, notes)

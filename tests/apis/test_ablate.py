@@ -127,7 +127,7 @@ def test_only_equal_settings_share_a_folder(plan_file, tmp_path):
     retested = folders(**{'test_dataloader.dataset.pipeline.1.num_clips': 1})
     assert (retested[0] == first[0], retested[1] == first[1]) == (True, False)
     others = [folders(2), folders(seeds=[1]), folders(splits=[2])]
-    others.append(folders(**{'optim_wrapper.optimizer.lr': 0.1}))
+    others += [folders(**{key: 1}) for key in ('optim_wrapper.optimizer.lr', 'speed.bf16')]
     for weights in (b'old', b'new'):
         (tmp_path / 'start.pth').write_bytes(weights)
         others.append(folders(load_from='start.pth'))
