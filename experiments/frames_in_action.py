@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument('--data', type=Path, default=Path('data/ten_classes'))
     data = parser.parse_args().data
     shares = {name: [] for name in ('all frames', *SAMPLERS)}
-    found, chosen = [], []
+    found, chosen, by_chance = [], [], 0.0
     for name, (start, stop) in json.loads((data / 'actions.json').read_text()).items():
         video = VideoInit()({'filename': str(data / 'joined' / name), 'start_index': 0})
         shares['all frames'].append((stop - start) / video['total_frames'])
@@ -31,8 +31,9 @@ def main() -> None:
         shots = SAMPLERS['entropy'].shots_of(video)
         found.append({start, stop} <= set(shots.edges.tolist()))
         chosen.append(start <= shots.edges[main_shot(shots)] < stop)
+        by_chance += np.mean((start <= shots.edges[:-1]) & (shots.edges[:-1] < stop))
     print(f'Of {len(found)} clips, {sum(found)} have both ends of the action found exactly,')
-    print(f'and in {sum(chosen)} the shot of highest entropy is the action.')
+    print(f'and in {sum(chosen)} the shot of highest entropy is the action ({by_chance:.0f} by chance).')
     for name, values in shares.items():
         print(f'{name:10} {100 * np.mean(values):5.1f}% ± {100 * np.std(values, ddof=1):.1f}')
 
