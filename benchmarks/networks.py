@@ -89,6 +89,8 @@ def msrf_rows() -> Iterator[Row]:
         yield compare(f'ResNet-{depth}', networks[depth], Case('msrf', *use, *shape))
     yield compare('ResNet-50', networks[50], Case('msrf', 'inference', 'fp32', 1, 40, 224), 1)
     yield compare('ResNet-50', networks[50], Case('msrf', 'inference', 'bf16', 32, 4, 112), 1)
+    narrow = build('msrf', depth=50, base_channels=16, stage_blocks=(1, 1, 2, 1))
+    yield compare("The demo's width", narrow, Case('msrf', 'training', 'fp32', 10, 4, 80), 5)
     for count in (3, 8):
         rivals = {
             'ours with one scale': MSRFP3DResNet(depth=50, scales=1),

@@ -120,7 +120,8 @@ def test_inference_runs_no_batch_norm_and_sees_changed_weights():
         before = network(clips)
     names = [event.name for event in profile.events()]
     assert not any('batch_norm' in name for name in names)
-    assert names.count('aten::conv3d') + names.count('aten::mkldnn_convolution') == 1  # the stem
+    # The stem, and the one temporal layer that is small enough.
+    assert names.count('aten::conv3d') + names.count('aten::mkldnn_convolution') == 2
     network.layer2[0].conv2.conv.weight.data.mul_(2)  # as EMA does, unseen by version counters
     with torch.no_grad():
         after = network(clips)

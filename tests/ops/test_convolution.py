@@ -56,6 +56,7 @@ def test_definition_is_the_sum_of_three_dilated_convolutions():
     weighted=st.booleans(),
     dtype=st.sampled_from(list(TOLERANCE)),
     tile_bytes=st.sampled_from([1, 20_000, 1 << 22]),
+    small_values=st.sampled_from([0, 1 << 19]),
 )
 def test_outputs_and_gradients_match_the_definition(
     size,
@@ -69,11 +70,13 @@ def test_outputs_and_gradients_match_the_definition(
     weighted,
     dtype,
     tile_bytes,
+    small_values,
 ):
     geometry = Geometry(kernel, stride, tuple(sorted(dilations)), time_dilation)
     with (
         mock.patch.object(memory, '_TILE_BYTES', tile_bytes),
         mock.patch.object(folded, '_MIN_ROWS', 1),
+        mock.patch.object(direct, '_SMALL_VALUES', small_values),
     ):
         check_against_definition((clips, channels, *size), out_channels, geometry, weighted, dtype)
 
@@ -92,9 +95,10 @@ def test_outputs_and_gradients_match_the_definition(
 def test_winograd_matches_the_definition(geometry, frames, dtype, monkeypatch):
     monkeypatch.setattr(memory, '_TILE_BYTES', 1)
     monkeypatch.setattr(winograd, '_MIN_ROWS', 60)
+    monkeypatch.setattr(direct, '_SMALL_VALUES', 0)
     monkeypatch.setattr(winograd, '_MIN_CHANNELS_TO_GATHER', 37 + frames % 2)
     shape = (3, 37, frames, 2 + frames, 15)
-    assert winograd.suits(torch.empty(shape), None, geometry)
+    assert convolution._method(torch.empty(shape), None, geometry) is winograd
     check_against_definition(shape, 9, geometry, False, dtype)
 
 
@@ -133,7 +137,7 @@ def test_any_number_of_threads(threads):
 
 
 @pytest.mark.parametrize('kernel', [(1, 1, 1), (3, 1, 1), (1, 3, 3)])
-@pytest.mark.parametrize('channels', [3, 24])
+@pytest.mark.parametrize('channels', [3, 72])
 def test_inference_may_write_over_the_shortcut(channels, kernel):
     x, weight = torch.randn(2, channels, 4, 9, 11), torch.randn(10, channels, *kernel)
     scale, shift = torch.randn(2, 10)
@@ -159,5 +163,6 @@ def test_bfloat16_is_rounded_as_torch_rounds_it():
 def test_tiles_that_span_frames_under_time_dilation(lines, monkeypatch):
     monkeypatch.setattr(memory, '_TILE_BYTES', 1)
     monkeypatch.setattr(folded, '_MIN_ROWS', lines)
+    monkeypatch.setattr(direct, '_SMALL_VALUES', 0)
     geometry = Geometry((3, 3, 3), time_dilation=2)
     check_against_definition((2, 8, 5, 3, 3), 4, geometry, False, torch.float32)

@@ -16,17 +16,24 @@ from .threads import Team, entry_point, parallel, team
 
 _ROWS_PER_SUM = 1024
 """Longer float32 sums would lose digits; the parts are added in float64."""
+_BLOCK_VALUES = 1024
+"""Sums stay in registers over about this many: a narrow layer's partial stores are slow."""
 
 
 @parallel
 def _sum_rows(
     part: int, start: int, stop: int, y: np.ndarray, centre: np.ndarray, sums: np.ndarray
 ) -> None:
-    for row in range(start, stop):
+    block = max(1, _BLOCK_VALUES // y.shape[1])
+    for first_row in range(start, stop, block):
         for c in range(0, y.shape[1], LANES):
-            offset = load(y, (row, c)) - load(centre, (c,))
-            store(sums, (part, 0, c), load(sums, (part, 0, c)) + offset)
-            store(sums, (part, 1, c), load(sums, (part, 1, c)) + offset * offset)
+            first, second = load(sums, (part, 0, c)), load(sums, (part, 1, c))
+            middle = load(centre, (c,))
+            for row in range(first_row, min(first_row + block, stop)):
+                offset = load(y, (row, c)) - middle
+                first, second = first + offset, second + offset * offset
+            store(sums, (part, 0, c), first)
+            store(sums, (part, 1, c), second)
 
 
 @parallel
@@ -40,14 +47,18 @@ def _sum_grad_rows(
     mean: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    for row in range(start, stop):
+    block = max(1, _BLOCK_VALUES // y.shape[1])
+    for first_row in range(start, stop, block):
         for c in range(0, y.shape[1], LANES):
-            passed = load(grad, (row, c))
-            if len(rectified):
-                passed = where_positive(load(rectified, (row, c)), passed)
-            offset = load(y, (row, c)) - load(mean, (c,))
-            store(sums, (part, 0, c), load(sums, (part, 0, c)) + passed)
-            store(sums, (part, 1, c), load(sums, (part, 1, c)) + passed * offset)
+            first, second = load(sums, (part, 0, c)), load(sums, (part, 1, c))
+            middle = load(mean, (c,))
+            for row in range(first_row, min(first_row + block, stop)):
+                passed = load(grad, (row, c))
+                if len(rectified):
+                    passed = where_positive(load(rectified, (row, c)), passed)
+                first, second = first + passed, second + passed * (load(y, (row, c)) - middle)
+            store(sums, (part, 0, c), first)
+            store(sums, (part, 1, c), second)
 
 
 @parallel

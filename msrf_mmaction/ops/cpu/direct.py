@@ -1,6 +1,7 @@
 """Layers that oneDNN's own convolution does best.
 
-A stem's three channels are too few to gather as vectors, and a plain 1x3x3 has nothing to fold.
+A stem has too few channels to gather as vectors, a plain 1x3x3 has nothing to fold, and a small,
+narrow layer would not repay Winograd's transforms.
 """
 
 from collections.abc import Iterator
@@ -14,14 +15,19 @@ from ..definition import Geometry
 from .affine import Affine
 from .memory import rows, tiles
 
-_MAX_CHANNELS = 7
+_STEM_CHANNELS, _NARROW_CHANNELS, _SMALL_VALUES = 7, 64, 1 << 19
+_FEW_OUTPUTS = 16
 
 
 def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
+    if scale_weights is not None or len(geometry.dilations) > 1:
+        return False
+    # Strided layers stay with us, since oneDNN's bfloat16 gradients for them fail on tiny maps.
+    is_dense = geometry.stride == (1, 1, 1) and max(geometry.kernel) > 1
+    is_small = x.shape[1] <= _NARROW_CHANNELS and x.numel() < _SMALL_VALUES
     # For a single clip, torch's backward pass would not go to oneDNN.
     is_plain = geometry == Geometry((1, 3, 3)) and len(x) > 1
-    is_stem = x.shape[1] <= _MAX_CHANNELS and len(geometry.dilations) == 1
-    return scale_weights is None and (is_plain or is_stem)
+    return x.shape[1] <= _STEM_CHANNELS or is_plain or (is_small and is_dense)
 
 
 def _spacing(geometry: Geometry) -> dict[str, Any]:
@@ -78,8 +84,11 @@ def backward(
     needs: tuple[bool, ...],
 ) -> tuple[Tensor | None, ...]:
     spacing = _spacing(geometry)
-    if any(side <= 2 * reach for side, reach in zip(x.shape[2:], spacing['padding'], strict=True)):
-        # For inputs smaller than the kernel, oneDNN's bfloat16 weight gradient is garbage.
+    # oneDNN's bfloat16 weight gradient is garbage for inputs smaller than the kernel, and slow for
+    # a dilated layer with few outputs.
+    sides = zip(x.shape[2:], spacing['padding'], strict=True)
+    is_slow = max(spacing['dilation']) > 1 and len(weight) <= _FEW_OUTPUTS
+    if is_slow or any(side <= 2 * reach for side, reach in sides):
         grad, x = grad.float(), x.float()
     return torch.ops.aten.convolution_backward(
         grad,

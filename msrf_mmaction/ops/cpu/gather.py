@@ -150,7 +150,10 @@ class Fold:
     ) -> None:
         """Add what the gradient of these lines' S gives to the input and the scale weights."""
         workers = team()
-        shares = np.zeros((0 if grad_mix is None else workers[2], *self._mix.shape), np.float32)
+        scales, channels = self._mix.shape
+        # Whole vectors: reading back a partial store is many times slower.
+        shape = 0 if grad_mix is None else workers[2], scales, -(-channels // LANES) * LANES
+        shares = np.zeros(shape, np.float32)
         first, last = self._input_lines(lines)
         args = (
             first,
@@ -165,7 +168,7 @@ class Fold:
         )
         _spread(workers, last - first, args)
         if grad_mix is not None:
-            grad_mix += torch.from_numpy(shares.sum(0))
+            grad_mix += torch.from_numpy(shares.sum(0)[:, :channels])
 
     def _input_lines(self, lines: slice) -> tuple[int, int]:
         """A range of input lines that holds all that these output lines read."""
