@@ -1,4 +1,4 @@
-"""Every speed ratio on this machine's CPU, in one table. All of it takes 12 minutes on 2 cores.
+"""Every speed ratio on this machine's CPU, in one table. All of it takes 13 minutes on 2 cores.
 
 python -m benchmarks --data data
 python -m benchmarks reader pipeline --data my_videos

@@ -22,7 +22,8 @@ def stock_pipeline(steps: list[dict]) -> list[dict]:
 def stock_config(ours: Config) -> Config:
     cfg = Config(ours.to_dict())
     cfg.custom_imports = {'imports': ['msrf_mmaction', __name__]}
-    cfg.model.backbone = {'type': 'LiteralMSRFNet', 'depth': ours.model.backbone.depth}
+    cfg.model.backbone.type = 'LiteralMSRFNet'
+    del cfg.model.backbone.fusion
     cfg.model.data_preprocessor.type = 'ActionDataPreprocessor'
     cfg.test_pipeline = stock_pipeline(cfg.test_pipeline)
     for stage in ('train', 'val', 'test'):

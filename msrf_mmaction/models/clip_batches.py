@@ -1,5 +1,6 @@
 """A batch's way from the data workers to the network: one uint8 tensor, with channels last."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -100,12 +101,16 @@ def _with_loader_defaults(
     # preprocessor with the collation.
     model = getattr(runner.model, 'module', runner.model)
     preprocessor = getattr(model, 'data_preprocessor', None)
-    if isinstance(preprocessor, ClipPreprocessor) and isinstance(dataloader, dict):
-        dataloader = {
-            'collate_fn': collate_clips,
-            'pin_memory': preprocessor.device.type == 'cuda',
-            'persistent_workers': True,
-            **dataloader,
-        }
-        dataloader['persistent_workers'] &= bool(dataloader.get('num_workers'))
+    if not (isinstance(preprocessor, ClipPreprocessor) and isinstance(dataloader, dict)):
+        return init(loop, runner, dataloader)
+    dataloader = {
+        'collate_fn': collate_clips,
+        'pin_memory': preprocessor.device.type == 'cuda',
+        'persistent_workers': True,
+        **dataloader,
+    }
+    dataloader['persistent_workers'] &= bool(dataloader.get('num_workers'))
     init(loop, runner, dataloader)
+    # The loader must outlive the runner's reference cycles. Collected among them, it would find its
+    # queues closed, and wait five seconds for each worker.
+    weakref.finalize(loop, id, loop.dataloader)

@@ -1,5 +1,6 @@
 """What a training step does besides the network: batches, accuracy, logging and `speed`."""
 
+import gc
 import inspect
 
 import pytest
@@ -139,6 +140,15 @@ def test_loaders_follow_the_preprocessor(options, persistent, stacked, figures, 
     loader = Runner.from_cfg(tiny_config(figures, tmp_path, **options)).train_dataloader
     assert loader.persistent_workers == persistent
     assert torch.is_tensor(next(iter(loader))['inputs']) == stacked
+
+
+def test_persistent_workers_end_with_their_runner(figures, tmp_path):
+    runner = Runner.from_cfg(tiny_config(figures, tmp_path, **{'train_dataloader.num_workers': 1}))
+    (worker,) = iter(runner.train_dataloader)._workers
+    del runner
+    gc.collect()
+    worker.join(30)
+    assert worker.exitcode == 0
 
 
 def test_speed_trains_in_bf16_and_resumes(figures, tmp_path, monkeypatch):
