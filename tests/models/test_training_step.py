@@ -151,6 +151,16 @@ def test_persistent_workers_end_with_their_runner(figures, tmp_path):
     assert worker.exitcode == 0
 
 
+def test_on_a_gpu_only_the_backbone_is_compiled(figures, tmp_path, monkeypatch):
+    runner = Runner.from_cfg(tiny_config(figures, tmp_path, speed={'compile': True}))
+    keys = list(runner.model.state_dict())
+    monkeypatch.setattr(speed_option, '_device', lambda runner: torch.device('cuda'))
+    runner._maybe_compile('train_step')
+    assert runner.model.backbone._compiled_call_impl is not None
+    assert 'train_step' not in vars(runner.model)
+    assert list(runner.model.state_dict()) == keys  # checkpoints load without compiling
+
+
 def test_speed_trains_in_bf16_and_resumes(figures, tmp_path, monkeypatch):
     monkeypatch.setattr(speed_option, 'has_bf16', lambda device: True)
     speed = {'bf16': True, 'compile': True, 'fused_optimizer': True}
