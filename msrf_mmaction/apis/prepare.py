@@ -12,6 +12,7 @@ from ..datasets.official import CLASS_COUNTS
 from ..datasets.video_files import list_videos
 from ..errors import InputError
 from .prepare_checks import digests_of_copies, drop_faulty, drop_leaks, drop_unusable, files_of
+from .prepare_config import Wishes
 from .prepare_layout import Layout
 from .prepare_output import check_replaceable, write_files
 from .prepare_repack import check_destination, copy_names, repack_all
@@ -115,6 +116,7 @@ def prepare(
     out: PathLike | None = None,
     label_map: PathLike | None = None,
     skeletons: PathLike | None = None,
+    recipe: str | None = None,
     renumber: bool = False,
     val_share: float = 0.2,
     test_share: float = 0.0,
@@ -134,6 +136,8 @@ def prepare(
         out: Where to write. By default data/<the dataset's name>.
         label_map: A file with every class's name, in the order of their numbers.
         skeletons: The videos' poses, as `msrf poses` writes them. The config then has two streams.
+        recipe: 'small' keeps the RGB network frozen, and 'full' trains all of it. By default
+            the number of training videos chooses.
         renumber: Number only the classes that have videos. Your own datasets always are, unless
             `label_map` is given.
         val_share: What to set aside for validation, if your own dataset has no such subset.
@@ -157,9 +161,7 @@ def prepare(
         raise InputError(
             f'Need a short side from 2 and workers from 1: got {short_side}, {workers}.'
         )
-    poses = None if skeletons is None else Path(os.path.abspath(skeletons))
-    if poses and not poses.exists():
-        raise InputError(f'The skeletons {skeletons} do not exist. `msrf poses` makes them.')
+    wishes = Wishes(recipe, None if skeletons is None else Path(os.path.abspath(skeletons)))
     root = Path(os.path.abspath(videos))
     given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
     columns = {
@@ -195,7 +197,7 @@ def prepare(
             )
             drop_faulty(catalog, {file: ('unreadable', fault) for file, fault in faults.items()})
             _check_usable(catalog, root, renumber=False)
-        write_files(layout.folder, layout.texts(catalog, copies, poses))
+        write_files(layout.folder, layout.texts(catalog, copies, wishes))
     except OSError as error:
         raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error
     return _summary(catalog, layout, annotated)

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from mmengine.config import Config
 
+from ..errors import InputError
 from .shipped_configs import CONFIGS
 
+RECIPES = ('small', 'full')
 SMALL_DATASET = 2000  # training videos; with more, the whole network is worth training
 _HEADER = """\
 # Written by `msrf prepare` from {recipe}, whole, so that upgrades do not change it.
@@ -24,16 +27,32 @@ class Source(NamedTuple):
     length: int = 0
 
 
-def _recipes(official: str | None, training_videos: int, has_skeletons: bool) -> list[str]:
-    """The shipped configs to start from, each laid over the one before."""
-    if has_skeletons:
-        return ['two_stream_small.py']
-    if official == 'kinetics':
-        return ['msrf_k400.py']
-    if 0 < training_videos <= SMALL_DATASET:
-        return ['msrf_small.py']
-    # The paper's fine-tuning freezes BatchNorm, which suits a start from Kinetics but not ImageNet.
-    return ['msrf_ucf101.py', '_base_/from_imagenet.py']
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asks of the config. Without a recipe, the dataset's size chooses."""
+
+    recipe: str | None = None
+    skeletons: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.recipe not in (None, *RECIPES):
+            raise InputError(f'The recipe is {" or ".join(RECIPES)}, not {self.recipe!r}.')
+        if self.skeletons and not self.skeletons.exists():
+            raise InputError(
+                f'The skeletons {self.skeletons} do not exist. `msrf poses` makes them.'
+            )
+
+    def configs(self, official: str | None, training_videos: int) -> list[str]:
+        """The shipped configs to start from, each laid over the one before."""
+        is_small = official != 'kinetics' and 0 < training_videos <= SMALL_DATASET
+        if self.recipe == 'small' or (is_small and not self.recipe):
+            return ['two_stream_small.py' if self.skeletons else 'msrf_small.py']
+        if self.skeletons:
+            return ['msrf_two_stream_ucf101.py']
+        if official == 'kinetics':
+            return ['msrf_k400.py']
+        # The paper's fine-tuning freezes BatchNorm, which suits a start from Kinetics only.
+        return ['msrf_ucf101.py', '_base_/from_imagenet.py']
 
 
 def _as_text(config: Config) -> str:
@@ -46,16 +65,15 @@ def ready_config(
     classes: Sequence[str],
     sources: Mapping[str, Source],
     splits: Sequence[int],
-    skeletons: Path | None = None,
+    wishes: Wishes,
 ) -> str:
     """Return the config's text.
 
     Args:
         sources: For 'train', and for 'val' and 'test' where the dataset has them.
         splits: The numbers of the official splits, of which `sources` is the first.
-        skeletons: With these, the model has two streams.
     """
-    recipe, *layers = _recipes(official, sources['train'].length, skeletons is not None)
+    recipe, *layers = wishes.configs(official, sources['train'].length)
     config = Config.fromfile(CONFIGS / recipe)
     for layer in layers:
         config.merge_from_dict(Config.fromfile(CONFIGS / layer).to_dict())
@@ -71,7 +89,7 @@ def ready_config(
             ann_file=str(source.list_file),
             data_prefix=dict(video=str(source.videos)),
             metainfo=dict(classes=tuple(classes)),
-            **({'skeletons': str(skeletons)} if skeletons else {}),
+            **({'skeletons': str(wishes.skeletons)} if wishes.skeletons else {}),
         )
     # The recipe's own variables are spent, so editing them here would change nothing.
     spent = [key for key in config if key.endswith(('_pipeline', '_list', 'videos', 'skeletons'))]

@@ -10,7 +10,7 @@ from ..datasets.catalog import SUBSETS, Catalog
 from ..datasets.label_maps import format_label_map
 from ..datasets.lists import format_list
 from ..datasets.official import CLASS_COUNTS
-from .prepare_config import Source, ready_config
+from .prepare_config import Source, Wishes, ready_config
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,7 @@ class Layout:
     def paths(self, subsets: Iterable[str]) -> list[Path]:
         return [self.config, self.label_map, self.report, *map(self.list_file, subsets)]
 
-    def texts(
-        self, catalog: Catalog, copies: Mapping[str, str], skeletons: Path | None
-    ) -> dict[Path, str]:
+    def texts(self, catalog: Catalog, copies: Mapping[str, str], wishes: Wishes) -> dict[Path, str]:
         """Return every file's text. Any `copies` get lists too, and the config reads those."""
         numbers = {name: number for number, name in enumerate(catalog.classes)}
         texts, sources = {}, {}
@@ -74,15 +72,13 @@ class Layout:
         return texts | {
             self.label_map: format_label_map(catalog.classes),
             self.report: ''.join(f'{cause}: {video}\n' for cause, video in catalog.left_out),
-            self.config: self._config_text(catalog, sources, skeletons),
+            self.config: self._config_text(catalog, sources, wishes),
         }
 
-    def _config_text(
-        self, catalog: Catalog, sources: Mapping[str, Source], skeletons: Path | None
-    ) -> str:
+    def _config_text(self, catalog: Catalog, sources: Mapping[str, Source], wishes: Wishes) -> str:
         splits = sorted({int(subset[-1]) for subset in sources if 'split' in subset})
         ending = f'_split_{splits[0]}' if splits else ''
         first = {role: sources[role + ending] for role in SUBSETS if role + ending in sources}
         # Without training videos the config still tests, and training names the absent list.
         first.setdefault('train', Source(self.list_file('train' + ending), self.originals))
-        return ready_config(catalog.official, catalog.classes, first, splits, skeletons)
+        return ready_config(catalog.official, catalog.classes, first, splits, wishes)

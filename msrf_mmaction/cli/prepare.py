@@ -6,9 +6,10 @@ from collections import defaultdict
 from typing import Any
 
 from ..apis.prepare import PreparedData, prepare
+from ..apis.prepare_config import RECIPES, SMALL_DATASET
+from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
-examples:
   msrf prepare my_videos                       a folder for each class
   msrf prepare my_videos labels.csv            a table with the columns video and label
   msrf prepare my_videos --skeletons skeletons.pkl
@@ -20,14 +21,15 @@ _SHOWN = 5
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'prepare',
-        help='make lists and a config from videos',
+        run,
+        summary='make lists and a config from videos',
         description='Check the videos, and write lists, a label map and a config that is ready '
         'to train.\nThe videos are never changed.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
+        examples=_EXAMPLES,
+        api_defaults=True,
     )
     add = parser.add_argument
     add('videos', metavar='VIDEOS', help='the folder that holds the videos, at any depth')
@@ -40,6 +42,7 @@ def add_parser(commands: Any) -> None:
     add('--out', metavar='FOLDER', help="where to write (default: data/<the dataset's name>)")
     add('--label-map', metavar='FILE', help='every class, one on each line, in label order')
     add('--skeletons', metavar='FILE', help='poses from `msrf poses`, for a two-stream config')
+    add('--recipe', choices=RECIPES, help=f'default: small up to {SMALL_DATASET:,} training videos')
     add('--renumber', action='store_true', help='number only the classes that have videos')
     add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
     add = parser.add_argument_group('your own dataset').add_argument
@@ -51,7 +54,6 @@ def add_parser(commands: Any) -> None:
     add = parser.add_argument_group('faster training').add_argument
     add('--repack', action='store_true', help='write small copies that decode quickly; resumes')
     add('--short-side', type=int, metavar='PIXELS', help='size of the copies (default: 256)')
-    parser.set_defaults(run=run)
 
 
 def _some(names: tuple[str, ...]) -> str:
@@ -78,9 +80,8 @@ def describe(data: PreparedData) -> str:
     lines.append(
         f'Next: msrf train {config}' if can_train else f'Next: msrf test {config} CHECKPOINT'
     )
-    return '\n'.join(lines).encode(errors='backslashreplace').decode()
+    return '\n'.join(lines)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(arguments).items() if name != 'run'}
-    print(describe(prepare(**options)))
+    print(describe(prepare(**given_options(arguments))))

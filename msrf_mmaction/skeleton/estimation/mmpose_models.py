@@ -16,6 +16,7 @@ from mmengine.runner import CheckpointLoader
 from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
 from ...errors import InputError
+from ...state_dicts import weights_in
 from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, in_bgr, surest
 
 # The other one-stage heads, such as DEKR's and CID's, insist on one frame at a time.
@@ -43,7 +44,7 @@ def _load_weights(model: torch.nn.Module, checkpoint: str, config: Path) -> None
         content = CheckpointLoader.load_checkpoint(checkpoint, 'cpu', logger='silent')
     except OSError as error:
         raise InputError(f'{checkpoint} cannot be read: {error}') from error
-    state = content.get('state_dict', content)
+    state = weights_in(content, checkpoint)
     consume_prefix_in_state_dict_if_present(state, 'module.')
     misfit = f'{checkpoint} does not fit {config}'
     try:
