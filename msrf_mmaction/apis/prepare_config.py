@@ -44,7 +44,7 @@ class Wishes:
 
     def configs(self, official: str | None, training_videos: int) -> list[str]:
         """The shipped configs to start from, each laid over the one before."""
-        is_small = official != 'kinetics' and 0 < training_videos <= SMALL_DATASET
+        is_small = official != 'kinetics' and training_videos <= SMALL_DATASET
         if self.recipe == 'small' or (is_small and not self.recipe):
             return ['two_stream_small.py' if self.skeletons else 'msrf_small.py']
         if self.skeletons:
@@ -73,7 +73,9 @@ def ready_config(
         sources: For 'train', and for 'val' and 'test' where the dataset has them.
         splits: The numbers of the official splits, of which `sources` is the first.
     """
-    recipe, *layers = wishes.configs(official, sources['train'].length)
+    # A list that only tests then gets the network which one like it would have trained.
+    length = sources['train'].length or max(source.length for source in sources.values())
+    recipe, *layers = wishes.configs(official, length)
     config = Config.fromfile(CONFIGS / recipe)
     for layer in layers:
         config.merge_from_dict(Config.fromfile(CONFIGS / layer).to_dict())

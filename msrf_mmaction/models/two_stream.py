@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from .dilated3d import Dilated3D
+from .msrf_resnet import MSRFP3DResNet
 
 STREAMS = ('rgb', 'skeleton')
 
@@ -89,7 +90,10 @@ def _as_clips(features: Any, count: int) -> Any:
 
 def _run_stream(stream: nn.Module, clips: Tensor) -> Any:
     if not _takes_images(stream):
-        return stream(clips.contiguous())
+        # Ours choose their own layout, and stock backbones call `view`.
+        return stream(
+            clips if isinstance(stream, Dilated3D | MSRFP3DResNet) else clips.contiguous()
+        )
     count, _, frames = clips.shape[:3]
     # TSM and its kin find the clips in a batch by this number, and would mix different videos.
     if (segments := getattr(stream, 'num_segments', frames)) != frames:

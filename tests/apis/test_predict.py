@@ -143,7 +143,7 @@ def test_class_folders_become_named_predictions(figures, tmp_path, monkeypatch, 
     main(['prepare', 'phone', '--workers', '1'])
     small = [
         *('model.backbone.pretrained=None', 'model.backbone.base_channels=4'),
-        *('model.backbone.stage_blocks=(1,1,1,1)', 'model.cls_head.in_channels=128'),
+        *('model.backbone.stage_blocks=(1,1,1)', 'model.cls_head.in_channels=64'),
         *('train_cfg.max_epochs=1', 'train_dataloader.num_workers=0', 'train_cfg.val_begin=9'),
         'val_dataloader.num_workers=0',
     ]

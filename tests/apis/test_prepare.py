@@ -282,7 +282,7 @@ def test_ucf101_as_plain_folders_is_split_by_recording(real_data):
 
 def test_ready_configs_train_and_test():
     two_classes()
-    small = ['model.backbone.base_channels=4', 'model.cls_head.in_channels=128']
+    small = ['model.backbone.base_channels=4', 'model.cls_head.in_channels=64']
     small += ['model.backbone.type=ResNet3dSlowOnly', 'model.backbone.pretrained=None']
 
     def run(command, data, *more):
