@@ -1,5 +1,6 @@
 """MSRFNet's backbone."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -7,12 +8,14 @@ from typing import Any, ClassVar
 import torch
 from mmaction.models.backbones import ResNet3dSlowOnly
 from mmaction.registry import MODELS
+from mmengine.logging import print_log
 from mmengine.runner import load_checkpoint
 from torch import Tensor, nn
 
 from ..errors import InputError
 from ..ops.cpu import convolution
 from ..ops.cpu.memory import tiles
+from ..ops.gpu import convolution as gpu_convolution
 from .blocks import FusedBlock, MSRFBasicBlock, MSRFBottleneck
 from .fused_layers import is_watched, run_layer
 from .multi_scale_conv import FUSIONS, MultiScaleConv3d
@@ -36,6 +39,7 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         scales: The dilations, multiplied by each stage's own `dilations`. (1,) is the baseline.
         fusion: 'sum' adds the scales, as in the paper. 'learned' weighs each scale and channel.
         fast: Use the fast path on a CPU. Without it, only torch's own operators run.
+        triton: On a GPU, run the scales as one Triton kernel instead of a convolution each.
         **kwargs: Any argument of `ResNet3dSlowOnly`.
     """
 
@@ -50,10 +54,14 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         fusion: str = 'learned',
         *,
         fast: bool = True,
+        triton: bool = False,
         **kwargs: Any,
     ) -> None:
         if fusion not in FUSIONS:
             raise InputError(f"fusion must be 'learned' or 'sum', not {fusion!r}.")
+        if triton and (obstacle := gpu_convolution.obstacle()):
+            # No refusal: a checkpoint carries its config to machines of every kind.
+            print_log(f'triton=True has no effect, since {obstacle}.', 'current', logging.WARNING)
         super().__init__(**kwargs)
         if not isinstance(self.conv1.conv, nn.Conv3d) or self.conv1.conv.padding_mode != 'zeros':
             raise InputError(
@@ -63,7 +71,7 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         for stage in self.res_layers:
             for block in getattr(self, stage):
                 block.fast = fast
-                block.conv2.conv = MultiScaleConv3d(block.conv2.conv, self.scales, fusion, fast)
+                block.conv2.conv = MultiScaleConv3d(block.conv2.conv, self.scales, fusion, fast, triton)
         # Stored so, a kernel is the matrix that the CPU path needs, and what cuDNN prefers.
         self.to(memory_format=torch.channels_last_3d)
         # Optimisers and DDP are built before the first `train()`, and must know what is frozen.

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ..errors import InputError
 from ..ops.cpu import convolution
 from ..ops.definition import Geometry, convolve_per_scale
+from ..ops.gpu import convolution as gpu_convolution
 
 FUSIONS = ('learned', 'sum')
 
@@ -33,7 +34,7 @@ class MultiScaleConv3d(nn.Conv3d):
 
     scale_weights: nn.Parameter | None
 
-    def __init__(self, plain: Any, scales: tuple[int, ...], fusion: str, fast: bool = True) -> None:
+    def __init__(self, plain: Any, scales: tuple[int, ...], fusion: str, fast: bool = True, triton: bool = False) -> None:
         super().__init__(
             plain.in_channels,
             plain.out_channels,
@@ -46,6 +47,8 @@ class MultiScaleConv3d(nn.Conv3d):
         )
         self.weight = plain.weight
         self.scales, self.fusion, self.fast = scales, fusion, fast
+        # One scale leaves nothing to fold, and is what cuDNN is made for.
+        self.triton = triton and len(scales) > 1 and gpu_convolution.obstacle() is None
         dilations = tuple(scale * plain.dilation[1] for scale in scales)
         self.geometry = Geometry(plain.kernel_size, plain.stride, dilations)
         is_weighted = fusion == 'learned' and len(scales) > 1
@@ -62,6 +65,8 @@ class MultiScaleConv3d(nn.Conv3d):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         if self.fast and convolution.accepts(input, weight):
             out = convolution.convolve(input, weight, self.scale_weights, self.geometry)
+        elif self.fast and self.triton and gpu_convolution.accepts(input, weight, self.geometry):
+            out = gpu_convolution.convolve(input, weight, self.scale_weights, self.geometry)
         else:
             out = convolve_per_scale(input, weight, self.scale_weights, self.geometry)
         return out if bias is None else out + bias.view(-1, 1, 1, 1).to(out.dtype)

@@ -1,1 +1,1 @@
-"""Convolution and normalisation: definitions, and fast paths for the CPU."""
+"""Convolution and normalisation: definitions, and fast paths."""

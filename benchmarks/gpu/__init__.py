@@ -1,0 +1,1 @@
+"""Checks and times everything that concerns a GPU: `python -m benchmarks.gpu`."""

@@ -1,0 +1,116 @@
+"""What the compiler makes of the kernels. It needs no GPU.
+
+python -m benchmarks.gpu.binaries    # every tiling of every layer of ResNet-50, for A100 and H100
+"""
+
+import argparse
+import itertools
+import re
+import subprocess
+import tempfile
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+from unittest import mock
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.runtime import JITFunction
+
+from msrf_mmaction.ops.gpu import launches, tuning
+
+from .layers import RESNET_50, TYPES, Layer, using
+
+SHARED_BYTES = {80: 163 * 1024, 86: 99 * 1024, 89: 99 * 1024, 90: 227 * 1024}
+"""What one program may have, by compute capability."""
+
+
+class Binary(NamedTuple):
+    kernel: str
+    tiling: tuning.Tiling
+    registers: int
+    spilled_bytes: int
+    shared_bytes: int
+    product: str
+    """The tensor cores' instruction, if they are used."""
+    has_wide_loads: bool
+    """Whether activations are loaded 16 bytes at a time."""
+
+
+def _inspect(compiled: Any, tiling: tuning.Tiling) -> Binary:
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(compiled.asm['cubin'])
+        file.flush()
+        command = [triton.knobs.nvidia.cuobjdump.path, '--dump-resource-usage', file.name]
+        usage = dict(re.findall(r'(\w+):(\d+)', subprocess.check_output(command, text=True)))
+    ptx = compiled.asm['ptx']
+    product = re.search(r'wgmma\.mma_async|mma\.sync', ptx)
+    is_wide = re.search(r'ld\.global\S*\.v4\.b32|cp\.async\.cg', ptx)
+    return Binary(
+        compiled.name,
+        tiling,
+        int(usage['REG']),
+        int(usage['STACK']),
+        compiled.metadata.shared,
+        product[0] if product else '',
+        bool(is_wide) and not re.search(r'ld\.global\S*\.b16', ptx),
+    )
+
+
+def compile_layer(
+    layer: Layer, kind: str, fusion: str, capability: int, which: slice = slice(None)
+) -> list[Binary]:
+    """Go through the real launches as far as the binary, for `which` of each kernel's tilings."""
+    card = SimpleNamespace(
+        get_current_device=lambda: f'sm_{capability}',
+        get_current_stream=lambda device: None,
+        get_current_target=lambda: GPUTarget('cuda', capability, 32),
+    )
+    binaries, compiled, launch = [], [], JITFunction.run
+
+    def only_compile(kernel: JITFunction, *arguments: Any, **options: Any) -> None:
+        compiled.append(launch(kernel, *arguments, **options | {'warmup': True}))
+
+    def try_each(run: Any, candidates: Any, key: Any) -> None:
+        for tiling in candidates[which]:
+            run(tiling)
+            binaries.append(_inspect(compiled.pop(), tiling))
+
+    x, weight, mix, grad = layer.operands(24, TYPES[kind], fusion, 'meta')
+    with (
+        using(kind),
+        mock.patch('triton.runtime.jit.driver', SimpleNamespace(active=card)),
+        mock.patch.object(JITFunction, 'run', only_compile),
+        mock.patch.object(tuning, 'run_fastest', try_each),
+        mock.patch.object(tuning, 'multiprocessors', lambda: 108),
+    ):
+        launches.forward(x, weight, mix, layer.geometry, grad)
+        launches.input_gradients(grad, x, weight, mix, layer.geometry, x, torch.empty(0))
+        launches.weight_gradient(grad, x, mix, layer.geometry, weight)
+    return binaries
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--layers', nargs='+', default=RESNET_50, choices=RESNET_50)
+    parser.add_argument('--types', nargs='+', default=['bf16'], choices=TYPES)
+    parser.add_argument('--fusions', nargs='+', default=['learned'], choices=['learned', 'sum'])
+    parser.add_argument('--cards', nargs='+', default=[80, 90], type=int, choices=SHARED_BYTES)
+    args = parser.parse_args()
+    for name, kind, fusion, card in itertools.product(
+        args.layers, args.types, args.fusions, args.cards
+    ):
+        print(f'\n{name}, {kind}, {fusion}, sm_{card}')
+        for binary in compile_layer(RESNET_50[name], kind, fusion, card):
+            fits = binary.shared_bytes <= SHARED_BYTES[card]
+            print(
+                f'  {binary.kernel:16}{tuple(binary.tiling)!s:28}{binary.registers:4} registers, '
+                f'{binary.spilled_bytes} bytes spilled, {binary.shared_bytes // 1024} KiB shared'
+                f'{"" if fits else " (too much)"}, {binary.product or "no tensor cores"}, '
+                f'{"wide" if binary.has_wide_loads else "narrow"} loads',
+                flush=True,
+            )
+
+
+if __name__ == '__main__':
+    main()

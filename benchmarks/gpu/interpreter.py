@@ -1,0 +1,80 @@
+"""A CPU standing in for a GPU: the networks take their GPU path, and Triton interprets the kernels.
+
+TRITON_INTERPRET would hold for the whole process, and from before Triton's import. Triton's
+interpreter also computes on the bits of bfloat16 as if they were integers, which is mended here.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+import triton.language as tl
+from triton.runtime import JITFunction, interpreter
+from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+
+from msrf_mmaction.ops.cpu import convolution as cpu
+from msrf_mmaction.ops.gpu import convolution as gpu
+from msrf_mmaction.ops.gpu import kernels, tuning
+
+_interpreted = cache(interpreter.InterpretedFunction)
+
+
+def _widened(value: Any) -> Any:
+    if isinstance(value, TensorHandle) and value.dtype.scalar == tl.bfloat16:
+        return TensorHandle((value.data.astype(np.uint32) << 16).view(np.float32), tl.float32)
+    return value
+
+
+def _rounded(value: TensorHandle) -> TensorHandle:
+    bits = torch.tensor(value.data).bfloat16().view(torch.uint16)
+    return TensorHandle(bits.numpy(), tl.bfloat16)
+
+
+def _through_float32(name: str, result_type: Callable[..., Any]) -> Any:
+    original = getattr(InterpreterBuilder, name)
+
+    def method(builder: Any, *arguments: Any) -> TensorHandle:
+        wide = [_widened(argument) for argument in arguments]
+        if result_type(*arguments).scalar != tl.bfloat16:
+            return original(builder, *wide)
+        return _rounded(wide[0] if name == 'cast_impl' else original(builder, *wide))
+
+    return mock.patch.object(InterpreterBuilder, name, method)
+
+
+def _launch(kernel: JITFunction, *arguments: Any, **options: Any) -> None:
+    for_the_standard_library = interpreter._patch_lang(tl.zeros.fn)
+    try:
+        _interpreted(kernel.fn).run(*arguments, **options)
+    finally:
+        for_the_standard_library.restore()
+
+
+def _call(function: JITFunction, *arguments: Any, **options: Any) -> Any:
+    if function is kernels._finished:  # a copy in assembly, which the interpreter cannot read
+        return arguments[0]
+    return _interpreted(function.fn).rewrite()(*arguments, **options)
+
+
+@contextmanager
+def interpreted_gpu() -> Iterator[None]:
+    patches = (
+        mock.patch.object(JITFunction, 'run', _launch),
+        mock.patch.object(JITFunction, '__call__', _call),
+        _through_float32('cast_impl', lambda value, to: to),
+        _through_float32('binary_op', lambda left, *_: left.dtype),
+        _through_float32('create_dot', lambda left, right, total, *_: total.dtype),
+        mock.patch.object(cpu, 'accepts', lambda *_: False),
+        mock.patch.object(gpu, 'obstacle', lambda: None),
+        mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
+        mock.patch.object(tuning, 'multiprocessors', lambda: 4),
+        mock.patch.object(tuning, 'do_bench', lambda run, **_: 0.0),
+    )
+    with ExitStack() as stack:
+        for patch in patches:
+            stack.enter_context(patch)
+        yield

@@ -1,0 +1,1 @@
+"""The folded convolution in Triton. Only `convolution` can be imported where Triton is missing."""

@@ -1,0 +1,137 @@
+"""The Triton convolution as torch operators, for autograd, autocast and `torch.compile`."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..definition import Geometry
+
+_DEVICE_TYPE = 'cuda'
+_DTYPES = (torch.float32, torch.bfloat16, torch.float16)
+_CHANNELS_LAST = torch.channels_last_3d
+
+
+def obstacle() -> str | None:
+    """Why the kernel cannot run on this machine, if it cannot."""
+    if not torch.cuda.is_available() or torch.version.hip:
+        return 'there is no NVIDIA GPU'
+    if torch.cuda.get_device_capability() < (8, 0):
+        return 'the GPU is older than compute capability 8.0'
+    return None if find_spec('triton') else 'Triton is not installed'
+
+
+def accepts(x: Tensor, weight: Tensor, geometry: Geometry) -> bool:
+    """Whether the kernel can take these. What is wrong is left for torch's convolution to name."""
+    return (
+        x.device.type == _DEVICE_TYPE
+        and not torch.jit.is_tracing()
+        and not torch._C._are_functorch_transforms_active()
+        and geometry.kernel[1:] == (3, 3)
+        and x.dim() == 5
+        and x.numel() > 0
+        and x.shape[1] == weight.shape[1]
+        and x.device == weight.device
+        and x.dtype in _DTYPES
+        and weight.dtype in _DTYPES
+    )
+
+
+def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
+    """Equal `convolve_per_scale`, gradients included.
+
+    Autocast decides the type of `x` alone. The operator casts the kernel itself, so that the
+    gradients of float32 parameters are never rounded to 16 bits.
+    """
+    if torch.is_autocast_enabled(x.device.type):
+        x = x.to(torch.get_autocast_dtype(x.device.type))
+    x = x.contiguous(memory_format=_CHANNELS_LAST)
+    stride, dilations = list(geometry.stride), list(geometry.dilations)
+    return _convolve(x, weight, scale_weights, stride, dilations, geometry.time_dilation)
+
+
+def _geometry(weight: Tensor, stride: list[int], dilations: list[int], in_time: int) -> Geometry:
+    taps_t, taps_h, taps_w = weight.shape[2:]
+    step_t, step_h, step_w = stride
+    return Geometry((taps_t, taps_h, taps_w), (step_t, step_h, step_w), tuple(dilations), in_time)
+
+
+def _new_output(x: Tensor, weight: Tensor, scale_weights: Tensor | None, *taps: Any) -> Tensor:
+    shape = (x.shape[0], weight.shape[0], *_geometry(weight, *taps).output_size(x.shape[2:]))
+    return torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=_CHANNELS_LAST)
+
+
+@torch.library.custom_op('msrf::multi_scale_conv', mutates_args=())
+def _convolve(
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: Tensor | None,
+    stride: list[int],
+    dilations: list[int],
+    time_dilation: int,
+) -> Tensor:
+    from . import launches
+
+    out = _new_output(x, weight, scale_weights, stride, dilations, time_dilation)
+    x = x.contiguous(memory_format=_CHANNELS_LAST)  # a compiler may choose another layout
+    geometry = _geometry(weight, stride, dilations, time_dilation)
+    launches.forward(x, weight, scale_weights, geometry, out)
+    return out
+
+
+def _new_gradients(
+    grad: Tensor, x: Tensor, weight: Tensor, scale_weights: Tensor | None, needs: list[bool], *_: Any
+) -> tuple[Tensor, Tensor, Tensor]:
+    """An operator cannot return None, so an empty tensor stands for a gradient not computed."""
+    needs_x, needs_weight, needs_scale_weights = needs
+    return (
+        torch.empty_like(x, memory_format=_CHANNELS_LAST)
+        if needs_x or needs_scale_weights
+        else x.new_empty(0),
+        torch.empty_like(weight) if needs_weight else x.new_empty(0),  # DDP wants its strides
+        torch.empty_like(scale_weights)
+        if needs_scale_weights and scale_weights is not None
+        else x.new_empty(0),
+    )
+
+
+@torch.library.custom_op('msrf::multi_scale_conv_backward', mutates_args=())
+def _gradients(
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: Tensor | None,
+    needs: list[bool],
+    stride: list[int],
+    dilations: list[int],
+    time_dilation: int,
+) -> tuple[Tensor, Tensor, Tensor]:
+    from . import launches
+
+    grad_x, grad_weight, grad_mix = _new_gradients(grad, x, weight, scale_weights, needs)
+    grad, x = (tensor.contiguous(memory_format=_CHANNELS_LAST) for tensor in (grad, x))
+    geometry = _geometry(weight, stride, dilations, time_dilation)
+    if grad_x.numel():
+        with torch.autocast(x.device.type, enabled=False):
+            launches.input_gradients(grad, x, weight, scale_weights, geometry, grad_x, grad_mix)
+    if grad_weight.numel():
+        launches.weight_gradient(grad, x, scale_weights, geometry, grad_weight)
+    return grad_x, grad_weight, grad_mix
+
+
+def _save(ctx: Any, inputs: tuple, output: Tensor) -> None:
+    ctx.save_for_backward(*inputs[:3])
+    ctx.taps = inputs[3:]
+
+
+def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    needs = list(ctx.needs_input_grad[:3])
+    gradients = _gradients(grad, *ctx.saved_tensors, needs, *ctx.taps)
+    wanted = (value if needed else None for value, needed in zip(gradients, needs, strict=True))
+    return *wanted, None, None, None
+
+
+_convolve.register_fake(_new_output)
+_convolve.register_autograd(_backward, setup_context=_save)
+_gradients.register_fake(_new_gradients)

@@ -1,0 +1,147 @@
+"""Launching the kernels. Activations are dense and channels-last; weights may be anything."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+import triton.language as tl
+from torch import Tensor
+from triton import cdiv
+
+from ..definition import Geometry
+from . import kernels, tuning
+from .tuning import Tiling
+
+_NARROW_OFFSETS_BELOW = 2**30
+"""Elements. Half of what 32 bits can count, since a tap's shift is added to its pixel's offset."""
+_WARPS_PER_MULTIPROCESSOR = 16
+
+
+def forward(x: Tensor, weight: Tensor, mix: Tensor | None, geometry: Geometry, out: Tensor) -> None:
+    weight, mix, pixels = _packed(weight, x.dtype), _cast(mix, x.dtype), _pixels(out)
+
+    def run(kernel: Any, tiling: Tiling) -> None:
+        programs = cdiv(pixels, tiling.pixels) * cdiv(out.shape[1], tiling.outs)
+        kernel((programs,), x, weight, mix, out, pixels)
+
+    _tuned(run, kernels.folded_product, x, out, mix, geometry)
+
+
+def input_gradients(
+    grad: Tensor, x: Tensor, weight: Tensor, mix: Tensor | None, geometry: Geometry, grad_x: Tensor, grad_mix: Tensor
+) -> None:
+    """Write `grad_x`, and `grad_mix` unless it is empty."""
+    transposed = weight.transpose(0, 1)
+    if mix is None and geometry.stride == (1, 1, 1):
+        # The gradient folds as the input does, with every tap mirrored.
+        dilations = tuple(-dilation for dilation in geometry.dilations)
+        mirrored = replace(geometry, dilations=dilations, time_dilation=-geometry.time_dilation)
+        forward(grad, transposed, None, mirrored, grad_x)
+        return
+    mix, pixels = _cast(mix, torch.float32), _pixels(grad)
+
+    def run(kernel: Any, tiling: Tiling) -> None:
+        count = cdiv(pixels, tiling.pixels) * math.prod(geometry.stride)
+        parts = None if mix is None else mix.new_empty(count, *mix.shape)
+        programs = count * cdiv(x.shape[1], tiling.ins)
+        if tiling.outs:
+            factors = grad, _packed(transposed, x.dtype)
+        else:
+            factors = _times_each_tap(grad, weight), None
+        kernel((programs,), *factors, mix, x, grad_x, parts, pixels)
+        if parts is not None and grad_mix.numel():
+            _add_up(parts, grad_mix)
+
+    _tuned(run, kernels.input_gradient, x, grad, mix, geometry)
+
+
+def _times_each_tap(grad: Tensor, weight: Tensor) -> Tensor:
+    """The gradient of the fold. As a convolution, the product follows cuDNN's TF32 switch."""
+    matrix = weight.permute(2, 3, 4, 1, 0).to(grad.dtype, memory_format=torch.contiguous_format)
+    product = F.conv3d(grad, matrix.reshape(-1, len(weight), 1, 1, 1))
+    return product.contiguous(memory_format=torch.channels_last_3d)
+
+
+def weight_gradient(grad: Tensor, x: Tensor, mix: Tensor | None, geometry: Geometry, grad_weight: Tensor) -> None:
+    mix, pixels, ins, outs = _cast(mix, x.dtype), _pixels(grad), x.shape[1], grad.shape[1]
+
+    def run(kernel: Any, tiling: Tiling) -> None:
+        # A kernel has too few tiles to occupy a card, so several programs share each one's pixels.
+        tiles = 3 * geometry.kernel[0] * cdiv(ins, tiling.ins) * cdiv(outs, tiling.outs)
+        room = tuning.multiprocessors() * _WARPS_PER_MULTIPROCESSOR // tiling.warps
+        steps = cdiv(pixels, tiling.pixels * max(1, room // tiles))
+        count = cdiv(pixels, tiling.pixels * steps)
+        parts = x.new_empty(count, outs, *geometry.kernel, ins, dtype=torch.float32)
+        kernel((tiles, count), grad, x, mix, parts, pixels, steps)
+        _add_up(parts, grad_weight.permute(0, 2, 3, 4, 1))
+
+    _tuned(run, kernels.weight_gradient, x, grad, mix, geometry)
+
+
+def _tuned(
+    run: Callable[[Any, Tiling], None],
+    kernel: Any,
+    x: Tensor,
+    out: Tensor,
+    mix: Tensor | None,
+    geometry: Geometry,
+) -> None:
+    """Call `run` with the best tiling, and with `kernel` bound to its compile-time arguments."""
+    precision = 'tf32' if x.dtype == torch.float32 and _allows_tf32() else 'ieee'
+    fold = _pixels(out) * math.prod(geometry.kernel) * x.shape[1]
+    is_narrow = max(x.numel(), out.numel(), fold) < _NARROW_OFFSETS_BELOW
+    layer = {
+        'SIZE': tuple(x.shape[2:]),
+        'OUT_SIZE': tuple(out.shape[2:]),
+        'STRIDE': geometry.stride,
+        'CHANNELS': x.shape[1],
+        'OUT_CHANNELS': out.shape[1],
+        'DILATIONS': geometry.dilations,
+        'TIME_TAPS': geometry.kernel[0],
+        'TIME_DILATION': geometry.time_dilation,
+        'INDEX': tl.int32 if is_narrow else tl.int64,
+        'PRECISION': precision,
+    }
+
+    def run_with(tiling: Tiling) -> None:
+        def launch(grid: tuple[int, ...], *arguments: Any) -> None:
+            blocks = {'PIXELS': tiling.pixels, 'INS': tiling.ins, 'OUTS': tiling.outs}
+            options = {'num_warps': tiling.warps, 'num_stages': tiling.stages, 'maxnreg': tiling.registers}
+            kernel[grid](*arguments, **layer, **blocks, PREFETCHED=tiling.stages > 1, **options)
+
+        run(launch, tiling)
+
+    candidates = tuning.tilings(kernel.__name__, x.shape[1], out.shape[1], x.itemsize, precision)
+    key = (kernel.__name__, x.device, x.dtype, mix is None, *layer.values())
+    with torch.cuda.device_of(x):  # Triton launches on the current device
+        tuning.run_fastest(run_with, candidates, key)
+
+
+def _allows_tf32() -> bool:
+    # From torch 2.9, reading `allow_tf32` raises once the newer switches have been set.
+    if convolutions := getattr(torch.backends.cudnn, 'conv', None):
+        return convolutions.fp32_precision == 'tf32'
+    return torch.backends.cudnn.allow_tf32
+
+
+def _add_up(parts: Tensor, out: Tensor) -> None:
+    if out.dtype == parts.dtype:
+        torch.sum(parts, 0, out=out)
+    else:  # `sum` would round each part first
+        out.copy_(parts.sum(0))
+
+
+def _pixels(activation: Tensor) -> int:
+    return activation.numel() // activation.shape[1]
+
+
+def _packed(weight: Tensor, dtype: torch.dtype) -> Tensor:
+    layout = torch.channels_last_3d
+    return weight.to(dtype, memory_format=layout).contiguous(memory_format=layout)
+
+
+def _cast(mix: Tensor | None, dtype: torch.dtype) -> Tensor | None:
+    return None if mix is None else mix.to(dtype).contiguous()
