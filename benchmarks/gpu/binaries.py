@@ -29,7 +29,8 @@ class Binary(NamedTuple):
     kernel: str
     tiling: tuning.Tiling
     registers: int
-    spilled_bytes: int
+    spills: int
+    """Instructions that store a register to local memory."""
     shared_bytes: int
     product: str
     """The tensor cores' instruction, if they are used."""
@@ -37,12 +38,18 @@ class Binary(NamedTuple):
     """Whether activations are loaded 16 bytes at a time."""
 
 
+def _output(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+
+
 def _inspect(compiled: Any, tiling: tuning.Tiling) -> Binary:
+    tools = triton.knobs.nvidia
     with tempfile.NamedTemporaryFile() as file:
         file.write(compiled.asm['cubin'])
         file.flush()
-        command = [triton.knobs.nvidia.cuobjdump.path, '--dump-resource-usage', file.name]
-        usage = dict(re.findall(r'(\w+):(\d+)', subprocess.check_output(command, text=True)))
+        report = _output(tools.cuobjdump.path, '--dump-resource-usage', file.name)
+        usage = dict(re.findall(r'(\w+):(\d+)', report))
+        code = _output(tools.nvdisasm.path, file.name) if int(usage['STACK']) else ''
     ptx = compiled.asm['ptx']
     product = re.search(r'wgmma\.mma_async|mma\.sync', ptx)
     is_wide = re.search(r'ld\.global\S*\.v4\.b32|cp\.async\.cg', ptx)
@@ -50,7 +57,7 @@ def _inspect(compiled: Any, tiling: tuning.Tiling) -> Binary:
         compiled.name,
         tiling,
         int(usage['REG']),
-        int(usage['STACK']),
+        code.count(' STL'),
         compiled.metadata.shared,
         product[0] if product else '',
         bool(is_wide) and not re.search(r'ld\.global\S*\.b16', ptx),
@@ -82,7 +89,7 @@ def compile_layer(
         mock.patch('triton.runtime.jit.driver', SimpleNamespace(active=card)),
         mock.patch.object(JITFunction, 'run', only_compile),
         mock.patch.object(tuning, 'run_fastest', try_each),
-        mock.patch.object(tuning, 'multiprocessors', lambda: 108),
+        mock.patch.object(tuning, 'multiprocessors', return_value=108),
     ):
         launches.forward(x, weight, mix, layer.geometry, grad)
         launches.input_gradients(grad, x, weight, mix, layer.geometry, x, torch.empty(0))
@@ -105,7 +112,7 @@ def main() -> None:
             fits = binary.shared_bytes <= SHARED_BYTES[card]
             print(
                 f'  {binary.kernel:16}{tuple(binary.tiling)!s:28}{binary.registers:4} registers, '
-                f'{binary.spilled_bytes} bytes spilled, {binary.shared_bytes // 1024} KiB shared'
+                f'{binary.spills} spills, {binary.shared_bytes // 1024} KiB shared'
                 f'{"" if fits else " (too much)"}, {binary.product or "no tensor cores"}, '
                 f'{"wide" if binary.has_wide_loads else "narrow"} loads',
                 flush=True,

@@ -4,8 +4,10 @@ TRITON_INTERPRET would hold for the whole process, and from before Triton's impo
 interpreter also computes on the bits of bfloat16 as if they were integers, which is mended here.
 """
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any
 from unittest import mock
@@ -60,19 +62,44 @@ def _call(function: JITFunction, *arguments: Any, **options: Any) -> Any:
     return _interpreted(function.fn).rewrite()(*arguments, **options)
 
 
+def _refuse(*operands: Any) -> bool:
+    return False  # `torch.compile` could not trace a mock
+
+
+class _HostEvent:
+    def __init__(self, enable_timing: bool) -> None:
+        self.milliseconds = 0.0
+
+    def record(self) -> None:
+        self.milliseconds = 1000 * time.perf_counter()
+
+    def elapsed_time(self, later: '_HostEvent') -> float:
+        return later.milliseconds - self.milliseconds
+
+
+def host_clock() -> AbstractContextManager:
+    """CUDA's waiting and timing, for code that runs on the host."""
+    return mock.patch.multiple(
+        torch.cuda, Event=_HostEvent, synchronize=lambda: None, _sleep=lambda cycles: None
+    )
+
+
 @contextmanager
 def interpreted_gpu() -> Iterator[None]:
+    builder = interpreter.interpreter_builder
     patches = (
+        # Its checks are slow, and are ignored outside Triton's debug mode.
+        mock.patch.object(builder, 'options', replace(builder.options, sanitize_overflow=False)),
         mock.patch.object(JITFunction, 'run', _launch),
         mock.patch.object(JITFunction, '__call__', _call),
         _through_float32('cast_impl', lambda value, to: to),
         _through_float32('binary_op', lambda left, *_: left.dtype),
         _through_float32('create_dot', lambda left, right, total, *_: total.dtype),
-        mock.patch.object(cpu, 'accepts', lambda *_: False),
-        mock.patch.object(gpu, 'obstacle', lambda: None),
+        mock.patch.object(cpu, 'accepts', _refuse),
+        mock.patch.object(gpu, 'obstacle', return_value=None),
         mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
-        mock.patch.object(tuning, 'multiprocessors', lambda: 4),
-        mock.patch.object(tuning, 'do_bench', lambda run, **_: 0.0),
+        mock.patch.object(tuning, 'multiprocessors', return_value=4),
+        mock.patch.object(tuning, 'do_bench', return_value=0.0),
     )
     with ExitStack() as stack:
         for patch in patches:

@@ -16,8 +16,9 @@ from mmengine.device import get_device
 from .. import upstream
 from ..installation import Finding, check_packages, describe, installed
 from ..models.multi_scale_conv import MultiScaleConv3d
-from ..ops.cpu import convolution, threads
+from ..ops.cpu import threads
 from ..ops.definition import convolve_per_scale
+from ..ops.gpu import convolution as gpu_convolution
 from ..video import check_video
 from ..video.writer import write_video
 
@@ -76,24 +77,38 @@ def _why_no_gpu() -> Finding:
     )
 
 
+def _trial(name: str, device: str, path: str, advice: str, triton: bool = False) -> Finding:
+    plain = torch.nn.Conv3d(16, 16, (1, 3, 3), padding=(0, 1, 1), bias=False)
+    layer = MultiScaleConv3d(plain, (1, 2, 3), 'learned', triton=triton).requires_grad_(False)
+    x = torch.randn(1, 16, 2, 9, 9)
+    expected = convolve_per_scale(x, layer.weight, layer.scale_weights, layer.geometry)
+    error = float((layer.to(device)(x.to(device)).cpu() - expected).norm() / expected.norm())
+    detail = f'{path}; a trial is within {error:.0e} of the definition'
+    if error < (1e-4 if device == 'cpu' else 1e-2):  # a GPU may multiply in TF32
+        return Finding(name, detail)
+    return Finding(name, detail, 'FAULT', advice)
+
+
+def _triton_kernel() -> Finding:
+    option = 'model.backbone.triton=True'
+    if obstacle := gpu_convolution.obstacle():
+        return Finding('Triton kernel', f'{option} has no effect, since {obstacle}')
+    path, advice = f'used only with {option}', f'Do not set {option}.'
+    try:
+        return _trial('Triton kernel', get_device(), path, advice, triton=True)
+    except Exception as error:  # such as a missing C compiler, which no default needs
+        return Finding('Triton kernel', f'{path}; {describe(error)}', 'note', advice)
+
+
 def _convolution() -> Iterator[Finding]:
     for device in dict.fromkeys(['cpu', get_device()]):
-        plain = torch.nn.Conv3d(16, 16, (1, 3, 3), padding=(0, 1, 1), bias=False)
-        layer = MultiScaleConv3d(plain, (1, 2, 3), 'learned').requires_grad_(False)
-        x = torch.randn(1, 16, 2, 9, 9)
-        expected = convolve_per_scale(x, layer.weight, layer.scale_weights, layer.geometry)
-        x = x.to(device)
-        error = float((layer.to(device)(x).cpu() - expected).norm() / expected.norm())
         path = (
             f'the fast path: shifted sum, one product, {threads.team()[1]} threads'
-            if convolution.accepts(x)
-            else "torch's convolution, once per scale"
+            if device == 'cpu'
+            else "torch's convolution, once per scale, in channels-last"
         )
-        detail = f'{path}; a trial is within {error:.0e} of the definition'
-        if error < (1e-4 if device == 'cpu' else 1e-2):  # a GPU may multiply in TF32
-            yield Finding(device, detail)
-        else:
-            yield Finding(device, detail, 'FAULT', _CHECKS['Convolution'][1])
+        yield _trial(device, device, path, _CHECKS['Convolution'][1])
+    yield _triton_kernel()
     if threads.team()[1] < torch.get_num_threads():
         advice = "Install torch's own Linux wheel."
         yield Finding('threads', 'this torch lacks GNU OpenMP, so we use one', 'note', advice)

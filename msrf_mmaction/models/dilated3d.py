@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ..errors import InputError
 from ..ops.cpu import convolution
 from ..ops.cpu.pooling import max_pool
+from ..ops.layout import channels_first
 from .checkpoint_fitting import check_shapes
 from .fused_layers import is_watched, run_layer
 
@@ -99,7 +100,7 @@ class Dilated3D(BaseModule):
             x = run_layer(getattr(self, name), x, fast=self.fast)
             if name in self.pools:
                 x = self._pool(self.pools[name], x)
-        return x.contiguous()
+        return channels_first(x)
 
     def _pool(self, pool: Any, x: Tensor) -> Tensor:
         infers = not torch.is_grad_enabled() and not is_watched(pool)

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..ops.cpu import convolution
 from ..ops.cpu.memory import tiles
 from ..ops.gpu import convolution as gpu_convolution
+from ..ops.layout import channels_first
 from .blocks import FusedBlock, MSRFBasicBlock, MSRFBottleneck
 from .fused_layers import is_watched, run_layer
 from .multi_scale_conv import FUSIONS, MultiScaleConv3d
@@ -71,7 +72,9 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         for stage in self.res_layers:
             for block in getattr(self, stage):
                 block.fast = fast
-                block.conv2.conv = MultiScaleConv3d(block.conv2.conv, self.scales, fusion, fast, triton)
+                block.conv2.conv = MultiScaleConv3d(
+                    block.conv2.conv, self.scales, fusion, fast, triton
+                )
         # Stored so, a kernel is the matrix that the CPU path needs, and what cuDNN prefers.
         self.to(memory_format=torch.channels_last_3d)
         # Optimisers and DDP are built before the first `train()`, and must know what is frozen.
@@ -108,8 +111,7 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
             if index == 0 and self.with_pool2:
                 x = self.pool2(x)
             if index in self.out_indices:
-                # Necks and heads call `view`, and the next stage may write over `x`.
-                outputs.append(x.clone(memory_format=torch.contiguous_format))
+                outputs.append(channels_first(x))  # a copy: the next stage may write over `x`
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _stem(self, x: Tensor) -> Tensor:

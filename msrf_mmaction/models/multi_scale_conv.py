@@ -34,7 +34,14 @@ class MultiScaleConv3d(nn.Conv3d):
 
     scale_weights: nn.Parameter | None
 
-    def __init__(self, plain: Any, scales: tuple[int, ...], fusion: str, fast: bool = True, triton: bool = False) -> None:
+    def __init__(
+        self,
+        plain: Any,
+        scales: tuple[int, ...],
+        fusion: str,
+        fast: bool = True,
+        triton: bool = False,
+    ) -> None:
         super().__init__(
             plain.in_channels,
             plain.out_channels,

@@ -81,7 +81,12 @@ def _convolve(
 
 
 def _new_gradients(
-    grad: Tensor, x: Tensor, weight: Tensor, scale_weights: Tensor | None, needs: list[bool], *_: Any
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    scale_weights: Tensor | None,
+    needs: list[bool],
+    *_: Any,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """An operator cannot return None, so an empty tensor stands for a gradient not computed."""
     needs_x, needs_weight, needs_scale_weights = needs

@@ -5,7 +5,7 @@
 Tensors are dense and channels-last: an activation has a row per pixel, and a kernel is
 (out channels, TIME_TAPS, 3, 3, in channels). `mix` is the (scales, in channels) matrix of
 scale weights, or None. SIZE, OUT_SIZE and STRIDE are (time, height, width). INDEX is the integer
-type of offsets. The number of pixels is the only size not compiled in, so any batch shares a binary.
+type of offsets. The number of pixels is the only size not compiled in, so batches share a binary.
 
 No two programs write to one address, so results do not depend on their order.
 """
@@ -13,28 +13,27 @@ No two programs write to one address, so results do not depend on their order.
 import triton
 import triton.language as tl
 
-_OUTSIDE = tl.constexpr(-(2**30))
-
 
 @triton.jit
 def _position(pixel, pixels, SIZE: tl.constexpr):
-    """Clip, frame, line and column. Past the last pixel, no tap finds its line in the frame."""
+    """Clip, frame, line and column. The last pixel stands in for those past it."""
+    pixel = tl.maximum(tl.minimum(pixel, pixels - 1), 0)  # known to be positive, it divides faster
     line = pixel // SIZE[2]
     frame = line // SIZE[1]
-    h = tl.where(pixel < pixels, (line % SIZE[1]).to(tl.int32), _OUTSIDE)
+    h = (line % SIZE[1]).to(tl.int32)
     return frame // SIZE[0], (frame % SIZE[0]).to(tl.int32), h, (pixel % SIZE[2]).to(tl.int32)
 
 
 @triton.jit
 def _strided(position, STRIDE: tl.constexpr):
     clip, t, h, w = position
-    return clip, t * STRIDE[0], tl.where(h < 0, h, h * STRIDE[1]), w * STRIDE[2]
+    return clip, t * STRIDE[0], h * STRIDE[1], w * STRIDE[2]
 
 
 @triton.jit
 def _pixel(position, SIZE: tl.constexpr):
     clip, t, h, w = position
-    return ((clip * SIZE[0] + t) * SIZE[1] + tl.maximum(h, 0)) * SIZE[2] + w
+    return ((clip * SIZE[0] + t) * SIZE[1] + h) * SIZE[2] + w
 
 
 @triton.jit
@@ -69,6 +68,16 @@ def _scale_weights(mix, scale, channels, CHANNELS: tl.constexpr):
 
 
 @triton.jit
+def _finished(tile):
+    """Make the compiler compute `tile` in the registers that its terms were loaded into.
+
+    It would otherwise pass each term through shared memory, with two barriers apiece.
+    """
+    pack: tl.constexpr = 32 // tile.dtype.primitive_bitwidth
+    return tl.inline_asm_elementwise('mov.b32 $0, $1;', '=r,r', [tile], tile.dtype, False, pack)
+
+
+@triton.jit
 def _fold(
     x, mix, position, tap, channels,
     SIZE: tl.constexpr, CHANNELS: tl.constexpr, DILATIONS: tl.constexpr,
@@ -84,19 +93,7 @@ def _fold(
             folded = tile
         else:
             folded += tile
-    return folded
-
-
-@triton.jit
-def _finished(tile, PREFETCHED: tl.constexpr):
-    """Make the compiler compute `tile` in the registers that its terms were loaded into.
-
-    It would otherwise pass each term through shared memory, with two barriers apiece.
-    """
-    if not PREFETCHED:
-        pack: tl.constexpr = 32 // tile.dtype.primitive_bitwidth
-        tile = tl.inline_asm_elementwise('mov.b32 $0, $1;', '=r,r', [tile], tile.dtype, False, pack)
-    return tile
+    return _finished(folded)
 
 
 @triton.jit
@@ -113,7 +110,7 @@ def folded_product(
     CHANNELS: tl.constexpr, OUT_CHANNELS: tl.constexpr,
     DILATIONS: tl.constexpr, TIME_TAPS: tl.constexpr, TIME_DILATION: tl.constexpr,
     INDEX: tl.constexpr, PRECISION: tl.constexpr,
-    PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr, PREFETCHED: tl.constexpr,
+    PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr,
 ):  # fmt: skip
     """A program writes PIXELS x OUTS of the output, and takes INS input channels a step."""
     blocks: tl.constexpr = (OUT_CHANNELS + OUTS - 1) // OUTS
@@ -126,7 +123,7 @@ def folded_product(
 
     # All scales put the centre tap on one pixel, so it takes one load.
     for step in range(TIME_TAPS * chunks):
-        time_tap = step // chunks
+        time_tap = step // chunks % TIME_TAPS  # the remainder makes it a constant for one tap
         ins = _below(step % chunks * INS, INS, CHANNELS)
         dt = (time_tap - TIME_TAPS // 2) * TIME_DILATION
         tile = _load_shifted(x, position, (dt, 0, 0), ins, SIZE, CHANNELS)
@@ -134,17 +131,17 @@ def folded_product(
         for scale in tl.static_range(len(DILATIONS)):
             share += 1.0 if mix is None else _scale_weights(mix, scale, ins, CHANNELS)
         weights = _load_weights(weight, time_tap * 9 + 4, ins, outs, TIME_TAPS * 9, CHANNELS)
-        folded = _finished(tile * share.to(tile.dtype), PREFETCHED)
+        folded = _finished(tile * share.to(tile.dtype))
         total = tl.dot(folded, weights, total, input_precision=PRECISION)
 
     # The taps change fastest, so that they find each other's pixels in the cache.
     for step in range(TIME_TAPS * chunks * 8):
-        time_tap = step // (8 * chunks)
+        time_tap = step // (8 * chunks) % TIME_TAPS
         ins = _below(step // 8 % chunks * INS, INS, CHANNELS)
         side = step % 8 + step % 8 // 4
         tap = ((time_tap - TIME_TAPS // 2) * TIME_DILATION, side // 3 - 1, side % 3 - 1)
         weights = _load_weights(weight, time_tap * 9 + side, ins, outs, TIME_TAPS * 9, CHANNELS)
-        folded = _finished(_fold(x, mix, position, tap, ins, SIZE, CHANNELS, DILATIONS), PREFETCHED)
+        folded = _fold(x, mix, position, tap, ins, SIZE, CHANNELS, DILATIONS)
         total = tl.dot(folded, weights, total, input_precision=PRECISION)
 
     target = out + pixel[:, None] * OUT_CHANNELS + outs[0][None, :]
@@ -170,7 +167,7 @@ def input_gradient(
     CHANNELS: tl.constexpr, OUT_CHANNELS: tl.constexpr,
     DILATIONS: tl.constexpr, TIME_TAPS: tl.constexpr, TIME_DILATION: tl.constexpr,
     INDEX: tl.constexpr, PRECISION: tl.constexpr,
-    PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr, PREFETCHED: tl.constexpr,
+    PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr,
 ):  # fmt: skip
     """A program writes PIXELS x INS of the input's gradient, and their part of that of `mix`.
 
@@ -195,7 +192,8 @@ def input_gradient(
     clip, t, h, w = _strided(position, STRIDE)
     t, h, w = t + phase_t, h + phase_h, w + phase_w
     own = _pixel((clip, t, h, w), SIZE)[:, None] * CHANNELS + ins[0][None, :]
-    is_own = ((t < SIZE[0]) & _within(h, SIZE[1]) & (w < SIZE[2]))[:, None] & ins[1][None, :]
+    is_pixel = (pixel < pixels) & (t < SIZE[0]) & (h < SIZE[1]) & (w < SIZE[2])
+    is_own = is_pixel[:, None] & ins[1][None, :]
     first_t, gap_t, count_t = _reaching_taps(phase_t, TIME_DILATION, TIME_TAPS, STRIDE[0])
     total = tl.zeros((PIXELS, INS), tl.float32)
 
@@ -243,7 +241,7 @@ def weight_gradient(
     CHANNELS: tl.constexpr, OUT_CHANNELS: tl.constexpr,
     DILATIONS: tl.constexpr, TIME_TAPS: tl.constexpr, TIME_DILATION: tl.constexpr,
     INDEX: tl.constexpr, PRECISION: tl.constexpr,
-    PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr, PREFETCHED: tl.constexpr,
+    PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr,
 ):  # fmt: skip
     """A program sums OUTS x INS of a line of three taps, over its `steps` blocks of PIXELS.
 
@@ -254,7 +252,7 @@ def weight_gradient(
     line, block, part = tl.program_id(0) % lines, tl.program_id(0) // lines, tl.program_id(1)
     ins = _below(block % in_blocks * INS, INS, CHANNELS)
     outs = _below(block // in_blocks * OUTS, OUTS, OUT_CHANNELS)
-    dt, i = (line // 3 - TIME_TAPS // 2) * TIME_DILATION, line % 3 - 1
+    dt, i = (line // 3 % TIME_TAPS - TIME_TAPS // 2) * TIME_DILATION, line % 3 - 1
     left = tl.zeros((OUTS, INS), tl.float32)
     middle = tl.zeros((OUTS, INS), tl.float32)
     right = tl.zeros((OUTS, INS), tl.float32)
@@ -267,9 +265,9 @@ def weight_gradient(
         on_left = _fold(x, mix, position, (dt, i, -1), ins, SIZE, CHANNELS, DILATIONS)
         in_middle = _fold(x, mix, position, (dt, i, 0), ins, SIZE, CHANNELS, DILATIONS)
         on_right = _fold(x, mix, position, (dt, i, 1), ins, SIZE, CHANNELS, DILATIONS)
-        left = tl.dot(tile, _finished(on_left, PREFETCHED), left, input_precision=PRECISION)
-        middle = tl.dot(tile, _finished(in_middle, PREFETCHED), middle, input_precision=PRECISION)
-        right = tl.dot(tile, _finished(on_right, PREFETCHED), right, input_precision=PRECISION)
+        left = tl.dot(tile, on_left, left, input_precision=PRECISION)
+        middle = tl.dot(tile, in_middle, middle, input_precision=PRECISION)
+        right = tl.dot(tile, on_right, right, input_precision=PRECISION)
 
     row = (part.to(tl.int64) * OUT_CHANNELS + outs[0]) * lines + line
     target = grad_weight_parts + row[:, None] * (3 * CHANNELS) + ins[0][None, :]

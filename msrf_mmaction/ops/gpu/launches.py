@@ -31,7 +31,13 @@ def forward(x: Tensor, weight: Tensor, mix: Tensor | None, geometry: Geometry, o
 
 
 def input_gradients(
-    grad: Tensor, x: Tensor, weight: Tensor, mix: Tensor | None, geometry: Geometry, grad_x: Tensor, grad_mix: Tensor
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    mix: Tensor | None,
+    geometry: Geometry,
+    grad_x: Tensor,
+    grad_mix: Tensor,
 ) -> None:
     """Write `grad_x`, and `grad_mix` unless it is empty."""
     transposed = weight.transpose(0, 1)
@@ -65,7 +71,9 @@ def _times_each_tap(grad: Tensor, weight: Tensor) -> Tensor:
     return product.contiguous(memory_format=torch.channels_last_3d)
 
 
-def weight_gradient(grad: Tensor, x: Tensor, mix: Tensor | None, geometry: Geometry, grad_weight: Tensor) -> None:
+def weight_gradient(
+    grad: Tensor, x: Tensor, mix: Tensor | None, geometry: Geometry, grad_weight: Tensor
+) -> None:
     mix, pixels, ins, outs = _cast(mix, x.dtype), _pixels(grad), x.shape[1], grad.shape[1]
 
     def run(kernel: Any, tiling: Tiling) -> None:
@@ -109,8 +117,12 @@ def _tuned(
     def run_with(tiling: Tiling) -> None:
         def launch(grid: tuple[int, ...], *arguments: Any) -> None:
             blocks = {'PIXELS': tiling.pixels, 'INS': tiling.ins, 'OUTS': tiling.outs}
-            options = {'num_warps': tiling.warps, 'num_stages': tiling.stages, 'maxnreg': tiling.registers}
-            kernel[grid](*arguments, **layer, **blocks, PREFETCHED=tiling.stages > 1, **options)
+            options = {
+                'num_warps': tiling.warps,
+                'num_stages': tiling.stages,
+                'maxnreg': tiling.registers,
+            }
+            kernel[grid](*arguments, **layer, **blocks, **options)
 
         run(launch, tiling)
 

@@ -36,7 +36,7 @@ _TILINGS = {
         Tiling(128, 32, 256, 8, 3),
     ),
     'input_gradient': (
-        Tiling(16, 128, 0, 4, 1, registers=128),
+        Tiling(16, 128, 0, 4, 1, registers=168),
         Tiling(128, 64, 64, 8, 3),
     ),
     'weight_gradient': (
@@ -58,16 +58,16 @@ def tilings(kernel: str, ins: int, outs: int, itemsize: int, precision: str) -> 
     if itemsize == 4 and precision == 'ieee':
         listed = (_WITHOUT_TENSOR_CORES,)
     elif itemsize == 4:
-        summed = {'folded_product': 'ins', 'input_gradient': 'outs', 'weight_gradient': 'pixels'}[kernel]
+        summed = {'folded_product': 'ins', 'input_gradient': 'outs', 'weight_gradient': 'pixels'}[
+            kernel
+        ]
         listed = tuple(t._replace(**{summed: getattr(t, summed) // 2}) for t in listed)
     ins, outs = (max(_SMALLEST_PRODUCT, next_power_of_2(count)) for count in (ins, outs))
     fitted = (t._replace(ins=min(t.ins, ins), outs=min(t.outs, outs)) for t in listed)
     return tuple(dict.fromkeys(fitted))
 
 
-def run_fastest(
-    run: Callable[[Tiling], None], candidates: Sequence[Tiling], key: Hashable
-) -> None:
+def run_fastest(run: Callable[[Tiling], None], candidates: Sequence[Tiling], key: Hashable) -> None:
     """Time the candidates when `key` is new, and from then on run the winner."""
     # Tilings add in different orders, so a race between them would decide the last bits.
     if torch.are_deterministic_algorithms_enabled() or torch.backends.cudnn.deterministic:

@@ -1,0 +1,107 @@
+"""Whole configs in mmengine's runner: a training step, and training from video files."""
+
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from mmaction.registry import MODELS
+from mmengine.config import Config
+from mmengine.runner import Runner
+
+from msrf_mmaction.apis.shipped_configs import find_config
+from msrf_mmaction.video.writer import write_video
+
+from ..literal import literal_network
+from .setting import Setting, step_seconds
+
+STOCK, FAST, FAST_TRITON = 'literal, stock defaults', 'fast config', 'fast config, Triton'
+_STOCK_STEPS = {
+    'VideoInit': 'DecordInit',
+    'VideoDecode': 'DecordDecode',
+    'FastColorJitter': 'ColorJitter',
+}
+# Workers deliver a batch each at about the same time. Two such waves are fetched ahead.
+_WAVES_SKIPPED, _WAVES_TIMED = 2, 3
+
+
+class Training(NamedTuple):
+    step: float
+    """Seconds, on a batch that is already in the host's memory."""
+    from_video: float | None
+    """Seconds a step, with the loader."""
+
+
+def generate_videos(folder: Path, count: int, frames: int) -> tuple[str, ...]:
+    """Drifting texture in H.264, at the size of Kinetics' usual copies."""
+    rng = np.random.default_rng(0)
+    paths = tuple(str(folder / f'{number}.mp4') for number in range(count))
+    for path in paths:
+        scene = cv2.resize(rng.integers(256, size=(64, 240, 3), dtype=np.uint8), (960, 256))
+        write_video(path, (scene[:, 2 * t : 2 * t + 340] for t in range(frames)), fps=30)
+    return paths
+
+
+def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting) -> Config:
+    cfg = Config.fromfile(find_config('msrf_k400' if name == STOCK else 'msrf_k400_fast'))
+    loader = cfg.train_dataloader
+    videos = islice(cycle(setting.videos), batch * batches)
+    (folder / 'list.txt').write_text(''.join(f'{video} 0\n' for video in videos))
+    loader.update(batch_size=batch, num_workers=min(batches, setting.data_workers))
+    loader.dataset.update(ann_file=str(folder / 'list.txt'), data_prefix={'video': ''})
+    for step in loader.dataset.pipeline:
+        if step.type == 'RandomCrop':
+            step.size = setting.clips['msrf'][2]
+        if name == STOCK:
+            step.type = _STOCK_STEPS.get(step.type, step.type)
+    if name == STOCK:
+        MODELS.register_module('LiteralSlowOnly', force=True, module=literal_network)
+        cfg.model.backbone = {'type': 'LiteralSlowOnly'}
+        cfg.model.data_preprocessor.type = 'ActionDataPreprocessor'
+    elif name == FAST_TRITON:
+        cfg.model.backbone.triton = True
+    cfg.model.backbone.update(setting.options['msrf'])
+    cfg.model.cls_head.in_channels = setting.features
+    cfg.env_cfg.cudnn_benchmark &= not setting.is_rehearsal
+    cfg.update(work_dir=str(folder), log_level='ERROR', val_cfg=None, val_dataloader=None)
+    cfg.update(val_evaluator=None, train_cfg={'type': 'EpochBasedTrainLoop', 'max_epochs': 0})
+    cfg.param_scheduler[0].end = 1  # it would end with the last epoch, and there is none
+    return cfg
+
+
+def time_config(name: str, batch: int, setting: Setting) -> Training:
+    """Only the first batch size is also timed from video."""
+    reads_video = batch == setting.batches[0] and not setting.is_rehearsal
+    skipped, timed = (setting.data_workers * waves for waves in (_WAVES_SKIPPED, _WAVES_TIMED))
+    count = 1 + skipped + timed + setting.data_workers if reads_video else 1
+    torch.compiler.reset()
+    with tempfile.TemporaryDirectory() as folder:
+        runner = Runner.from_cfg(_config(name, batch, count, Path(folder), setting))
+        runner.train()  # of no epochs: it sets everything up
+        runner.call_hook('before_train_epoch')
+        runner.model.train()
+        loop, batches, from_video = runner.train_loop, iter(runner.train_dataloader), None
+
+        def step(data: dict) -> None:
+            loop.run_iter(loop.iter, data)
+
+        first = next(batches)
+        if reads_video:
+            step(first)
+            # What piled up meanwhile would flatter the loader. The clock runs from one wave's
+            # arrival to another's.
+            data = next(islice(batches, skipped, None))
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(timed):
+                step(data)
+                data = next(batches)
+            torch.cuda.synchronize()
+            from_video = (time.perf_counter() - start) / timed
+        for _ in batches:  # until the workers are idle
+            pass
+        return Training(step_seconds(lambda: step(first), setting), from_video)

@@ -1,0 +1,23 @@
+"""Each test runs under Triton's interpreter, and again on a card if there is one."""
+
+import pytest
+import torch
+
+from benchmarks.gpu.layers import using
+from msrf_mmaction.ops.gpu.convolution import obstacle
+
+
+@pytest.fixture(params=['cpu', 'cuda'])
+def device(request):
+    if request.param == 'cuda':
+        if reason := obstacle():
+            pytest.skip(reason)
+        with using('fp32'):
+            yield 'cuda'
+    else:
+        pytest.importorskip('triton')
+        from benchmarks.gpu.interpreter import interpreted_gpu
+
+        with interpreted_gpu():
+            yield 'cpu'
+    torch.compiler.reset()
