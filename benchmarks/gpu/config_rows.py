@@ -9,22 +9,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from mmaction.registry import MODELS
 from mmengine.config import Config
 from mmengine.runner import Runner
 
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.video.writer import write_video
 
-from ..literal import literal_network
+from ..stock import stock_config
 from .setting import Setting, step_seconds
 
 STOCK, FAST, FAST_TRITON = 'literal, stock defaults', 'fast config', 'fast config, Triton'
-_STOCK_STEPS = {
-    'VideoInit': 'DecordInit',
-    'VideoDecode': 'DecordDecode',
-    'FastColorJitter': 'ColorJitter',
-}
 # Workers deliver a batch each at about the same time. Two such waves are fetched ahead.
 _WAVES_SKIPPED, _WAVES_TIMED = 2, 3
 
@@ -48,6 +42,8 @@ def generate_videos(folder: Path, count: int, frames: int) -> tuple[str, ...]:
 
 def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting) -> Config:
     cfg = Config.fromfile(find_config('msrf_k400' if name == STOCK else 'msrf_k400_fast'))
+    if name == STOCK:
+        cfg = stock_config(cfg)
     loader = cfg.train_dataloader
     videos = islice(cycle(setting.videos), batch * batches)
     (folder / 'list.txt').write_text(''.join(f'{video} 0\n' for video in videos))
@@ -56,13 +52,7 @@ def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting)
     for step in loader.dataset.pipeline:
         if step.type == 'RandomCrop':
             step.size = setting.clips['msrf'][2]
-        if name == STOCK:
-            step.type = _STOCK_STEPS.get(step.type, step.type)
-    if name == STOCK:
-        MODELS.register_module('LiteralSlowOnly', force=True, module=literal_network)
-        cfg.model.backbone = {'type': 'LiteralSlowOnly'}
-        cfg.model.data_preprocessor.type = 'ActionDataPreprocessor'
-    elif name == FAST_TRITON:
+    if name == FAST_TRITON:
         cfg.model.backbone.triton = True
     cfg.model.backbone.update(setting.options['msrf'])
     cfg.model.cls_head.in_channels = setting.features

@@ -10,8 +10,7 @@ from .setting import Setting, step_seconds
 
 class Contestant(NamedTuple):
     model: str
-    network: str
-    """Its name in `NETWORKS`."""
+    is_ours: bool
     bf16: bool = True
     compiled: bool = False
     """With `torch.compile`, in channels-last."""
@@ -19,24 +18,25 @@ class Contestant(NamedTuple):
 
 
 CONTESTANTS = {
-    'literal': Contestant('msrf', 'literal'),
-    'ours': Contestant('msrf', 'learned'),
-    'ours, one scale': Contestant('msrf', 'one scale'),
-    'ours, Triton': Contestant('msrf', 'learned', options={'triton': True}),
-    'plain two-stream, fp32': Contestant('two-stream', 'literal', bf16=False),
-    'our two-stream': Contestant('two-stream', 'ours'),
-    'plain two-stream': Contestant('two-stream', 'literal'),
-    'literal, compiled': Contestant('msrf', 'literal', compiled=True),
-    'ours, compiled': Contestant('msrf', 'learned', compiled=True),
-    'ours, Triton, compiled': Contestant('msrf', 'learned', True, True, {'triton': True}),
+    'literal': Contestant('msrf', False),
+    'ours': Contestant('msrf', True),
+    'ours, one scale': Contestant('msrf', True, options={'scales': (1,)}),
+    'ours, Triton': Contestant('msrf', True, options={'triton': True}),
+    'plain two-stream, fp32': Contestant('two-stream', False, bf16=False),
+    'our two-stream': Contestant('two-stream', True),
+    'plain two-stream': Contestant('two-stream', False),
+    'literal, compiled': Contestant('msrf', False, compiled=True),
+    'ours, compiled': Contestant('msrf', True, compiled=True),
+    'ours, Triton, compiled': Contestant('msrf', True, compiled=True, options={'triton': True}),
 }
 
 
 def time_network(name: str, mode: str, batch: int, setting: Setting) -> float:
     """Seconds a step."""
-    model, kind, bf16, compiled, options = CONTESTANTS[name]
+    model, is_ours, bf16, compiled, options = CONTESTANTS[name]
     training = mode == 'training'
-    network = NETWORKS[model][kind](**setting.options[model], **options).to(setting.device)
+    peer, ours = NETWORKS[model].values()
+    network = (ours if is_ours else peer)(**setting.options[model], **options).to(setting.device)
     network.train(training)
     channels, frames, side = setting.clips[model]
     clips = torch.randn(batch, channels, frames, side, side, device=setting.device)

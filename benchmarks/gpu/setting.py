@@ -14,7 +14,8 @@ import torch._inductor.config
 
 from msrf_mmaction.ops.definition import Geometry
 
-from ..networks import CLIP, race
+from ..networks import CLIP
+from ..timing import race
 from .layers import AWKWARD, RESNET_50, Layer
 
 
