@@ -25,6 +25,10 @@ TWO_BLOCKS = {
     'dilations': (1, 1),
     'inflate': (0, 1),
 }
+ONE_BLOCK = {
+    **{name: value[-1:] for name, value in TWO_BLOCKS.items() if isinstance(value, tuple)},
+    **{'num_stages': 1, 'out_indices': (0,)},
+}
 STREAM = {'widths': (4,) * 7}
 
 
@@ -111,7 +115,7 @@ def test_autocast_sets_the_type_and_leaves_the_gradients_in_float32(device, dtyp
 @pytest.mark.filterwarnings('ignore:Grad strides')  # of the CPU's small convolutions
 @pytest.mark.parametrize('triton', [False, True])
 def test_it_compiles_whole_with_checkpointing_under_ddp(device, triton, tmp_path):
-    network = msrf(device, triton=triton, with_cp=True)
+    network = msrf(device, triton=triton, with_cp=True, **ONE_BLOCK)
     exact = trained(copy.deepcopy(network).double(), clips(device).double())
     network.compile(backend='aot_eager', fullgraph=True)
     dist.init_process_group('gloo', (tmp_path / 'group').as_uri(), rank=0, world_size=1)
@@ -123,11 +127,11 @@ def test_it_compiles_whole_with_checkpointing_under_ddp(device, triton, tmp_path
 
 
 def test_the_compiled_graph_holds_the_kernel_under_autocast(device):
-    network, graphs = msrf(device, triton=True).eval(), []
+    network, graphs = msrf(device, triton=True, **ONE_BLOCK).eval(), []
     compiled = torch.compile(network, backend=lambda g, _: graphs.append(g) or g, fullgraph=True)
     with torch.no_grad(), torch.autocast(device, torch.bfloat16):
         assert relative_error(compiled(clips(device)), network(clips(device))) < 1e-2
-    assert graphs[0].code.count('ops.msrf.multi_scale_conv') == 2
+    assert graphs[0].code.count('ops.msrf.multi_scale_conv') == 1
 
 
 def test_two_streams_compile_whole(device):

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="no-untyped-def"
+# mypy: disable-error-code="no-untyped-def, annotation-unchecked"
 # Triton reads annotations as its own types, so only compile-time arguments have one.
 """The multi-scale convolution and its gradients as implicit matrix products.
 

@@ -54,10 +54,9 @@ def input_gradients(
         parts = None if mix is None else mix.new_empty(count, *mix.shape)
         programs = count * cdiv(x.shape[1], tiling.ins)
         if tiling.outs:
-            factors = grad, _packed(transposed, x.dtype)
+            kernel((programs,), grad, _packed(transposed, x.dtype), mix, x, grad_x, parts, pixels)
         else:
-            factors = _times_each_tap(grad, weight), None
-        kernel((programs,), *factors, mix, x, grad_x, parts, pixels)
+            kernel((programs,), _times_each_tap(grad, weight), None, mix, x, grad_x, parts, pixels)
         if parts is not None and grad_mix.numel():
             _add_up(parts, grad_mix)
 
