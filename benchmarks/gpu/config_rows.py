@@ -46,9 +46,10 @@ def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting)
         cfg = stock_config(cfg)
     loader = cfg.train_dataloader
     videos = islice(cycle(setting.videos), batch * batches)
-    (folder / 'list.txt').write_text(''.join(f'{video} 0\n' for video in videos))
+    (folder / 'list.txt').write_text(''.join(f'{video}\t0\n' for video in videos))
     loader.update(batch_size=batch, num_workers=min(batches, setting.data_workers))
     loader.dataset.update(ann_file=str(folder / 'list.txt'), data_prefix={'video': ''})
+    loader.dataset.delimiter = '\t'  # the stock dataset would split a path at its spaces
     for step in loader.dataset.pipeline:
         if step.type == 'RandomCrop':
             step.size = setting.clips['msrf'][2]
