@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..ops.cpu import convolution
 from ..ops.cpu.pooling import max_pool
 from ..ops.layout import channels_first
+from ..state_dicts import weights_in
 from .checkpoint_fitting import check_shapes
 from .fused_layers import is_watched, run_layer
 
@@ -77,7 +78,7 @@ class Dilated3D(BaseModule):
         if not self.pretrained:
             return  # ConvModule has drawn Kaiming weights
         content = CheckpointLoader.load_checkpoint(self.pretrained, map_location='cpu')
-        weights = content.get('state_dict', content)
+        weights = weights_in(content, self.pretrained)
         prefixes = (f'backbone.{self.stream_name}.', 'backbone.', '')
         prefix = next(
             (prefix for prefix in prefixes if f'{prefix}conv1.conv.weight' in weights), None
@@ -103,7 +104,6 @@ class Dilated3D(BaseModule):
         return channels_first(x)
 
     def _pool(self, pool: Any, x: Tensor) -> Tensor:
-        infers = not torch.is_grad_enabled() and not is_watched(pool)
-        if self.fast and infers and convolution.accepts(x):
+        if self.fast and not is_watched(pool) and convolution.accepts(x):
             return max_pool(x, pool.kernel_size)
         return pool(x)
