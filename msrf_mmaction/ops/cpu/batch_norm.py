@@ -22,8 +22,16 @@ _BLOCK_VALUES = 1024
 
 @parallel
 def _sum_rows(
-    part: int, start: int, stop: int, y: np.ndarray, centre: np.ndarray, sums: np.ndarray
+    part: int,
+    start: int,
+    stop: int,
+    grad: np.ndarray,
+    rectified: np.ndarray,
+    y: np.ndarray,
+    centre: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
+    """Add up v and v * (y - centre), where v is `grad` behind the ReLU, or else y - centre."""
     block = max(1, _BLOCK_VALUES // y.shape[1])
     for first_row in range(start, stop, block):
         for c in range(0, y.shape[1], LANES):
@@ -31,32 +39,10 @@ def _sum_rows(
             middle = load(centre, (c,))
             for row in range(first_row, min(first_row + block, stop)):
                 offset = load(y, (row, c)) - middle
-                first, second = first + offset, second + offset * offset
-            store(sums, (part, 0, c), first)
-            store(sums, (part, 1, c), second)
-
-
-@parallel
-def _sum_grad_rows(
-    part: int,
-    start: int,
-    stop: int,
-    grad: np.ndarray,
-    rectified: np.ndarray,
-    y: np.ndarray,
-    mean: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    block = max(1, _BLOCK_VALUES // y.shape[1])
-    for first_row in range(start, stop, block):
-        for c in range(0, y.shape[1], LANES):
-            first, second = load(sums, (part, 0, c)), load(sums, (part, 1, c))
-            middle = load(mean, (c,))
-            for row in range(first_row, min(first_row + block, stop)):
-                passed = load(grad, (row, c))
+                value = load(grad, (row, c)) if len(grad) else offset
                 if len(rectified):
-                    passed = where_positive(load(rectified, (row, c)), passed)
-                first, second = first + passed, second + passed * (load(y, (row, c)) - middle)
+                    value = where_positive(load(rectified, (row, c)), value)
+                first, second = first + value, second + value * offset
             store(sums, (part, 0, c), first)
             store(sums, (part, 1, c), second)
 
@@ -91,20 +77,14 @@ def _sum(team: Team, count: int, args: tuple) -> None:
 
 
 @entry_point
-def _sum_grad(team: Team, count: int, args: tuple) -> None:
-    _sum_grad_rows(team, count, args)
-
-
-@entry_point
 def _grad(team: Team, count: int, args: tuple) -> None:
     _grad_rows(team, count, args)
 
 
-def _two_sums(kernel: Any, y: Tensor, *args: np.ndarray) -> Tensor:
-    """Run a kernel that adds up two values per channel of the matrix `y`."""
+def _two_sums(grad: np.ndarray, rectified: np.ndarray, y: np.ndarray, centre: Tensor) -> Tensor:
     workers = team(at_least_parts=math.ceil(len(y) / _ROWS_PER_SUM))
     sums = np.zeros((workers[2], 2, y.shape[1]), np.float32)
-    kernel(workers, len(y), (*args, sums))
+    _sum(workers, len(y), (grad, rectified, y, array(centre), sums))
     return torch.from_numpy(sums.sum(0, dtype=np.float64))
 
 
@@ -121,7 +101,8 @@ def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     y = rows(y.detach())
     # Summing around a rough mean keeps a small variance from cancelling against a large mean.
     centre = y[:: max(1, len(y) // 16)].float().mean(0)
-    first, second = _two_sums(_sum, y, array(y), array(centre))
+    absent = array(y[:0])
+    first, second = _two_sums(absent, absent, array(y), centre)
     samples, mean = len(y), centre + first / len(y)
     squares = second - first * first / samples
     if group is not None:
@@ -186,7 +167,7 @@ class Normalise(torch.autograd.Function):
 
         sums = torch.zeros(2, len(mean))
         if ctx.samples or any(ctx.needs_input_grad[1:3]):
-            sums = _two_sums(_sum_grad, y_rows, *inputs, array(mean)).float()
+            sums = _two_sums(*inputs, mean).float()
         grad_bias, grad_weight = sums[0].clone(), sums[1] * inverse_std
         if ctx.group is not None:
             dist.all_reduce(sums, group=ctx.group)
