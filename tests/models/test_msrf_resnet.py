@@ -9,7 +9,7 @@ from mmengine.optim import build_optim_wrapper
 from benchmarks.literal import literal_network
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.models import MSRFP3DResNet
-from tests.support import NARROW, randomised, relative_error
+from tests.support import NARROW, check_training_pass, randomised, relative_error
 
 CLIPS = (2, 3, 4, 45, 51)
 STOCK_OPTIONS = {
@@ -47,20 +47,7 @@ def test_equals_the_literal_network(options):
     literal.load_state_dict(weights)
     clips = torch.randn(CLIPS)
 
-    actual, expected = outputs(ours, clips), outputs(literal, clips.double())
-    assert relative_error(actual, expected) < 2e-5
-    grad = torch.randn_like(actual)
-    actual.backward(grad)
-    expected.backward(grad.double())
-    grads = {name: p.grad for name, p in literal.named_parameters() if p.grad is not None}
-    assert {name for name, p in ours.named_parameters() if p.grad is not None} == set(grads)
-    assert (
-        relative_error(
-            torch.cat([ours.get_parameter(name).grad.flatten() for name in grads]),
-            torch.cat([grad.flatten() for grad in grads.values()]),
-        )
-        < 1e-4
-    )
+    check_training_pass(ours, literal, CLIPS, 2e-5)
     for name, statistic in literal.named_buffers():
         torch.testing.assert_close(
             ours.get_buffer(name), statistic, check_dtype=False, rtol=1e-4, atol=1e-5
