@@ -1,5 +1,7 @@
 """The peers: our networks as one would write them with stock layers."""
 
+from typing import Any
+
 import torch.nn.functional as F
 from mmaction.models import ResNet3dSlowOnly
 from torch import Tensor, nn
@@ -29,14 +31,17 @@ def literal_network(scales: tuple[int, ...] = (1, 2, 3), **options: object) -> n
 
 
 class PlainTwoStream(nn.Module):
-    def __init__(self, widths: tuple[int, ...] = (64, 128, 256, 512, 512, 512, 512)) -> None:
+    def __init__(
+        self,
+        widths: tuple[int, ...] = (64, 128, 256, 512, 512, 512, 512),
+        dilations: tuple[Any, ...] = (2, 2, 2, 2, 2, (1, 2, 2), (1, 2, 2)),
+    ) -> None:
         super().__init__()
-        self.rgb, self.skeleton = self._stream(widths), self._stream(widths)
+        self.rgb, self.skeleton = (self._stream(widths, dilations) for _ in range(2))
 
     @staticmethod
-    def _stream(widths: tuple[int, ...]) -> nn.Module:
+    def _stream(widths: tuple[int, ...], dilations: tuple[Any, ...]) -> nn.Module:
         pools = [(1, 2, 2), (1, 2, 2), 2, None, 2, None, 2]
-        dilations = [2] * 5 + [(1, 2, 2)] * 2
         layers: list[nn.Module] = []
         for channels, width, d, pool in zip((3, *widths), widths, dilations, pools, strict=False):
             conv = nn.Conv3d(channels, width, 3, padding=d, dilation=d, bias=False)

@@ -106,6 +106,11 @@ def two_stream_rows() -> Iterator[Row]:
     networks = build('two-stream', widths=(16, 32, 64, 64, 64, 128, 128))
     for use in zip(MODES, PRECISIONS[::-1], strict=True):
         yield compare('Widths 16 to 128', networks, Case('two-stream', *use, 2, 8, 160))
+    narrowest = {'widths': (8, 16, 16, 32, 32, 32, 32)}
+    case = Case('two-stream', 'training', 'bf16', 10, 6, 56)
+    demo = build('two-stream', **narrowest, dilations=(1, 1, (1, 2, 2), 1, 1, 1, 1))
+    yield compare("The demo's network", demo, case, 5)
+    yield compare("The demo's widths, fully dilated", build('two-stream', **narrowest), case, 5)
 
 
 def peak_megabytes(make: Callable[[], torch.nn.Module], case: Case) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from .memory import array
+from .memory import array, side_by_side
 from .simd import LANES, load, store, where_positive
 from .threads import Team, entry_point, parallel, team
 
@@ -14,15 +14,14 @@ def _apply_rows(
     start: int,
     stop: int,
     y: np.ndarray,
-    scale: np.ndarray,
-    shift: np.ndarray,
     shortcut: np.ndarray,
-    relu: bool,
     out: np.ndarray,
+    terms: np.ndarray,
+    relu: bool,
 ) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
-            value = load(y, (row, c)) * load(scale, (c,)) + load(shift, (c,))
+            value = load(y, (row, c)) * load(terms, (0, c)) + load(terms, (1, c))
             if len(shortcut):
                 value = value + load(shortcut, (row, c))
             store(out, (row, c), where_positive(value, value) if relu else value)
@@ -38,7 +37,7 @@ class Affine:
 
     def __init__(self, scale: Tensor, shift: Tensor, shortcut: Tensor | None, relu: bool) -> None:
         self.scale = scale
-        self._terms = array(scale), array(shift)
+        self._terms = np.array([array(scale), array(shift)])
         self._shortcut = None if shortcut is None else array(shortcut)
         self._relu = relu
 
@@ -46,4 +45,5 @@ class Affine:
         """Set `out[rows]` from `y`, which may be that very memory."""
         target = array(out)[rows]
         shortcut = target[:0] if self._shortcut is None else self._shortcut[rows]
-        _apply(team(), len(target), (array(y), *self._terms, shortcut, self._relu, target))
+        operands = side_by_side(array(y), shortcut, target, terms=self._terms)
+        _apply(team(), len(operands[0]), (*operands, self._relu))

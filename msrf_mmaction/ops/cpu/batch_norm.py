@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from .affine import Affine
-from .memory import array, new_activation, rows
+from .memory import array, new_activation, rows, side_by_side
 from .simd import LANES, load, store, where_positive
 from .threads import Team, entry_point, parallel, team
 
@@ -25,9 +25,9 @@ def _sum_rows(
     part: int,
     start: int,
     stop: int,
+    y: np.ndarray,
     grad: np.ndarray,
     rectified: np.ndarray,
-    y: np.ndarray,
     centre: np.ndarray,
     sums: np.ndarray,
 ) -> None:
@@ -52,12 +52,12 @@ def _grad_rows(
     part: int,
     start: int,
     stop: int,
+    y: np.ndarray,
     grad: np.ndarray,
     rectified: np.ndarray,
-    y: np.ndarray,
-    terms: np.ndarray,
     grad_y: np.ndarray,
     grad_shortcut: np.ndarray,
+    terms: np.ndarray,
 ) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
@@ -81,11 +81,13 @@ def _grad(team: Team, count: int, args: tuple) -> None:
     _grad_rows(team, count, args)
 
 
-def _two_sums(grad: np.ndarray, rectified: np.ndarray, y: np.ndarray, centre: Tensor) -> Tensor:
-    workers = team(at_least_parts=math.ceil(len(y) / _ROWS_PER_SUM))
-    sums = np.zeros((workers[2], 2, y.shape[1]), np.float32)
-    _sum(workers, len(y), (grad, rectified, y, array(centre), sums))
-    return torch.from_numpy(sums.sum(0, dtype=np.float64))
+def _two_sums(y: np.ndarray, grad: np.ndarray, rectified: np.ndarray, centre: Tensor) -> Tensor:
+    operands = side_by_side(y, grad, rectified, terms=array(centre))
+    count, width = operands[0].shape
+    workers = team(at_least_parts=math.ceil(count / _ROWS_PER_SUM))
+    sums = np.zeros((workers[2], 2, width), np.float32)
+    _sum(workers, count, (*operands, sums))
+    return torch.from_numpy(sums.reshape(len(sums), 2, -1, len(centre)).sum((0, 2), np.float64))
 
 
 class Statistics(NamedTuple):
@@ -102,7 +104,7 @@ def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     # Summing around a rough mean keeps a small variance from cancelling against a large mean.
     centre = y[:: max(1, len(y) // 16)].float().mean(0)
     absent = array(y[:0])
-    first, second = _two_sums(absent, absent, array(y), centre)
+    first, second = _two_sums(array(y), absent, absent, centre)
     samples, mean = len(y), centre + first / len(y)
     squares = second - first * first / samples
     if group is not None:
@@ -163,7 +165,7 @@ class Normalise(torch.autograd.Function):
         y = y.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         y_rows = rows(y)
         absent = array(y_rows[:0])
-        inputs = (array(rows(grad)), absent if out is None else array(rows(out)), array(y_rows))
+        inputs = (array(y_rows), array(rows(grad)), absent if out is None else array(rows(out)))
 
         sums = torch.zeros(2, len(mean))
         if ctx.samples or any(ctx.needs_input_grad[1:3]):
@@ -183,5 +185,6 @@ class Normalise(torch.autograd.Function):
             array(rows(grad_y)),
             absent if grad_shortcut is None else array(rows(grad_shortcut)),
         )
-        _grad(team(), len(y_rows), (*inputs, array(terms), *targets))
+        operands = side_by_side(*inputs, *targets, terms=array(terms))
+        _grad(team(), len(operands[0]), operands)
         return grad_y, grad_weight, grad_bias, None, None, grad_shortcut, None

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .simd import LANES
+
 _TILE_BYTES = 6 << 20
 """Intermediate results stay about this small, so that they are reused from the cache."""
 
@@ -46,6 +48,16 @@ def rows(x: Tensor) -> Tensor:
 def array(x: Tensor) -> np.ndarray:
     """The same memory for a kernel, which reads int16 as bfloat16."""
     return (x.view(torch.int16) if x.dtype == torch.bfloat16 else x).numpy(force=True)
+
+
+def side_by_side(*matrices: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Views of contiguous matrices with narrow rows joined to fill a vector, then `terms` to match.
+
+    The matrices have the first one's shape, or no rows. `terms` have a value for each column.
+    """
+    count, width = matrices[0].shape
+    joined = math.gcd(count, max(1, LANES // width))
+    return *(matrix.reshape(-1, joined * width) for matrix in matrices), np.tile(terms, joined)
 
 
 def tiles(count: int, item_bytes: int, at_least: int = 1) -> Iterator[slice]:

@@ -79,5 +79,5 @@ class _MaxPool(torch.autograd.Function):
 
 
 def max_pool(x: Tensor, window: Triple) -> Tensor:
-    """Equal `max_pool3d(x, window, ceil_mode=True)`, gradients included."""
+    """Equal `max_pool3d(x, window, ceil_mode=True)`. Only finite maxima pass a gradient back."""
     return _MaxPool.apply(x, tuple(window))
