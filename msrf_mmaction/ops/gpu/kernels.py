@@ -204,7 +204,10 @@ def input_gradient(
         first_h, gap_h, count_h = _reaching_taps(phase_h, dilation, 3, STRIDE[1])
         first_w, gap_w, count_w = _reaching_taps(phase_w, dilation, 3, STRIDE[2])
         product = total if mix is None else tl.zeros((PIXELS, INS), tl.float32)
-        for step in range(count_t * count_h * count_w * chunks):
+        steps = count_t * count_h * count_w * chunks
+        # A pipelined loop computes its first addresses even if it has no steps.
+        count_h, count_w = tl.maximum(count_h, 1), tl.maximum(count_w, 1)
+        for step in range(steps):
             nth = step // chunks
             k = first_t + nth // count_w // count_h * gap_t
             i = first_h + nth // count_w % count_h * gap_h
