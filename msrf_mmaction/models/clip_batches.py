@@ -13,7 +13,7 @@ from mmengine.runner import BaseLoop
 from torch import Tensor
 from torch.utils.data import default_collate
 
-from ..upstream.patching import around
+from ..upstream.patching import around, replaced
 
 
 def _are_alike(values: Any) -> bool:
@@ -53,6 +53,11 @@ def _hand_out(labels: Tensor, samples: Sequence[Any]) -> None:
         sample.gt_label = label
 
 
+def _queues_copies(device: torch.device) -> bool:
+    """Whether a copy to it needs no waiting for. MPS may read a source that has been freed."""
+    return device.type not in ('cpu', 'mps')
+
+
 @MODELS.register_module()
 class ClipPreprocessor(ActionDataPreprocessor):
     """`ActionDataPreprocessor` with the same arguments and values, which never waits for a GPU.
@@ -61,11 +66,8 @@ class ClipPreprocessor(ActionDataPreprocessor):
     GPU, to pinned memory.
     """
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._non_blocking = True
-
     def cast_data(self, data: Any) -> Any:
+        self._non_blocking = _queues_copies(self.device)
         if isinstance(data, dict) and data.keys() >= {'labels', 'data_samples'}:
             data = dict(data)
             _hand_out(super().cast_data(data.pop('labels')), data['data_samples'])
@@ -83,7 +85,13 @@ class ClipPreprocessor(ActionDataPreprocessor):
         if len(data_samples[0].gt_label) == 1:  # blending would read each such label on the host
             labels = torch.cat([sample.gt_label for sample in data_samples]).long()
             _hand_out(F.one_hot(labels, self.blending.num_classes), data_samples)
-        return self.blending(clips, data_samples)
+        draw = torch.randperm
+
+        def draw_and_send(*args: Any, **kwargs: Any) -> Tensor:
+            return draw(*args, **kwargs).to(clips.device, non_blocking=self._non_blocking)
+
+        with replaced(torch, 'randperm', draw_and_send):  # an index on the host is waited for
+            return self.blending(clips, data_samples)
 
     def _normalised(self, clips: Tensor) -> Tensor:
         pixels = clips.movedim(2, -1)

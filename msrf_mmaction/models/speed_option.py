@@ -55,7 +55,12 @@ def _with_bf16_and_fusion(build: Callable[..., Any], runner: Runner, optim_wrapp
         settings.update(type='AmpOptimWrapper', dtype='bfloat16', loss_scale={'enabled': False})
     elif bf16:
         runner.logger.warning('speed.bf16 is ignored: this device has no bfloat16 instructions.')
-    return build(runner, settings)
+    wrapper = build(runner, settings)
+    if fused:
+        # The loss scaler must skip an overflowed step itself. Fused SGD that skips its own first
+        # step goes on with uninitialised momentum.
+        wrapper.optimizer._step_supports_amp_scaling = False
+    return wrapper
 
 
 @around(Runner, '_maybe_compile')

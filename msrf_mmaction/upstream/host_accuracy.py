@@ -20,6 +20,8 @@ def _accuracies(scores: Tensor, labels: Tensor, ranks: tuple[int, ...]) -> dict[
 def _loss_on_device(
     stock: Callable[..., dict], head: Any, cls_scores: Any, data_samples: list
 ) -> dict:
+    if isinstance(weights := getattr(head.loss_cls, 'class_weight', None), Tensor):
+        head.loss_cls.class_weight = weights.to(cls_scores.device)  # or it is sent at every step
     labels = torch.cat([sample.gt_label.flatten() for sample in data_samples])
     if cls_scores.dim() != 2 or len(labels) != len(cls_scores):
         return stock(head, cls_scores, data_samples)  # soft labels, which get no accuracy

@@ -6,7 +6,6 @@ Here logged tensors stay where they are until someone reads their history.
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from mmengine.logging import MessageHub
 from mmengine.optim import OptimWrapper
 from torch import Tensor
@@ -22,10 +21,8 @@ def _unread(hub: MessageHub) -> dict[str, list[tuple[Tensor, int, bool]]]:
 
 
 def _fetch(hub: MessageHub, key: str) -> None:
-    if entries := _unread(hub).pop(key, None):
-        values = torch.stack([tensor for tensor, *_ in entries]).tolist()
-        for value, (_, count, resumed) in zip(values, entries, strict=True):
-            _record(hub, key, value, count, resumed)
+    for entry in _unread(hub).pop(key, ()):  # one by one, since their devices may differ
+        _record(hub, key, *entry)
 
 
 def _record_later(

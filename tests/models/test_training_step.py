@@ -99,6 +99,8 @@ class Transfers(TorchDispatchMode):
         out = function(*args, **(kwargs or {}))
         if function is torch.ops.aten._to_copy.default and args[0].is_cpu and out.is_meta:
             self.seen.append((args[0].data_ptr(), kwargs.get('non_blocking', False)))
+        if function is torch.ops.aten.index.Tensor and args[0].is_meta:
+            self.seen += [(index.data_ptr(), False) for index in args[1] if index.is_cpu]
         return out
 
 
@@ -126,6 +128,24 @@ def test_a_step_never_waits_for_the_device(name, figures, tmp_path, monkeypatch)
     for key in ('train/loss', 'train/grad_norm'):
         with pytest.raises((NotImplementedError, RuntimeError), match='meta'):
             runner.message_hub.get_scalar(key)
+
+
+@pytest.mark.parametrize('blending', ['MixupBlending', 'CutmixBlending'])
+def test_blending_never_waits_for_the_device(blending):
+    preprocessor = ClipPreprocessor(**PIXELS, blending={'type': blending, 'num_classes': 4})
+    preprocessor.to('meta')
+    with Transfers() as transfers:
+        preprocessor(collate_clips(samples()), training=True)
+    assert [queued for _, queued in transfers.seen] == [True] * 3  # labels, clips, permutation
+
+
+def test_class_weights_are_sent_once():
+    head = I3DHead(4, 8, loss_cls={'type': 'CrossEntropyLoss', 'class_weight': [1, 2, 3, 4]})
+    scores, batch = torch.empty(1, 4, device='meta'), [labelled(2).to('meta')]
+    with Transfers() as transfers:
+        for _ in range(3):
+            head.loss_by_feat(scores, batch)
+    assert len(transfers.seen) == 1
 
 
 @pytest.mark.parametrize(
@@ -192,6 +212,24 @@ def test_a_fused_optimiser_takes_the_same_steps(optimizer, figures, tmp_path):
         runner.model.train_step(collate_clips(samples(widths=(40, 40))), wrapper)
         steps.append(torch.cat([values.flatten() for values in runner.model.parameters()]) - before)
     assert relative_error(*steps) < 1e-2
+
+
+def test_a_fused_optimiser_survives_an_overflow_in_its_first_step(figures, tmp_path):
+    """Under `--amp` on a GPU the first steps usually overflow, until the loss scale has fallen."""
+    cfg = tiny_config(figures, tmp_path, speed={'fused_optimizer': True})
+    cfg.optim_wrapper.update(
+        type='AmpOptimWrapper', optimizer={'type': 'SGD', 'lr': 0.5, 'momentum': 0.9}
+    )
+    cfg.optim_wrapper.optimizer.weight_decay = 0
+    runner = Runner.from_cfg(cfg)
+    wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
+    wrapper.loss_scaler = torch.amp.GradScaler('cpu')
+    bias = runner.model.cls_head.fc_cls.bias
+    before = bias.detach().clone()
+    wrapper.update_params(bias.sum() * torch.inf)
+    assert not wrapper.optimizer.state  # it would be uninitialised memory
+    wrapper.update_params(bias.sum())
+    torch.testing.assert_close(bias.detach(), before - 0.5)
 
 
 @pytest.mark.parametrize(
