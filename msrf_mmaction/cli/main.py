@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from . import (
+    ablate,
     compare,
     demo,
     doctor,
@@ -29,6 +30,7 @@ COMMANDS = (
     predict,
     explain,
     compare,
+    ablate,
     export_and_publish,
     doctor,
 )
