@@ -11,11 +11,19 @@ from ..datasets.holdout import hold_out
 from ..datasets.official import CLASS_COUNTS
 from ..datasets.video_files import list_videos
 from ..errors import InputError
-from .prepare_checks import digests_of_copies, drop_faulty, drop_leaks, drop_unusable, files_of
+from ..skeleton.sources import Source
+from .prepare_checks import (
+    digests_of_copies,
+    drop_faulty,
+    drop_leaks,
+    drop_unusable,
+    drop_without_skeletons,
+    files_of,
+)
 from .prepare_config import Wishes
 from .prepare_layout import Layout
 from .prepare_output import check_replaceable, write_files
-from .prepare_repack import check_destination, copy_names, repack_all
+from .prepare_repack import check_destination, check_stems_kept, copy_names, repack_all
 
 PathLike = str | os.PathLike[str]
 
@@ -162,6 +170,7 @@ def prepare(
             f'Need a short side from 2 and workers from 1: got {short_side}, {workers}.'
         )
     wishes = Wishes(recipe, None if skeletons is None else Path(os.path.abspath(skeletons)))
+    poses = Source(wishes.skeletons) if wishes.skeletons else None
     root = Path(os.path.abspath(videos))
     given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
     columns = {
@@ -186,11 +195,15 @@ def prepare(
             check_destination(root, layout.repacked)
 
         drop_unusable(catalog, root, workers)
+        if poses:
+            drop_without_skeletons(catalog, root, poses)
         digests = {} if catalog.official else digests_of_copies(root, files_of(catalog), workers)
         drop_leaks(catalog, digests)
         _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))
         _split(catalog, shares, seed, digests)
         copies = copy_names(files_of(catalog)) if repack else {}
+        if poses:
+            check_stems_kept(copies)
         if repack:
             faults = repack_all(
                 root, copies, layout.repacked, short_side=short_side, workers=workers

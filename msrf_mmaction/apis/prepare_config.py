@@ -37,10 +37,6 @@ class Wishes:
     def __post_init__(self) -> None:
         if self.recipe not in (None, *RECIPES):
             raise InputError(f'The recipe is {" or ".join(RECIPES)}, not {self.recipe!r}.')
-        if self.skeletons and not self.skeletons.exists():
-            raise InputError(
-                f'The skeletons {self.skeletons} do not exist. `msrf poses` makes them.'
-            )
 
     def configs(self, official: str | None, training_videos: int) -> list[str]:
         """The shipped configs to start from, each laid over the one before."""

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +34,16 @@ def copy_names(files: Sequence[str]) -> dict[str, str]:
         for file in clashing:
             mark = hashlib.sha256(names[file].encode() + file.encode()).hexdigest()[:8]
             names[file] = f'{without_suffix(file)}-{mark}.mp4'
+
+
+def check_stems_kept(copies: Mapping[str, str]) -> None:
+    """Refuse copies that would not find their skeletons."""
+    for file, copy in copies.items():
+        if without_suffix(copy) != without_suffix(file):
+            raise InputError(
+                f'{file} differs from another video only in suffix or case, so its copy would '
+                'have no skeletons. Remove one of the two, or leave out --repack.'
+            )
 
 
 def _receipt(source: Path, copy: Path, names: tuple[str, str]) -> str:
