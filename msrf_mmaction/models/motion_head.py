@@ -63,7 +63,8 @@ class MotionClassifier(nn.Linear):
         standard = (input - self.running_mean) * (self.running_var + _FLOOR).rsqrt()
         # How much a clip moves overall would otherwise drown out what moves.
         standard = F.layer_norm(standard, (self.running_mean.shape[1],))
-        return super().forward(self.dropout((standard * self.shares).flatten(1)))
+        weighted = (standard * self.shares).flatten(1)
+        return super().forward(self.dropout(weighted).to(self.weight.dtype))
 
     def _remember(self, batch: Tensor) -> None:
         """Average over all clips at first, so that a short run keeps nothing of the start."""

@@ -14,6 +14,8 @@ from .dilated3d import Dilated3D
 from .msrf_resnet import MSRFP3DResNet
 
 STREAMS = ('rgb', 'skeleton')
+# What a config that replaces both streams may still hold from its base.
+_INHERITED = {'widths', 'dilations', 'norm_cfg'}
 
 
 def checked_streams(streams: str | Sequence[str]) -> tuple[str, ...]:
@@ -50,11 +52,18 @@ class TwoStreamDilated3D(BaseModule):
             raise InputError(f'shrink_skeleton must be 1, 2, 3, ..., not {shrink_skeleton!r}.')
         self.shrink_skeleton = shrink_skeleton
         self.streams = checked_streams(streams)
-        for name in self.streams:
-            config = {'type': 'Dilated3D', **({'rgb': rgb, 'skeleton': skeleton}[name] or {})}
-            stream = MODELS.build(
-                shared | config if config['type'] in ('Dilated3D', Dilated3D) else config
+        configs = {
+            name: {'type': 'Dilated3D', **(config or {})}
+            for name, config in zip(STREAMS, (rgb, skeleton), strict=True)
+        }
+        dilated = [name for name in STREAMS if configs[name]['type'] in ('Dilated3D', Dilated3D)]
+        if not dilated and (idle := shared.keys() - _INHERITED):
+            raise InputError(
+                f'model.backbone.{min(idle)} would change nothing, since each stream has its own '
+                'backbone. Set it under model.backbone.rgb or model.backbone.skeleton.'
             )
+        for name in self.streams:
+            stream = MODELS.build(shared | configs[name] if name in dilated else configs[name])
             if isinstance(stream, Dilated3D):
                 stream.stream_name = name
             self.add_module(name, stream)
@@ -71,7 +80,7 @@ class TwoStreamDilated3D(BaseModule):
             )
         if 'skeleton' in self.streams and self.shrink_skeleton > 1:
             square = (1, self.shrink_skeleton, self.shrink_skeleton)
-            inputs['skeleton'] = F.avg_pool3d(inputs['skeleton'].float(), square)
+            inputs['skeleton'] = F.avg_pool3d(inputs['skeleton'].float(), square).to(x.dtype)
         features = tuple(_run_stream(getattr(self, name), inputs[name]) for name in self.streams)
         return features if len(features) > 1 else features[0]
 

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -47,9 +49,50 @@ def test_a_zoo_slowonly_can_take_the_place_of_imagenet(tmp_path):
     assert relative_error(ours(clips), stock(clips)) < 1e-4
 
 
-def test_absent_skeletons_are_refused_before_any_work(tmp_path):
-    with pytest.raises(InputError, match=r'poses\.pkl do not exist'):
-        prepare(tmp_path, skeletons='poses.pkl')
+@pytest.mark.parametrize('name', ['absent.pkl', 'train.txt'])
+def test_what_is_no_skeleton_file_is_refused_before_any_work(name, figures, tmp_path):
+    with pytest.raises(InputError, match=name):
+        prepare(tmp_path, skeletons=figures / name)
+
+
+def test_only_videos_with_skeletons_are_listed(figures, tmp_path):
+    videos, out = shutil.copytree(figures / 'videos', tmp_path / 'videos'), tmp_path / 'out'
+    options = {'out': out, 'skeletons': figures / 'skeletons.pkl', 'workers': 1}
+    first, *others = sorted(videos.rglob('*.mp4'))
+    late = first.rename(first.with_stem('filmed later'))
+    data = prepare(videos, **options)
+    [(cause, report)] = data.left_out
+    assert (cause, str(late) in report) == ('without skeletons', True)
+    assert sum(subset.videos for subset in data.subsets.values()) == len(others)
+
+    shutil.copy(late, others[0].with_suffix('.mov'))
+    with pytest.raises(InputError, match='would both get the skeletons'):
+        prepare(videos, **options)
+    shutil.copy(others[0], others[0].with_suffix('.mov'))
+    with pytest.raises(InputError, match='its copy would have no skeletons'):
+        prepare(videos, repack=True, **options)
+    with pytest.raises(InputError, match=r'No video in .* has usable skeletons'):
+        prepare(videos, **options | {'skeletons': out})
+
+
+@pytest.mark.parametrize('name', ['msrf_small', 'two_stream_small'])
+def test_a_model_in_half_precision_scores_alike(name):
+    config = Config.fromfile(find_config(name))
+    narrow_small_recipe(config)
+    model = randomised(MODELS.build(config.model)).eval()
+    clips = torch.randn(2, len(config.model.data_preprocessor.mean), 2, 32, 32)
+    with torch.no_grad():
+        expected = model.cls_head(model.backbone(clips))
+        actual = model.half().cls_head(model.backbone(clips.half()))
+    assert relative_error(actual, expected) < 0.05
+
+
+def test_an_option_that_reaches_neither_stream_is_refused():
+    config = Config.fromfile(find_config('two_stream_small'))
+    narrow_small_recipe(config)
+    MODELS.build({**config.model.backbone, 'widths': (8,) * 7})  # as a base config leaves it
+    with pytest.raises(InputError, match=r'model\.backbone\.scales would change nothing'):
+        MODELS.build({**config.model.backbone, 'scales': 1})
 
 
 @pytest.mark.parametrize('streams', [[''], ['rgb', 'skeleton']])
