@@ -29,7 +29,8 @@ def test_the_demo_reaches_90_percent_from_a_wheel_outside_the_checkout(tmp_path)
         return sorted(path.relative_to(folder) for path in folder.rglob('*.py'))
 
     assert configs(site / 'msrf_mmaction' / 'configs') == configs(ROOT / 'configs')
-    assert (site / 'msrf_mmaction' / 'model-index.yml').is_file()
+    for data in ('model-index.yml', 'plans/msrfnet_table4.toml'):
+        assert (site / 'msrf_mmaction' / data).is_file()
     output = run(site / 'bin' / 'msrf', 'demo', cwd=tmp_path, PYTHONPATH=str(site))
     assert float(re.search(r'unseen videos: ([\d.]+)%', output)[1]) >= 90
     assert list(site.rglob('*.nbi'))  # the installed copy ran, and kept its compiled kernels
