@@ -10,44 +10,41 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from .affine import Affine
-from .memory import array, new_activation, rows
+from .memory import array, new_activation, rows, side_by_side
 from .simd import LANES, load, store, where_positive
 from .threads import Team, entry_point, parallel, team
 
 _ROWS_PER_SUM = 1024
 """Longer float32 sums would lose digits; the parts are added in float64."""
+_BLOCK_VALUES = 1024
+"""Sums stay in registers over about this many: a narrow layer's partial stores are slow."""
 
 
 @parallel
 def _sum_rows(
-    part: int, start: int, stop: int, y: np.ndarray, centre: np.ndarray, sums: np.ndarray
-) -> None:
-    for row in range(start, stop):
-        for c in range(0, y.shape[1], LANES):
-            offset = load(y, (row, c)) - load(centre, (c,))
-            store(sums, (part, 0, c), load(sums, (part, 0, c)) + offset)
-            store(sums, (part, 1, c), load(sums, (part, 1, c)) + offset * offset)
-
-
-@parallel
-def _sum_grad_rows(
     part: int,
     start: int,
     stop: int,
+    y: np.ndarray,
     grad: np.ndarray,
     rectified: np.ndarray,
-    y: np.ndarray,
-    mean: np.ndarray,
+    centre: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    for row in range(start, stop):
+    """Add up v and v * (y - centre), where v is `grad` behind the ReLU, or else y - centre."""
+    block = max(1, _BLOCK_VALUES // y.shape[1])
+    for first_row in range(start, stop, block):
         for c in range(0, y.shape[1], LANES):
-            passed = load(grad, (row, c))
-            if len(rectified):
-                passed = where_positive(load(rectified, (row, c)), passed)
-            offset = load(y, (row, c)) - load(mean, (c,))
-            store(sums, (part, 0, c), load(sums, (part, 0, c)) + passed)
-            store(sums, (part, 1, c), load(sums, (part, 1, c)) + passed * offset)
+            first, second = load(sums, (part, 0, c)), load(sums, (part, 1, c))
+            middle = load(centre, (c,))
+            for row in range(first_row, min(first_row + block, stop)):
+                offset = load(y, (row, c)) - middle
+                value = load(grad, (row, c)) if len(grad) else offset
+                if len(rectified):
+                    value = where_positive(load(rectified, (row, c)), value)
+                first, second = first + value, second + value * offset
+            store(sums, (part, 0, c), first)
+            store(sums, (part, 1, c), second)
 
 
 @parallel
@@ -55,12 +52,12 @@ def _grad_rows(
     part: int,
     start: int,
     stop: int,
+    y: np.ndarray,
     grad: np.ndarray,
     rectified: np.ndarray,
-    y: np.ndarray,
-    terms: np.ndarray,
     grad_y: np.ndarray,
     grad_shortcut: np.ndarray,
+    terms: np.ndarray,
 ) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
@@ -80,21 +77,17 @@ def _sum(team: Team, count: int, args: tuple) -> None:
 
 
 @entry_point
-def _sum_grad(team: Team, count: int, args: tuple) -> None:
-    _sum_grad_rows(team, count, args)
-
-
-@entry_point
 def _grad(team: Team, count: int, args: tuple) -> None:
     _grad_rows(team, count, args)
 
 
-def _two_sums(kernel: Any, y: Tensor, *args: np.ndarray) -> Tensor:
-    """Run a kernel that adds up two values per channel of the matrix `y`."""
-    workers = team(at_least_parts=math.ceil(len(y) / _ROWS_PER_SUM))
-    sums = np.zeros((workers[2], 2, y.shape[1]), np.float32)
-    kernel(workers, len(y), (*args, sums))
-    return torch.from_numpy(sums.sum(0, dtype=np.float64))
+def _two_sums(y: np.ndarray, grad: np.ndarray, rectified: np.ndarray, centre: Tensor) -> Tensor:
+    operands = side_by_side(y, grad, rectified, terms=array(centre))
+    count, width = operands[0].shape
+    workers = team(at_least_parts=math.ceil(count / _ROWS_PER_SUM))
+    sums = np.zeros((workers[2], 2, width), np.float32)
+    _sum(workers, count, (*operands, sums))
+    return torch.from_numpy(sums.reshape(len(sums), 2, -1, len(centre)).sum((0, 2), np.float64))
 
 
 class Statistics(NamedTuple):
@@ -110,7 +103,8 @@ def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     y = rows(y.detach())
     # Summing around a rough mean keeps a small variance from cancelling against a large mean.
     centre = y[:: max(1, len(y) // 16)].float().mean(0)
-    first, second = _two_sums(_sum, y, array(y), array(centre))
+    absent = array(y[:0])
+    first, second = _two_sums(array(y), absent, absent, centre)
     samples, mean = len(y), centre + first / len(y)
     squares = second - first * first / samples
     if group is not None:
@@ -171,11 +165,11 @@ class Normalise(torch.autograd.Function):
         y = y.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         y_rows = rows(y)
         absent = array(y_rows[:0])
-        inputs = (array(rows(grad)), absent if out is None else array(rows(out)), array(y_rows))
+        inputs = (array(y_rows), array(rows(grad)), absent if out is None else array(rows(out)))
 
         sums = torch.zeros(2, len(mean))
         if ctx.samples or any(ctx.needs_input_grad[1:3]):
-            sums = _two_sums(_sum_grad, y_rows, *inputs, array(mean)).float()
+            sums = _two_sums(*inputs, mean).float()
         grad_bias, grad_weight = sums[0].clone(), sums[1] * inverse_std
         if ctx.group is not None:
             dist.all_reduce(sums, group=ctx.group)
@@ -191,5 +185,6 @@ class Normalise(torch.autograd.Function):
             array(rows(grad_y)),
             absent if grad_shortcut is None else array(rows(grad_shortcut)),
         )
-        _grad(team(), len(y_rows), (*inputs, array(terms), *targets))
+        operands = side_by_side(*inputs, *targets, terms=array(terms))
+        _grad(team(), len(operands[0]), operands)
         return grad_y, grad_weight, grad_bias, None, None, grad_shortcut, None
