@@ -33,7 +33,7 @@ def main() -> None:
         chosen.append(start <= shots.edges[main_shot(shots)] < stop)
         by_chance += np.mean((start <= shots.edges[:-1]) & (shots.edges[:-1] < stop))
     print(f'Of {len(found)} clips, {sum(found)} have both ends of the action found exactly,')
-    print(f'and in {sum(chosen)} the shot of highest entropy is the action ({by_chance:.0f} by chance).')
+    print(f'and in {sum(chosen)} it has the highest entropy ({by_chance:.0f} by chance).')
     for name, values in shares.items():
         print(f'{name:10} {100 * np.mean(values):5.1f}% ± {100 * np.std(values, ddof=1):.1f}')
 
