@@ -16,7 +16,7 @@ from mmengine.logging import MMLogger, print_log
 from msrf_mmaction.apis.explain import explain
 from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.predict_windows import spans
-from msrf_mmaction.apis.prepare_config import Source, ready_config
+from msrf_mmaction.apis.prepare_config import Source, Wishes, ready_config
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import Trained, load_trained, video_results
@@ -155,7 +155,8 @@ def test_class_folders_become_named_predictions(figures, tmp_path, monkeypatch, 
 
 
 def test_a_dataset_with_nothing_held_out_keeps_a_test_pipeline():
-    text = ready_config('kinetics', ['a', 'b'], {'train': Source(Path('list'), Path('videos'))}, [])
+    sources = {'train': Source(Path('list'), Path('videos'))}
+    text = ready_config('kinetics', ['a', 'b'], sources, [], Wishes())
     steps = prediction_config(parse_config(text), trusted=False).test_pipeline
     assert 'TenCrop' in [step.type for step in steps]
 
