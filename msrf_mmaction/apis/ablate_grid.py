@@ -5,10 +5,12 @@ import hashlib
 import inspect
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +88,7 @@ def runs_of(plan: Plan, work_dir: Path, processes: int | None) -> list[Run]:
     for seed, variant, split in product(plan.seeds, plan.variants, plan.splits):
         options = plan.options, plan.variants[variant]
         cfg = _configured(plan, base, split, seed, *options)
+        _check_scales_can_learn(plan, cfg, plan.variants[variant])
         if (head := cfg.model.get('cls_head') or {}).get('type') == 'TwoStreamHead':
             head.pop('weights', None)  # only predictions use them, so one training serves all
         # The batch size counts for each process.
@@ -131,6 +134,18 @@ def _configured(plan: Plan, base: Config, split: int, seed: int, *layers: Option
     )
     apply_split(cfg)
     return cfg
+
+
+def _check_scales_can_learn(plan: Plan, cfg: Config, options: Options) -> None:
+    """Frozen, learned fusion equals the baseline and a sum only spoils the starting weights."""
+    for key in options:
+        if found := re.fullmatch(r'(model\.backbone(?:\.\w+)?)\.(?:scales|fusion)', key):
+            backbone = attrgetter(found[1])(cfg)
+            if backbone.get('frozen_stages', -1) >= backbone.get('num_stages', 4):
+                raise InputError(
+                    f'{plan.config} freezes all of {found[1]}, so varying {key} would show nothing '
+                    'about the scales. `msrf prepare --recipe full` writes a config that trains it.'
+                )
 
 
 def _for_training(cfg: Config) -> dict[str, Any]:

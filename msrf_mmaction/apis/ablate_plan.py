@@ -1,6 +1,7 @@
 """Reading an ablation's plan. docs/ablations.md describes the file."""
 
 import os
+import re
 import shlex
 import tomllib
 from argparse import Namespace
@@ -19,6 +20,9 @@ MAX_PLAN_BYTES = 1 << 20
 MAX_TESTS = 2000  # variants x splits x seeds x tests
 
 Options = Mapping[str, Any]
+# mmengine would read `a=False, b=1` as the list [False], and `a=False;` as text. Both are true.
+_RUNS_ON = re.compile(r'[,;]$|[,;\xa0][A-Za-z_][\w.]*=')
+_ONLY_FOR_TRAINING = ('train_', 'optim_wrapper', 'param_scheduler', 'auto_scale_lr', 'load_from')
 _KINDS = {
     'title': str,
     'config': str,
@@ -79,13 +83,27 @@ def read_plan(
         seeds=_numbers(path, 'seeds', fields.get('seeds', [0]) if seeds is None else seeds),
         metrics=tuple(map(str, fields.get('metrics') or ['top1'])),
     )
-    for name, options in (*plan.variants.items(), *plan.tests.items()):
-        if clash := options.keys() & (cfg_options or {}).keys():
-            raise InputError(f'{path}: {name!r} sets {min(clash)}, so --cfg-options cannot.')
+    _refuse_idle_options(plan, cfg_options or {})
     count = len(plan.variants) * len(plan.splits) * len(plan.seeds) * len(plan.tests)
     if count > MAX_TESTS:
         raise InputError(f'{path} asks for {count:,} tests in all. The limit is {MAX_TESTS:,}.')
     return plan
+
+
+def _refuse_idle_options(plan: Plan, cfg_options: Options) -> None:
+    """Refuse an option that would have no effect, since its row would be named after it."""
+    for name, options in (*plan.variants.items(), *plan.tests.items()):
+        if clash := options.keys() & cfg_options.keys():
+            raise InputError(f'{plan.path}: {name!r} sets {min(clash)}, so --cfg-options cannot.')
+    varied = {key for options in plan.variants.values() for key in options}
+    for name, options in plan.tests.items():
+        for key in options:
+            if key in varied:
+                raise InputError(f'{plan.path}: the test {name!r} would undo a variant of {key}.')
+            if key.startswith(_ONLY_FOR_TRAINING):
+                raise InputError(
+                    f'{plan.path}: a test trains nothing, so {key} belongs under [variants].'
+                )
 
 
 def _find_plan(source: str) -> Path:
@@ -125,11 +143,14 @@ def _options(path: Path, name: str, text: Any) -> dict[str, Any]:
         )
     parsed = Namespace()
     try:
-        DictAction([], 'options')(None, parsed, shlex.split(text))
+        words = shlex.split(text.replace('\\\n', ' '))
+        if any(map(_RUNS_ON.search, words)):
+            raise ValueError(text)
+        DictAction([], 'options')(None, parsed, words)
     except (ValueError, AssertionError) as error:
         raise InputError(
-            f'{path}: {name!r} must be KEY=VALUE options, with spaces only between them, not '
-            f'{text!r}.'
+            f'{path}: {name!r} must be KEY=VALUE options with plain spaces between them, and no '
+            f'commas there or spaces within, not {text!r}.'
         ) from error
     return dict(parsed.options)
 

@@ -176,6 +176,11 @@ def test_a_report_pairs_the_finished_runs_and_keeps_names_as_text(plan_file, tmp
         (f'splits = [3]\n{TWO}', 'no split 3'),
         (f'{TWO}seeds = [1]', 'before the tables'),
         (f"{TWO}a = 'model.backbone.scales=(1, 2)'", 'KEY=VALUE'),
+        (f"{TWO}a = 'model.backbone.norm_eval=False, speed.bf16=True'", 'no commas'),
+        (f"{TWO}a = 'model.backbone.norm_eval=False\xa0speed.bf16=True'", 'plain spaces'),
+        (f"{TWO}[tests]\na = 'model.backbone.scales=1,2'", 'would undo a variant'),
+        (f"{TWO}[tests]\na = 'train_cfg.max_epochs=2'", 'a test trains nothing'),
+        (f"options = 'model.backbone.frozen_stages=3'\n{TWO}", '--recipe full'),
         (f"{TWO}a = 'train_pipeline.1.clip_len=8'", 'would change nothing'),
         (f"{TWO}a = 'randomness.seed=1'", '--seeds'),
         (f"{TWO}a = 'param_scheduler.5.gamma=1'", 'does not fit'),
@@ -225,6 +230,15 @@ def test_the_shipped_plans_hold_the_papers_rows_and_share_their_trainings(tmp_pa
         for loader in (run.training.cfg.train_dataloader, run.tests[''].cfg.test_dataloader):
             sampler = Compose(loader.dataset.pipeline).transforms[1]
             assert getattr(sampler, 'weighting', None) == weighting
+
+
+def test_the_sampling_plan_fits_a_config_that_samples_uniformly(tmp_path):
+    plan = read_plan('two_stream_table4', config='two_stream_small', splits=[1])
+    pipelines = [
+        r.tests[''].cfg.test_dataloader.dataset.pipeline for r in runs_of(plan, tmp_path, 1)
+    ]
+    samplers = [Compose(steps).transforms[1] for steps in pipelines]
+    assert [getattr(step, 'weighting', None) for step in samplers] == [None, 'entropy', 'motion']
 
 
 @pytest.mark.parametrize('path', sorted(ROOT.glob('experiments/*.toml')), ids=lambda p: p.stem)
