@@ -5,7 +5,6 @@ import json
 import math
 import os
 import shutil
-import socket
 import traceback
 import uuid
 from collections.abc import Callable, Sequence
@@ -26,7 +25,7 @@ from ..atomic import atomic_path
 from ..errors import InputError
 from .ablate_grid import FAILURE, RESULT, Job, Run
 from .compare_dumps import read_dump
-from .launch import Tool, launch
+from .launch import Tool, launch, on_this_node_alone
 
 
 def complete(run: Run, processes: int | None) -> None:
@@ -72,13 +71,11 @@ def _launch(tool: Tool, job: Job, arguments: Sequence[str], processes: int | Non
     # From memory: the user's config may have been edited since the folder got its name.
     settings = job.folder / 'settings.py'
     job.cfg.dump(settings)
-    with socket.create_server(('127.0.0.1', 0)) as probe:
-        port = str(probe.getsockname()[1])
     # mmengine hands a later runner the logger and the visualiser of any earlier one of its name.
     keys = ['experiment_name', *(['visualizer.name'] if job.cfg.get('visualizer') else [])]
     names = [f'{key}={tool}_{uuid.uuid4().hex[:8]}' for key in keys]
     words = [str(settings), *arguments, f'--work-dir={job.folder / tool}', '--cfg-options', *names]
-    with mock.patch.dict(os.environ, NNODES='1', NODE_RANK='0', MASTER_ADDR='127.0.0.1', PORT=port):
+    with mock.patch.dict(os.environ, on_this_node_alone()):
         try:
             launch(tool, words, processes=processes)
         finally:

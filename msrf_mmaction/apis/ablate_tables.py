@@ -7,7 +7,7 @@ from typing import Any
 
 from ..atomic import atomic_path
 from .ablate_report import Report, Spread
-from .compare_tables import _write_csv
+from .compare_tables import write_csv
 from .figures import printable
 
 # An underscore between letters is no markup.
@@ -84,4 +84,4 @@ def write_tables(report: Report, markdown: Path, summary: Path, single_runs: Pat
             folder = runs[row.variant, *key].tests[row.test].folder
             singles.append([*name, *key, score, row.gains.get(key), str(folder)])
     for path, lines in ((summary, means), (single_runs, singles)):
-        _write_csv(path, ([round(c, 3) if type(c) is float else c for c in line] for line in lines))
+        write_csv(path, ([round(c, 3) if type(c) is float else c for c in line] for line in lines))

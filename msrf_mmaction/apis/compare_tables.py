@@ -80,7 +80,7 @@ def format_tables(comparison: Comparison, *, top: int = 16) -> str:
 
 
 def write_class_table(comparison: Comparison, path: str | os.PathLike[str]) -> None:
-    _write_csv(path, _class_rows(comparison, range(len(comparison.classes)), 3))
+    write_csv(path, _class_rows(comparison, range(len(comparison.classes)), 3))
 
 
 def write_confusion_matrix(comparison: Comparison, path: str | os.PathLike[str]) -> None:
@@ -90,10 +90,10 @@ def write_confusion_matrix(comparison: Comparison, path: str | os.PathLike[str])
         [name, *(counts[true, said] for said in range(len(names)))]
         for true, name in enumerate(names)
     )
-    _write_csv(path, [['true \\ predicted', *names]], rows)
+    write_csv(path, [['true \\ predicted', *names]], rows)
 
 
-def _write_csv(path: str | os.PathLike[str], *parts: Iterable[Sequence[Any]]) -> None:
+def write_csv(path: str | os.PathLike[str], *parts: Iterable[Sequence[Any]]) -> None:
     def as_text(cell: Any) -> Any:
         is_formula = isinstance(cell, str) and cell.lstrip().startswith(('=', '+', '-', '@'))
         return f"'{cell}" if is_formula else cell

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import socket
 from pathlib import Path
 from unittest import mock
 
@@ -11,7 +10,7 @@ from mmengine.runner import Runner, find_latest_checkpoint
 
 from ..datasets.demo_set import write_demo_set
 from ..errors import InputError
-from .launch import launch
+from .launch import launch, on_this_node_alone
 from .shipped_configs import find_config
 
 _MARKER = '.msrf-demo'
@@ -32,19 +31,10 @@ def run_demo(
     (folder / _MARKER).touch()
     write_demo_set(folder)
 
-    with socket.create_server(('127.0.0.1', 0)) as probe:
-        free_port = probe.getsockname()[1]
-    # On the CPU, since two processes would need two GPUs.
-    alone = {
-        'NNODES': '1',
-        'NODE_RANK': '0',
-        'MASTER_ADDR': '127.0.0.1',
-        'PORT': str(free_port),
-        'CUDA_VISIBLE_DEVICES': '',
-    }
     with contextlib.chdir(folder):
         config = str(find_config('two_stream_demo' if two_stream else 'msrf_demo'))
-        with mock.patch.dict(os.environ, alone):
+        # On the CPU, since two processes would need two GPUs.
+        with mock.patch.dict(os.environ, on_this_node_alone(), CUDA_VISIBLE_DEVICES=''):
             launch('train', [config], processes=2)
         cfg = Config.fromfile(config)
         cfg.load_from = find_latest_checkpoint(cfg.work_dir)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import runpy
+import socket
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -73,6 +74,13 @@ def _require_checkpoint(sources: str | Sequence[str], advice: str) -> None:
         is_local = source.endswith('.pth') and '://' not in source
         if is_local and not Path(source).expanduser().is_file():
             raise InputError(f'The checkpoint {source} does not exist. {advice}')
+
+
+def on_this_node_alone() -> dict[str, str]:
+    """The environment for a launch that joins no cluster, and leaves the usual port to others."""
+    with socket.create_server(('127.0.0.1', 0)) as probe:
+        port = str(probe.getsockname()[1])
+    return {'NNODES': '1', 'NODE_RANK': '0', 'MASTER_ADDR': '127.0.0.1', 'PORT': port}
 
 
 def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
