@@ -12,11 +12,12 @@ if (($#)); then
     exec pytest "$@"
 fi
 
-# Most tests leave a core idle, which goes to the two longest jobs. The demo shares nothing with
-# the other tests: it runs an installed copy, with its own compiled kernels, cache and port.
-exec 3< <(nice -n 19 bash -c 'mypy && pytest -p no:cacheprovider tests/test_wheel.py' 2>&1)
-beside=$! status=0
-pytest --ignore tests/test_wheel.py || status=$?
+# Most tests leave a core idle, which goes to mypy and a second pytest. Each pytest has its own
+# temporary folder and cache, and every run takes a free port.
+beside=(tests/test_wheel.py tests/shots tests/skeleton tests/video)
+exec 3< <(nice -n 19 bash -c 'mypy && pytest -p no:cacheprovider "$@"' - "${beside[@]}" 2>&1)
+job=$! status=0
+pytest "${beside[@]/#/--ignore=}" || status=$?
 cat <&3
-wait $beside
+wait $job
 exit $status
