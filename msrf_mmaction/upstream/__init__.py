@@ -12,6 +12,7 @@ REPAIRS = (
     'option_spaces',
     'safe_loading',
     'checkpoint_saving',
+    'earlier_runs',
     'resuming',
     'resumed_batches',
     'cpu_distributed',

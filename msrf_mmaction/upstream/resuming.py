@@ -1,8 +1,12 @@
-"""`--resume` trusts a pointer file that a kill can leave empty, and forgets `load_from`."""
+"""`--resume` trusts a pointer file, forgets `load_from`, and drops a new schedule unannounced.
+
+A kill can leave the pointer empty, and in a copy of a work folder it names the original.
+"""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
 from mmengine.runner import Runner, runner
@@ -10,12 +14,19 @@ from mmengine.runner import Runner, runner
 from .patching import around
 
 
+def _schedule_ends(runner: Runner) -> list[int | None]:
+    schedulers = runner.param_schedulers if isinstance(runner.param_schedulers, list) else []
+    return [getattr(scheduler, 'end', None) for scheduler in schedulers]
+
+
 def repair() -> None:
     @around(runner, 'find_latest_checkpoint')
     def find_whole(find: Callable[[str], str | None], work_dir: str) -> str | None:
         named = find(work_dir)
-        if named and ('://' in named or os.path.exists(named)):
+        if named and '://' in named:
             return named
+        if named and (own := Path(work_dir, Path(named).name)).exists():
+            return str(own)
         saved = [*Path(work_dir).glob('epoch_*.pth'), *Path(work_dir).glob('iter_*.pth')]
         return str(max(saved, key=os.path.getmtime)) if saved else named or None
 
@@ -28,3 +39,14 @@ def repair() -> None:
             start = Config.fromfile(source).get('load_from')
             if start:
                 self.load_checkpoint(start)
+
+    @around(Runner, 'resume')
+    def tell_schedule(resume: Callable[..., None], self: Runner, *args: Any, **kwargs: Any) -> None:
+        configured = _schedule_ends(self)
+        resume(self, *args, **kwargs)
+        if any(configured) and _schedule_ends(self) != configured:
+            self.logger.warning(
+                "The learning rate follows the checkpoint's schedule, which has another length "
+                "than the config's, and keeps its last value after that ends. For a new schedule, "
+                'give the checkpoint as load_from, without --resume.'
+            )

@@ -52,3 +52,11 @@ def test_resume_prefers_the_runs_own_checkpoint_to_a_load_from_option(figures, t
     assert 'resumed epoch' not in capsys.readouterr().out
     launch('train', [*command, 'experiment_name=again'])
     assert 'resumed epoch: 2' in capsys.readouterr().out
+
+
+def test_a_longer_resumed_run_says_that_it_keeps_its_schedule(figures, tmp_path, capsys):
+    Runner.from_cfg(tiny_config(figures, tmp_path)).train()
+    for options, warns in (({}, False), (TWO_EPOCHS, True)):
+        options = {'resume': True, 'experiment_name': f'warns_{warns}', **options}
+        Runner.from_cfg(tiny_config(figures, tmp_path, **options)).train()
+        assert ("the checkpoint's schedule" in capsys.readouterr().out) == warns
