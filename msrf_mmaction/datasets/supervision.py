@@ -17,6 +17,7 @@ from mmengine.runner import BaseLoop, Runner, TestLoop, ValLoop
 from ..upstream.patching import around
 from ..video import VideoError
 from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, warn
+from .class_names import ClassNameHook
 from .video_list import VideoListDataset
 
 _BLANK = ...  # survives pickling as itself; mmengine would take None for its own padding
@@ -54,6 +55,7 @@ def _supervise(loop: BaseLoop, *, needs_labels: bool, default_share: float) -> B
         dataset.full_init()
         dataset.check_labels(getattr(head, 'num_classes', None), required=needs_labels)
         dataset.is_watched = True
+        loop.runner.register_hook(ClassNameHook(dataset))
     of_all_loops = vars(loop.runner).setdefault('video_lists', [])
     of_all_loops += datasets
     _check_shared_skeletons(of_all_loops)
