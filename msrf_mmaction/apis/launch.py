@@ -1,6 +1,7 @@
 """Handing over to MMAction2's own train.py and test.py, and to torchrun."""
 
 import argparse
+import copy
 import os
 import runpy
 import socket
@@ -36,6 +37,7 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     cfg = Config.fromfile(options.config)
     cfg.merge_from_dict(options.cfg_options or {})
     apply_split(cfg)
+    _check_options(stock['merge_args'], cfg, options)
     require_data(
         cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
     )
@@ -58,6 +60,22 @@ def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], ar
     stock = runpy.run_path(str(script))['main'].__globals__  # run_path itself returns a copy
     with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
         return stock, stock['parse_args']()
+
+
+def _check_options(
+    merge_args: Callable[..., Config], cfg: Config, options: argparse.Namespace
+) -> None:
+    """The stock tools assert what they need, which would end in a traceback on every rank."""
+    shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
+    if shows and 'visualization' not in cfg.get('default_hooks', {}):
+        raise InputError(
+            '--show and --show-dir need a VisualizationHook in default_hooks. To see what a model '
+            'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
+        )
+    try:
+        merge_args(copy.deepcopy(cfg), options)
+    except AssertionError as error:
+        raise InputError(str(error)) from None
 
 
 def _resume_or_start(merge_args: Callable[..., Config], *args: Any) -> Config:

@@ -41,6 +41,11 @@ class _Input(NamedTuple):
 def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
     for source in (os.fspath(source) for source in sources):
+        if source.endswith('.pth'):  # the pattern's first match may not be the model that was meant
+            raise InputError(
+                f'{source} is a checkpoint, not a video. If a pattern such as best_*.pth matches '
+                'several, name one.'
+            )
         try:
             if os.path.isdir(source):
                 videos += [os.path.join(source, name) for name in list_videos(Path(source))]

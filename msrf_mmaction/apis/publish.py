@@ -59,7 +59,7 @@ def _content(trained: Trained) -> dict[str, Any]:
 
 def _check_request(name: str | None, url: str | None) -> None:
     if name is not None and not re.fullmatch(r'\w[\w-]{0,149}', name, re.ASCII):
-        raise InputError(f'A name has up to 150 letters, digits, _ and -, unlike {name!r}.')
+        raise InputError(f'A name has up to 150 ASCII letters, digits, _ and -, unlike {name!r}.')
     if name is not None and name in zoo.weights_in(zoo.STOCK_INDEX):
         raise InputError(f'{name} is the name of a stock model. Give another --name.')
     if url is not None and not re.fullmatch(r'(https?://[^/@?#]+(/[^?#]*)?|hf://[^?#]+)', url):

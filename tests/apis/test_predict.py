@@ -180,6 +180,12 @@ def test_bad_inputs_are_named_and_do_not_stop_the_rest(checkpoints, figures, tmp
     assert all(name in err for name in ('a.mp4', 'gone.mp4', 'empty holds no videos'))
 
 
+def test_a_second_checkpoint_stops_the_command_before_any_prediction(checkpoints, figures, capsys):
+    with pytest.raises(SystemExit, match='is a checkpoint, not a video'):
+        main(['predict', *[str(checkpoints['msrf_demo'])] * 2, str(figures / KICK)])
+    assert not capsys.readouterr().out
+
+
 def test_like_videos_share_a_pass_and_keep_their_order(checkpoints, figures, tmp_path):
     trained, videos = load_trained(checkpoints['msrf_demo']), sorted(figures.rglob('*.mp4'))
     (tmp_path / 'bad.mp4').write_text('no video')

@@ -115,6 +115,14 @@ def test_missing_data_gives_one_message(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ('option', 'message'), [('--show-dir=x', 'msrf explain'), ('--dump=x.json', 'must be a pkl')]
+)
+def test_an_option_that_the_stock_tool_would_assert_on_gives_a_message(option, message):
+    with pytest.raises(SystemExit, match=message):
+        main(['test', 'msrf_k400', 'any.pth', option])
+
+
 def test_a_missing_config_or_checkpoint_is_named(config):
     with pytest.raises(SystemExit, match=r'nothing is not a file.*msrf_k400'):
         main(['train', 'nothing'])
