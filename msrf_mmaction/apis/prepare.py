@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..skeleton.sources import Source
 from .prepare_checks import (
     digests_of_copies,
+    drop_contradictions,
     drop_faulty,
     drop_leaks,
     drop_unusable,
@@ -22,7 +23,7 @@ from .prepare_checks import (
 )
 from .prepare_config import Wishes
 from .prepare_layout import Layout
-from .prepare_output import check_replaceable, write_files
+from .prepare_output import check_replaceable, check_same_videos, write_files
 from .prepare_repack import check_destination, check_stems_kept, copy_names, repack_all
 
 PathLike = str | os.PathLike[str]
@@ -44,6 +45,7 @@ class PreparedData:
     subsets: dict[str, PreparedSubset]  # 'train', 'val' and 'test', or 'train_split_1' and so on
     left_out: tuple[tuple[str, str], ...]  # the cause and the video
     untrained_classes: tuple[str, ...]  # those without a training video
+    mirrored: bool  # whether the config flips clips
 
 
 def _check_official_numbers(catalog: Catalog) -> None:
@@ -94,7 +96,9 @@ def _split(catalog: Catalog, shares: dict[str, float], seed: int, digests: dict[
         remaining -= share
 
 
-def _summary(catalog: Catalog, layout: Layout, annotated: dict[str, int]) -> PreparedData:
+def _summary(
+    catalog: Catalog, layout: Layout, annotated: dict[str, int], wishes: Wishes
+) -> PreparedData:
     def place(subset: str) -> tuple[str, int]:
         role, _, split = subset.partition('_')
         return split, SUBSETS.index(role)
@@ -114,6 +118,7 @@ def _summary(catalog: Catalog, layout: Layout, annotated: dict[str, int]) -> Pre
         },
         left_out=tuple(catalog.left_out),
         untrained_classes=tuple(name for name in catalog.classes if name not in trained),
+        mirrored=wishes.mirrors(catalog.classes),
     )
 
 
@@ -125,6 +130,7 @@ def prepare(
     label_map: PathLike | None = None,
     skeletons: PathLike | None = None,
     recipe: str | None = None,
+    flip: bool | None = None,
     renumber: bool = False,
     val_share: float = 0.2,
     test_share: float = 0.0,
@@ -146,6 +152,8 @@ def prepare(
         skeletons: The videos' poses, as `msrf poses` writes them. The config then has two streams.
         recipe: 'small' keeps the RGB network frozen, and 'full' trains all of it. By default
             the number of training videos chooses.
+        flip: Whether the config mirrors clips. By default it does, unless a class's name has a
+            word such as left, right or clockwise.
         renumber: Number only the classes that have videos. Your own datasets always are, unless
             `label_map` is given.
         val_share: What to set aside for validation, if your own dataset has no such subset.
@@ -169,7 +177,7 @@ def prepare(
         raise InputError(
             f'Need a short side from 2 and workers from 1: got {short_side}, {workers}.'
         )
-    wishes = Wishes(recipe, None if skeletons is None else Path(os.path.abspath(skeletons)))
+    wishes = Wishes(recipe, None if skeletons is None else Path(os.path.abspath(skeletons)), flip)
     poses = Source(wishes.skeletons) if wishes.skeletons else None
     root = Path(os.path.abspath(videos))
     given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
@@ -190,7 +198,12 @@ def prepare(
         }
         # Refuse now what would otherwise be refused after hours of work.
         layout = Layout.of(catalog, root, out, short_side)
-        check_replaceable(layout.folder, layout.paths([*catalog.subsets, *shares]))
+        is_in_place = label_map and Path(label_map).resolve() == layout.label_map.resolve()
+        kept = [layout.label_map] if is_in_place and not renumber else []
+        paths = layout.paths([*catalog.subsets, *shares])
+        check_replaceable(layout.folder, (path for path in paths if path not in kept))
+        if not out:
+            check_same_videos(layout.folder, root)
         if repack:
             check_destination(root, layout.repacked)
 
@@ -199,6 +212,7 @@ def prepare(
             drop_without_skeletons(catalog, root, poses)
         digests = {} if catalog.official else digests_of_copies(root, files_of(catalog), workers)
         drop_leaks(catalog, digests)
+        drop_contradictions(catalog, digests)
         _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))
         _split(catalog, shares, seed, digests)
         copies = copy_names(files_of(catalog)) if repack else {}
@@ -210,7 +224,7 @@ def prepare(
             )
             drop_faulty(catalog, {file: ('unreadable', fault) for file, fault in faults.items()})
             _check_usable(catalog, root, renumber=False)
-        write_files(layout.folder, layout.texts(catalog, copies, wishes))
+        write_files(layout.folder, layout.texts(catalog, copies, wishes), root, given=kept)
     except OSError as error:
         raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error
-    return _summary(catalog, layout, annotated)
+    return _summary(catalog, layout, annotated, wishes)

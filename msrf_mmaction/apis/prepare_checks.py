@@ -1,7 +1,7 @@
 """Which of a catalog's videos can be used, and which are copies of each other."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -106,3 +106,14 @@ def drop_leaks(catalog: Catalog, digests: Mapping[str, str]) -> None:
             leaks = [clip for clip in clips if content(clip) in scored]
             catalog.left_out += [('held out, so not trained on', clip.name) for clip in leaks]
             clips[:] = [clip for clip in clips if content(clip) not in scored]
+
+
+def drop_contradictions(catalog: Catalog, digests: Mapping[str, str]) -> None:
+    """Take out of training the copies of a video that have different labels."""
+    clips, labels = catalog.subsets.get('train', []), defaultdict(set)
+    copies = {clip: digests[clip.file] for clip in clips if clip.file and clip.file in digests}
+    for clip, digest in copies.items():
+        labels[digest].add(clip.label)
+    unclear = dict.fromkeys(clip for clip, digest in copies.items() if len(labels[digest]) > 1)
+    catalog.left_out += [('copies in different classes', clip.name) for clip in unclear]
+    clips[:] = [clip for clip in clips if clip not in unclear]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mmengine.config import Config
 
 from ..errors import InputError
+from .prepare_mirroring import names_a_direction, without_mirroring
 from .shipped_configs import CONFIGS
 
 RECIPES = ('small', 'full')
@@ -33,10 +34,14 @@ class Wishes:
 
     recipe: str | None = None
     skeletons: Path | None = None
+    flip: bool | None = None
 
     def __post_init__(self) -> None:
         if self.recipe not in (None, *RECIPES):
             raise InputError(f'The recipe is {" or ".join(RECIPES)}, not {self.recipe!r}.')
+
+    def mirrors(self, classes: Sequence[str]) -> bool:
+        return not names_a_direction(classes) if self.flip is None else self.flip
 
     def configs(self, official: str | None, training_videos: int) -> list[str]:
         """The shipped configs to start from, each laid over the one before."""
@@ -95,6 +100,12 @@ def ready_config(
         spent.remove('test_pipeline')  # `msrf predict` then has no other
     for key in (*spent, 'split', 'official_splits'):
         config.pop(key, None)
+    if not wishes.mirrors(classes):
+        loaders = (config[f'{subset}_dataloader'] for subset in ('train', 'val', 'test'))
+        for loader in filter(None, loaders):
+            loader.dataset.pipeline = without_mirroring(loader.dataset.pipeline)
+        if 'test_pipeline' in config:
+            config.test_pipeline = without_mirroring(config.test_pipeline)
     if splits:
         config.split, config.official_splits = splits[0], tuple(splits)
     return _HEADER.format(recipe=recipe) + _as_text(config)

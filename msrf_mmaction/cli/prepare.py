@@ -43,6 +43,11 @@ def add_parser(commands: Any) -> None:
     add('--label-map', metavar='FILE', help='every class, one on each line, in label order')
     add('--skeletons', metavar='FILE', help='poses from `msrf poses`, for a two-stream config')
     add('--recipe', choices=RECIPES, help=f'default: small up to {SMALL_DATASET:,} training videos')
+    add(
+        '--flip',
+        action=argparse.BooleanOptionalAction,
+        help="mirror clips (default: unless a class's name says left, right or clockwise)",
+    )
     add('--renumber', action='store_true', help='number only the classes that have videos')
     add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
     add = parser.add_argument_group('your own dataset').add_argument
@@ -76,6 +81,8 @@ def describe(data: PreparedData) -> str:
     if can_train and data.untrained_classes:
         untrained = data.untrained_classes
         lines.append(f'No training video for {len(untrained)} of the classes: {_some(untrained)}')
+    if not data.mirrored:
+        lines.append('Clips are not mirrored, so that left and right stay apart.')
     config = shlex.quote(str(data.config))
     lines.append(
         f'Next: msrf train {config}' if can_train else f'Next: msrf test {config} CHECKPOINT'

@@ -54,7 +54,7 @@ def read_catalog(
 
 def name_classes(catalog: Catalog, label_map: Path | None) -> None:
     """Spell every clip's label as `catalog.classes` does, which any `label_map` replaces."""
-    numbered = read_label_map(label_map) if label_map else {}
+    numbered = read_label_map(label_map, catalog.classes) if label_map else {}
     if numbered:
         catalog.classes = list(numbered.values())
     by_key = {class_key(name): name for name in catalog.classes}

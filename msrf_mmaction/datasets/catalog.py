@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 _SUBSET_BY_WORD = {
-    **dict.fromkeys(('train', 'training', 'videos_train'), 'train'),
-    **dict.fromkeys(('val', 'valid', 'validate', 'validation', 'dev', 'videos_val'), 'val'),
-    **dict.fromkeys(('test', 'testing', 'videos_test'), 'test'),
+    **dict.fromkeys(('train', 'training'), 'train'),
+    **dict.fromkeys(('val', 'valid', 'validate', 'validation', 'dev'), 'val'),
+    **dict.fromkeys(('test', 'testing'), 'test'),
 }
 SUBSETS = ('train', 'val', 'test')
 
@@ -32,8 +32,9 @@ class Catalog:
     left_out: list[tuple[str, str]] = field(default_factory=list)
 
 
-def subset_named(word: str) -> str | None:
-    return _SUBSET_BY_WORD.get(word.lower())
+def subset_named(name: str) -> str | None:
+    """Read Train, but also videos_val, testset or 'Training data'."""
+    return _SUBSET_BY_WORD.get(re.sub(r'[\W_]|videos?|clips?|data|set|split', '', name.lower()))
 
 
 def subset_in_name(path: str) -> str | None:

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from ..errors import InputError
 from .tables import (
@@ -73,25 +73,38 @@ def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple
             if odd := [at for at in lines if at > first and at not in found]:
                 raise line_error(path, odd[0], 'expected a number and a class name, as above.')
             return [(at, int(match['number']), match['name']) for at, match in found.items()]
+    return _in_order(lines)
+
+
+def _in_order(lines: dict[int, str], names: Container[int] = ()) -> list[tuple[int, int, str]]:
     rows = list(lines.items())
-    if rows and is_label_heading(rows[0][1]):
+    if rows and is_label_heading(rows[0][1]) and rows[0][0] not in names:
         del rows[0]
     return [(at, number, name) for number, (at, name) in enumerate(rows)]
 
 
-def read_label_map(path: str | os.PathLike[str]) -> dict[int, str]:
-    """Read a class name on each line, counted from 0 unless each has its number beside it."""
+def read_label_map(path: str | os.PathLike[str], known: Iterable[str] = ()) -> dict[int, str]:
+    """Read a class name on each line, counted from 0 unless each has its number beside it.
+
+    Args:
+        known: Classes that exist. A line such as '01 jump' or '#1 fan' that is one of them is
+            that name, whatever else it looks like.
+    """
+    keys, raw = set(map(class_key, known)) - {''}, dict(enumerate(read_lines(path), 1))
+    literal = {at: line.strip() for at, line in raw.items() if class_key(line) in keys}
     lines = {
-        at: line.strip(',;\t ') for at, line in enumerate(read_lines(path), 1) if not is_blank(line)
+        at: literal.get(at) or line.strip(',;\t ')
+        for at, line in raw.items()
+        if at in literal or not is_blank(line)
     }
-    _refuse_more_columns(path, lines)
-    entries = _numbered(path, lines)
+    _refuse_more_columns(path, {at: line for at, line in lines.items() if at not in literal})
+    entries = _in_order(lines, literal) if literal else _numbered(path, lines)
     if not 1 <= len(entries) <= MAX_CLASSES:
         raise InputError(f'{path} must name from 1 to {MAX_CLASSES:,} classes, one on each line.')
     names: dict[int, str] = {}
     seen = set()
     for number, label, text in entries:
-        name = unquoted(text)
+        name = literal.get(number) or unquoted(text)
         if label in names or class_key(name) in seen:
             raise line_error(path, number, f'the class {name!r}, or its number, came before.')
         names[label] = name
