@@ -19,11 +19,16 @@ def _schedule_ends(runner: Runner) -> list[int | None]:
     return [getattr(scheduler, 'end', None) for scheduler in schedulers]
 
 
+def _is_in_out_dir(checkpoint: Path) -> bool:
+    """A work folder has a pointer beside its checkpoints, and CheckpointHook's `out_dir` none."""
+    return checkpoint.exists() and not checkpoint.with_name('last_checkpoint').exists()
+
+
 def repair() -> None:
     @around(runner, 'find_latest_checkpoint')
     def find_whole(find: Callable[[str], str | None], work_dir: str) -> str | None:
         named = find(work_dir)
-        if named and '://' in named:
+        if named and ('://' in named or _is_in_out_dir(Path(named))):
             return named
         if named and (own := Path(work_dir, Path(named).name)).exists():
             return str(own)

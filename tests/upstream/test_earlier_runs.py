@@ -51,3 +51,14 @@ def test_a_new_run_that_never_saves_moves_nothing(figures, tmp_path):
     never = {'default_hooks.checkpoint.save_last': False, 'default_hooks.checkpoint.interval': 9}
     train(figures, tmp_path, 1, best=None, **never)
     assert checkpoints(tmp_path) == earlier
+
+
+def test_a_run_that_saves_elsewhere_resumes_from_there(figures, tmp_path):
+    work, store = tmp_path / 'work', tmp_path / 'store'
+    work.mkdir()
+    (work / 'epoch_1.pth').write_bytes(b'of an earlier run')
+    elsewhere = {'default_hooks.checkpoint.out_dir': str(store)}
+    train(figures, work, 1, best=None, **elsewhere)
+    assert train(figures, work, 2, best=None, resume=True, **elsewhere).epoch == 2
+    assert 'epoch_2.pth' in checkpoints(store / 'work')
+    assert checkpoints(work) == {'epoch_1.pth': b'of an earlier run'}
