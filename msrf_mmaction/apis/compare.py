@@ -117,10 +117,10 @@ def _shared_start(splits: Sequence[Path]) -> str:
 
 def _class_names(dumps: Sequence[Dump], label_map: File | None) -> tuple[str, ...]:
     count = dumps[0].num_classes
+    stored = next((dump.classes for dump in dumps if dump.classes), ())
     if label_map is None:
-        numbered = tuple(f'class {number}' for number in range(count))
-        return next((dump.classes for dump in dumps if dump.classes), numbered)
-    names = tuple(read_label_map(label_map).values())
+        return stored or tuple(f'class {number}' for number in range(count))
+    names = tuple(read_label_map(label_map, stored).values())
     if len(names) != count:
         raise InputError(f'{label_map} names {len(names)} classes; {dumps[0].path} has {count}.')
     return names

@@ -155,12 +155,12 @@ def _read(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
 
 
 def _names(count: int, source: str, label_map: PathLike | None, *stored: Any) -> tuple[str, ...]:
+    names = next((names for names in stored if isinstance(names, list | tuple) and names), ())
     if label_map is not None:
-        given = tuple(read_label_map(label_map).values())
+        given = tuple(read_label_map(label_map, map(str, names)).values())
         if len(given) != count:
             raise InputError(f'{label_map} names {len(given)} classes, but {source} has {count}.')
         return given
-    names = next((names for names in stored if isinstance(names, list | tuple) and names), ())
     if names and (len(names) != count or not all(isinstance(n, str | int) for n in names)):
         warnings.warn(
             f'The class names in {source} do not fit its {count} classes, so labels are numbers.',

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable
+from itertools import takewhile
 
 from ..errors import InputError
 from .tables import (
@@ -18,6 +19,11 @@ from .tables import (
 )
 
 MAX_CLASSES = 100_000
+_TITLE_LINES = 3  # further down, 'class' or 'name' is a class
+_OTHER_COLUMNS = (
+    'expected a class name and at most its number. Remove the other columns, and put quotes '
+    'around a name that holds the separator.'
+)
 _NUMBERED = (
     r'"?(?P<number>\d{1,9})(\.00?(?="?[\t,;|]))?"?[\s,;|:.)]+(?P<name>.+)',
     r'(?P<name>.+?)\s*[\t,;|:]\s*"?(?P<number>\d{1,9})(\.00?)?"?',
@@ -55,12 +61,7 @@ def _refuse_more_columns(path: str | os.PathLike[str], lines: dict[int, str]) ->
     top = wide.get(min(lines, default=0), ())
     is_header = any(is_label_heading(cell) or cell.casefold() in ('id', 'name') for cell in top)
     if is_header or len(numbered) > max(1, len(lines) / 2):
-        raise line_error(
-            path,
-            min(wide),
-            'expected a class name and at most its number. Remove the other columns, and put '
-            'quotes around a name that holds the separator.',
-        )
+        raise line_error(path, min(wide), _OTHER_COLUMNS)
 
 
 def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple[int, int, str]]:
@@ -73,13 +74,23 @@ def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple
             if odd := [at for at in lines if at > first and at not in found]:
                 raise line_error(path, odd[0], 'expected a number and a class name, as above.')
             return [(at, int(match['number']), match['name']) for at, match in found.items()]
-    return _in_order(lines)
+    return _in_order(path, lines)
 
 
-def _in_order(lines: dict[int, str], names: Container[int] = ()) -> list[tuple[int, int, str]]:
+def _is_header(text: str) -> bool:
+    return is_label_heading(text) or class_key(text) == 'name'
+
+
+def _in_order(
+    path: str | os.PathLike[str], lines: dict[int, str], names: Container[int] = ()
+) -> list[tuple[int, int, str]]:
     rows = list(lines.items())
-    if rows and is_label_heading(rows[0][1]) and rows[0][0] not in names:
-        del rows[0]
+    top = list(takewhile(lambda row: row[0] not in names, rows[: _TITLE_LINES + 1]))
+    for at, text in top:
+        if len(cells := most_cells(text)) > 1 and any(map(_is_header, cells)):
+            raise line_error(path, at, _OTHER_COLUMNS)
+    headers = [n for n, (_, text) in enumerate(top, 1) if _is_header(unquoted(text))]
+    del rows[: max(headers, default=0)]
     return [(at, number, name) for number, (at, name) in enumerate(rows)]
 
 
@@ -98,7 +109,7 @@ def read_label_map(path: str | os.PathLike[str], known: Iterable[str] = ()) -> d
         if at in literal or not is_blank(line)
     }
     _refuse_more_columns(path, {at: line for at, line in lines.items() if at not in literal})
-    entries = _in_order(lines, literal) if literal else _numbered(path, lines)
+    entries = _in_order(path, lines, literal) if literal else _numbered(path, lines)
     if not 1 <= len(entries) <= MAX_CLASSES:
         raise InputError(f'{path} must name from 1 to {MAX_CLASSES:,} classes, one on each line.')
     names: dict[int, str] = {}

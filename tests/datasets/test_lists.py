@@ -127,6 +127,10 @@ def test_ordinary_names_are_written_without_quotes():
         ('id,name\n0,run\n\n1,3 point shot\n2,"sit, slowly"\n', 0),
         ('name,id\nrun,0\n3 point shot,1\n"sit, slowly",2\n', 0),
         ('Class\nrun\n3 point shot\nsit, slowly\n', 0),
+        ('name\nrun\n3 point shot\nsit, slowly\n', 0),
+        ('Gym study,,\n,,\n"Class name",,\nrun\n3 point shot\nsit, slowly\n', 0),
+        ('Classes\nMay 2025\n\nlabel\nrun\n3 point shot\nsit, slowly\n', 0),
+        ('Gym study\n\nid,name\n0,run\n1,3 point shot\n2,"sit, slowly"\n', 0),
         ('id,name\n0.0,run\n1.0,3 point shot\n2.0,sit, slowly\n', 0),
         ('run;1.0\n3 point shot;2.0\nsit, slowly;3.0\n', 1),
     ],
@@ -134,6 +138,12 @@ def test_ordinary_names_are_written_without_quotes():
 def test_label_maps(saved, text, first):
     names = dict(enumerate(['run', '3 point shot', 'sit, slowly'], first))
     assert read_label_map(saved(text)) == names
+    assert read_label_map(saved(text), known=['run']) == names
+
+
+@pytest.mark.parametrize('known', ['hello', 'name'])
+def test_a_known_class_is_no_title_or_header(saved, known):
+    assert read_label_map(saved('hello\nname\nyes'), [known]) == {0: 'hello', 1: 'name', 2: 'yes'}
 
 
 @pytest.mark.parametrize('text', ['', 'run\nRun', '0 run\n2 sit', '0 run\n1 sit\nlie'])
@@ -143,9 +153,15 @@ def test_unclear_label_maps_are_refused(saved, text):
 
 
 @pytest.mark.parametrize(
-    'text', ['0,run,seen\n1,sit,new', 'run;0;seen\nsit;1;new', 'id,name,note\n0,run,\n1,sit,new']
+    'text',
+    [
+        '0,run,seen\n1,sit,new',
+        'run;0;seen\nsit;1;new',
+        'id,name,note\n0,run,\n1,sit,new',
+        'label,Remarks\nrun,seen\nsit,new',
+    ],
 )
-def test_a_third_column_never_joins_the_class_names(saved, text):
+def test_another_column_never_joins_the_class_names(saved, text):
     with pytest.raises(InputError, match=r'line 1: .*Remove the other columns'):
         read_label_map(saved(text))
 
