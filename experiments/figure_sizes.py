@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from msrf_mmaction.datasets.lists import format_list
 from msrf_mmaction.datasets.stick_figures import ACTIONS, film
 from msrf_mmaction.video.writer import write_video
 
@@ -13,13 +14,13 @@ TRAIN_PER_ACTION, TEST_PER_ACTION = 20, 20  # at each size
 
 
 def write_list(out: Path, name: str, sizes: list[int], rng: np.random.Generator) -> None:
-    lines = []
+    videos = []
     for number, size in enumerate(sizes):
         for label, action in enumerate(ACTIONS):
             video = f'{name}/{action}_{number:03}.mp4'
             write_video(out / 'videos' / video, film(action, rng, size=size).frames[::2], fps=6)
-            lines.append(f'{video} {label}\n')
-    (out / f'{name}.txt').write_text(''.join(lines))
+            videos.append((video, label))
+    (out / f'{name}.txt').write_text(format_list(videos))
 
 
 if __name__ == '__main__':

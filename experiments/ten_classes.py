@@ -13,6 +13,7 @@ import av
 import cv2
 import numpy as np
 
+from msrf_mmaction.datasets.lists import format_list
 from msrf_mmaction.datasets.official import read_ucf101
 from msrf_mmaction.datasets.video_files import VideoFinder
 from msrf_mmaction.shots import find_cuts
@@ -72,8 +73,8 @@ def write_copy(path: Path, frames: np.ndarray) -> None:
 def write_lists(lists: Path, names: list[str], out: Path) -> None:
     catalog = read_ucf101(sorted(lists.glob('t*list0?.txt')), VideoFinder(names))
     for subset, clips in catalog.subsets.items():
-        lines = (f'{c.file} {list(CLIPS).index(c.label)}\n' for c in clips if c.file)
-        (out / f'{subset}.txt').write_text(''.join(lines))
+        videos = ((c.file, list(CLIPS).index(c.label)) for c in clips if c.file)
+        (out / f'{subset}.txt').write_text(format_list(videos))
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """Small models, configs and processes for the tests."""
 
 import os
-import socket
 import subprocess
 import sys
 import textwrap
@@ -11,6 +10,7 @@ import torch
 from mmengine.config import Config
 from torch.utils._pytree import tree_leaves
 
+from msrf_mmaction.apis.launch import on_this_node_alone
 from msrf_mmaction.apis.shipped_configs import find_config
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -79,8 +79,7 @@ def narrow_small_recipe(cfg):
 
 
 def free_port():
-    with socket.create_server(('127.0.0.1', 0)) as probe:
-        return str(probe.getsockname()[1])
+    return on_this_node_alone()['PORT']
 
 
 def start(*command, cwd=ROOT, **variables):

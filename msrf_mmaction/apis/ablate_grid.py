@@ -19,6 +19,7 @@ from mmengine.runner import Runner
 
 from ..datasets.splits_option import apply_split
 from ..errors import InputError
+from ..models.checkpoint_hashes import sha256
 from .ablate_plan import Options, Plan
 
 RESULT = 'result.json'
@@ -176,7 +177,6 @@ def _file_digest(path: str) -> str | None:
     if not os.path.isfile(path):
         return None
     try:
-        with open(path, 'rb') as file:
-            return hashlib.file_digest(file, 'sha256').hexdigest()
+        return sha256(Path(path))
     except OSError as error:
         raise InputError(f'{path} cannot be read: {error.strerror}.') from error

@@ -1,12 +1,12 @@
 """Which of a catalog's videos can be used, and which are copies of each other."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ..datasets.catalog import Catalog, Clip
 from ..errors import InputError
+from ..models.checkpoint_hashes import sha256
 from ..skeleton.sources import Source
 from ..video import VideoError, check_video
 from .prepare_pool import map_in_parallel
@@ -78,18 +78,13 @@ def drop_without_skeletons(catalog: Catalog, root: Path, skeletons: Source) -> N
     drop_faulty(catalog, faults)
 
 
-def _digest(path: Path) -> str:
-    with path.open('rb') as video:
-        return hashlib.file_digest(video, 'sha256').hexdigest()
-
-
 def digests_of_copies(root: Path, files: Collection[str], workers: int | None) -> dict[str, str]:
     """Hash the files that could be copies: those whose size another has too."""
     sizes = {file: (root / file).stat().st_size for file in files}
     counts = Counter(sizes.values())
     suspects = [file for file, size in sizes.items() if counts[size] > 1]
     paths = [root / file for file in suspects]
-    digests = map_in_parallel(_digest, paths, workers=workers, title='Comparing')
+    digests = map_in_parallel(sha256, paths, workers=workers, title='Comparing')
     return dict(zip(suspects, digests, strict=True))
 
 

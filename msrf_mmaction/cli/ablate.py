@@ -9,9 +9,9 @@ from mmengine.config import DictAction
 
 from ..apis.ablate_plan import read_plan, shipped_plans
 from ..errors import InputError
+from .subcommands import add_command
 
 _EXAMPLES = """\
-examples:
   msrf ablate msrfnet_table4 --processes 2                  three splits of UCF101
   msrf ablate msrfnet_table5 --config msrf_hmdb51 --dry-run
   msrf ablate my_plan.toml --seeds 0 1 2 --cfg-options train_cfg.max_epochs=10
@@ -19,12 +19,13 @@ examples:
 
 
 def add_parser(commands: Any) -> None:
-    parser = commands.add_parser(
+    parser = add_command(
+        commands,
         'ablate',
-        help='train and test a grid of variants, splits and seeds',
+        run,
+        summary='train and test a grid of variants, splits and seeds',
         description='Run an ablation, and write its table and plot. Run it again to resume.',
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     add = parser.add_argument
     add('plan', metavar='PLAN', help=f'a TOML file, or one of {", ".join(shipped_plans())}')
@@ -37,7 +38,6 @@ def add_parser(commands: Any) -> None:
     instead = parser.add_mutually_exclusive_group().add_argument
     instead('--dry-run', action='store_true', help='check the plan and the data, and list the runs')
     instead('--report', action='store_true', help='only report on what is finished')
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
