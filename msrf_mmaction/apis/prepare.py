@@ -18,13 +18,13 @@ from .prepare_checks import (
     drop_faulty,
     drop_leaks,
     drop_unusable,
-    drop_without_skeletons,
     files_of,
 )
 from .prepare_config import Wishes
 from .prepare_layout import Layout
 from .prepare_output import check_replaceable, check_same_videos, write_files
 from .prepare_repack import check_destination, check_stems_kept, copy_names, repack_all
+from .prepare_skeletons import drop_without_skeletons
 
 PathLike = str | os.PathLike[str]
 
@@ -209,7 +209,7 @@ def prepare(
 
         drop_unusable(catalog, root, workers)
         if poses:
-            drop_without_skeletons(catalog, root, poses)
+            drop_without_skeletons(catalog, root, poses, workers)
         digests = {} if catalog.official else digests_of_copies(root, files_of(catalog), workers)
         drop_leaks(catalog, digests)
         drop_contradictions(catalog, digests)

@@ -5,9 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ..datasets.catalog import Catalog, Clip
-from ..errors import InputError
 from ..models.checkpoint_hashes import sha256
-from ..skeleton.sources import Source
 from ..video import VideoError, check_video
 from .prepare_pool import map_in_parallel
 
@@ -61,20 +59,6 @@ def drop_unusable(catalog: Catalog, root: Path, workers: int | None) -> None:
             faults[file] = ('unreadable', frames)
         elif (length := seconds[file]) and frames > _MAX_YOUTUBE_FPS * length:
             faults[file] = ('untrimmed', f'{file}: {frames} frames for a clip of {length} s')
-    drop_faulty(catalog, faults)
-
-
-def drop_without_skeletons(catalog: Catalog, root: Path, skeletons: Source) -> None:
-    """Training would stop at each such video, which for validation may be hours in."""
-    files, faults = files_of(catalog), {}
-    skeletons.check_distinct(f'{root}/{file}' for file in files)
-    for file in files:
-        try:
-            skeletons.entry(f'{root}/{file}')
-        except InputError as error:
-            faults[file] = ('without skeletons', str(error))
-    if files and len(faults) == len(files):
-        raise InputError(f'No video in {root} has usable skeletons. {faults[files[0]][1]}')
     drop_faulty(catalog, faults)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from . import official, own
+from . import folders, official, own
 from .catalog import Catalog
 from .label_maps import class_key, read_label_map
 from .tables import read_table, whole_number
@@ -36,7 +36,7 @@ def read_catalog(
 ) -> Catalog:
     """Match the annotations, or without any the class folders, with the video `files`."""
     if not annotations:
-        return own.read_folders(files)
+        return folders.read_folders(files)
     paths, finder = _files_in(annotations), VideoFinder(files)
     if all(official.UCF101_LIST.fullmatch(path.name) for path in paths):
         catalog = official.read_ucf101(paths, finder)
