@@ -13,6 +13,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from ..models import Dilated3D, MSRFP3DResNet, TwoStreamHead
 from ..models.blocks import FusedBlock
 from ..models.multi_scale_conv import is_plain
+from ..upstream.multi_label import probabilities
 from .export_layers import (
     FrameConv,
     FramePool,
@@ -52,7 +53,7 @@ class Deployed(nn.Module):
         if model.with_neck:
             features, _ = model.neck(features)
         scores = model.cls_head(features)
-        return scores.softmax(1) if self.gives_probabilities else scores
+        return probabilities(model.cls_head, scores) if self.gives_probabilities else scores
 
 
 class FrameBackbone(nn.Module):

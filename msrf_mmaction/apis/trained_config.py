@@ -61,6 +61,9 @@ def prediction_config(variables: Mapping[str, Any], *, trusted: bool) -> Config:
     model = _without_training(variables.get('model'))
     if not isinstance(model, dict) or not isinstance(model.get('cls_head'), dict):
         raise InputError('Its config has no model with a cls_head.')
+    loss = variables['model']['cls_head'].get('loss_cls')
+    if isinstance(loss, Mapping) and str(loss.get('type')).endswith('BCELossWithLogits'):
+        model['cls_head']['multi_class'] = True  # the loss, which implied it, has been removed
     # `msrf test` runs the loader's pipeline, which --cfg-options can part from the variable.
     pipelines = [dataset.get('pipeline') for dataset in _datasets(variables, 'test', 'val')]
     pipeline = next(filter(None, [*pipelines, variables.get('test_pipeline')]), None)

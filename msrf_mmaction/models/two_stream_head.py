@@ -1,4 +1,4 @@
-"""A linear layer and a loss per stream, and one prediction from their softmaxes."""
+"""A linear layer and a loss per stream, and one prediction from their probabilities."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +8,10 @@ from mmaction.models.heads import BaseHead
 from mmaction.registry import MODELS
 from mmengine.model import normal_init
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
 from ..errors import InputError
+from ..upstream.multi_label import is_multi_label, probabilities
 from .motion_head import MotionClassifier, motion_statistics
 from .two_stream import STREAMS, checked_streams
 
@@ -35,7 +37,7 @@ _POOLINGS = {'mean': (_pooled, _MeanClassifier), 'motion': (motion_statistics, M
 
 @MODELS.register_module()
 class TwoStreamHead(BaseHead):
-    """Predicts the weighted mean of the streams' softmaxes.
+    """Predicts the weighted mean of the streams' probabilities.
 
     Beside `pred_score`, each sample gets `rgb_score` and `skeleton_score`.
 
@@ -108,11 +110,15 @@ class TwoStreamHead(BaseHead):
         return scores
 
     def forward(self, x: Any, **kwargs: Any) -> Tensor:
-        """Logits whose softmax is the fused prediction."""
-        streams = torch.stack(
-            [score.log_softmax(1) for score in self.stream_scores(x).values()], -1
-        )
-        return (streams + streams.new_tensor(self.shares).log()).logsumexp(-1)
+        """Return logits whose softmax, or sigmoid for several labels, is the fused prediction."""
+        streams = torch.stack(list(self.stream_scores(x).values()), -1)
+
+        def log_of_mean(log_probabilities: Tensor) -> Tensor:
+            return (log_probabilities + streams.new_tensor(self.shares).log()).logsumexp(-1)
+
+        if is_multi_label(self):
+            return log_of_mean(logsigmoid(streams)) - log_of_mean(logsigmoid(-streams))
+        return log_of_mean(streams.log_softmax(1))
 
     def loss(self, feats: Any, data_samples: list, **kwargs: Any) -> dict[str, Tensor]:
         return {
@@ -122,13 +128,15 @@ class TwoStreamHead(BaseHead):
         }
 
     def predict(self, feats: Any, data_samples: list, **kwargs: Any) -> list:
-        probabilities = []
+        by_stream = []
         for name, scores in self.stream_scores(feats).items():
             averaged = self.average_clip(scores, num_segs=len(scores) // len(data_samples))
-            probabilities.append(averaged if self.average_clips == 'prob' else averaged.softmax(1))
-            for sample, score in zip(data_samples, probabilities[-1], strict=True):
+            if self.average_clips == 'score':
+                averaged = probabilities(self, averaged)
+            by_stream.append(averaged)
+            for sample, score in zip(data_samples, averaged, strict=True):
                 sample.set_field(score, f'{name}_score')
-        streams = torch.stack(probabilities, -1)
+        streams = torch.stack(by_stream, -1)
         fused = (streams * streams.new_tensor(self.shares)).sum(-1)
         for sample, score in zip(data_samples, fused, strict=True):
             sample.set_pred_score(score)

@@ -18,6 +18,7 @@ REPAIRS = (
     'cpu_distributed',
     'host_accuracy',
     'mixed_precision',
+    'multi_label',
     'logged_scalars',
     'video_output',
     'keypoints',
