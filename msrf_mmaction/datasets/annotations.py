@@ -32,11 +32,16 @@ def _files_in(annotations: Sequence[Path]) -> list[Path]:
 
 
 def read_catalog(
-    files: list[str], annotations: Sequence[Path], columns: Mapping[str, str]
+    files: list[str],
+    annotations: Sequence[Path],
+    columns: Mapping[str, str],
+    *,
+    ignore_columns: Sequence[str] = (),
+    folder_levels: str | None = None,
 ) -> Catalog:
     """Match the annotations, or without any the class folders, with the video `files`."""
     if not annotations:
-        return folders.read_folders(files)
+        return folders.read_folders(files, folder_levels)
     paths, finder = _files_in(annotations), VideoFinder(files)
     if all(official.UCF101_LIST.fullmatch(path.name) for path in paths):
         catalog = official.read_ucf101(paths, finder)

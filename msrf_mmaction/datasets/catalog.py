@@ -30,6 +30,7 @@ class Catalog:
     official: str | None = None  # 'ucf101', 'hmdb51' or 'kinetics'
     # Files that get into no list, each with its cause.
     left_out: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # sentences that `msrf prepare` prints
 
 
 def subset_named(name: str) -> str | None:
