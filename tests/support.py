@@ -8,7 +8,6 @@ from pathlib import Path
 
 import torch
 from mmengine.config import Config
-from torch.utils._pytree import tree_leaves
 
 from msrf_mmaction.apis.launch import on_this_node_alone
 from msrf_mmaction.apis.shipped_configs import find_config
@@ -32,27 +31,6 @@ def relative_error(actual, expected):
     actual, expected = actual.detach().double(), expected.detach().double()
     assert actual.shape == expected.shape
     return float((actual - expected).norm() / expected.norm().clamp(min=1e-30))
-
-
-def check_training_pass(network, exact, shape, tolerance):
-    """Compare features and gradients with those of `exact`, the same network in float64.
-
-    About one input in ten has a value that rounding moves across a ReLU or a pool's maximum, which
-    shifts the gradients by up to a percent. Which one depends on the processor, so others follow.
-    """
-    for _ in range(5):
-        clips, features, gradients = torch.randn(shape), [], []
-        for model, x in ((network, clips), (exact, clips.double())):
-            model.zero_grad()
-            features.append(torch.cat([part.view(-1) for part in tree_leaves(model(x))]))
-        grad = torch.randn_like(features[0])
-        for model, values in zip((network, exact), features, strict=True):
-            values.backward(grad.to(values.dtype))
-            gradients.append([p.grad.flatten() for p in model.parameters() if p.grad is not None])
-        assert relative_error(*features) < tolerance
-        if (error := relative_error(*map(torch.cat, gradients))) < 5 * tolerance:
-            return
-    raise AssertionError(f'The gradients differ by {error}.')
 
 
 def tiny_config(figures, work_dir, name='msrf_demo', **options):

@@ -64,7 +64,15 @@ def test_a_training_and_a_test_step(name, figures, tmp_path, monkeypatch):
     assert type(runner.model.backbone).__module__.startswith('msrf_mmaction.')
     assert math.isfinite(runner.message_hub.get_scalar('train/loss').current())
     assert (tmp_path / f'{unit}_1.pth').exists()
-    assert runner.test()['acc/top1'] in (0, 1)
+
+    # With a head that can only answer one class, the accuracy follows from the list's first label.
+    label = runner.test_dataloader.dataset.get_data_info(0)['label']
+    for answer, accuracy in ((label, 1), (label + 1, 0)):
+        for name, parameter in runner.model.cls_head.named_parameters():
+            parameter.data.zero_()
+            if name.endswith('bias'):
+                parameter.data[answer] = 10
+        assert runner.test()['acc/top1'] == accuracy
 
 
 @pytest.mark.parametrize(

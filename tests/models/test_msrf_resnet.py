@@ -3,13 +3,16 @@ import pickle
 
 import pytest
 import torch
+import torch.nn.functional as F
 from mmaction.models import I3DHead, ResNet3dSlowOnly
 from mmengine.optim import build_optim_wrapper
+from torch import nn
 
 from benchmarks.literal import literal_network
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.models import MSRFP3DResNet
-from tests.support import NARROW, check_training_pass, randomised, relative_error
+from tests.models.gradients import check_training_pass, flat_features
+from tests.support import NARROW, randomised, relative_error
 
 CLIPS = (2, 3, 4, 45, 51)
 STOCK_OPTIONS = {
@@ -31,23 +34,64 @@ STOCK_OPTIONS = {
 }
 
 
-def outputs(network, clips):
-    features = network(clips)
-    return torch.cat(
-        [part.view(-1) for part in (features if isinstance(features, tuple) else [features])]
-    )
+class WeightedScales(nn.Module):
+    """Learned fusion, written out: each scale convolves its own weighting of the input."""
+
+    def __init__(self, summed):
+        super().__init__()
+        self.weight = summed.weight
+        ones = torch.ones(len(summed.scales), self.weight.shape[1])
+        self.scale_weights = nn.Parameter(ones, self.weight.requires_grad)
+        self.stride, self.time_padding = summed.stride, summed.time_padding
+        self.dilations = [scale * summed.dilation for scale in summed.scales]
+
+    def forward(self, x):
+        return sum(
+            F.conv3d(
+                x * weights.view(-1, 1, 1, 1),
+                self.weight,
+                stride=self.stride,
+                padding=(self.time_padding, d, d),
+                dilation=(1, d, d),
+            )
+            for weights, d in zip(self.scale_weights, self.dilations, strict=True)
+        )
 
 
-@pytest.mark.parametrize('options', STOCK_OPTIONS.values(), ids=STOCK_OPTIONS)
-def test_equals_the_literal_network(options):
-    ours = randomised(MSRFP3DResNet(fusion='sum', **NARROW, **options)).train()
-    literal = literal_network(**NARROW, **options).double()
-    literal.train()
+def ours_and_literal(fusion, **options):
+    chosen = {} if fusion == 'default' else {'fusion': fusion}
+    ours = randomised(MSRFP3DResNet(**chosen, **NARROW, **options))
+    literal = literal_network(**NARROW, **options)
+    for name, parameter in ours.named_parameters():
+        if name.endswith('.conv.scale_weights'):
+            parameter.data.normal_(0.5, 0.5)
+            layer = literal.get_submodule(name.removesuffix('.conv.scale_weights'))
+            layer.conv = WeightedScales(layer.conv)
     weights = {k: v for k, v in ours.state_dict().items() if 'trained_scales' not in k}
-    literal.load_state_dict(weights)
+    assert any('scale_weights' in key for key in weights) == (fusion == 'default')
+    literal.double().load_state_dict(weights)
+    ours.train()
+    literal.train()
+    return ours, literal
+
+
+@pytest.mark.parametrize('faulty', ['layer3.1.conv2.conv.scale_weights', 'layer4.0.conv3.bn.bias'])
+def test_the_comparison_sees_a_small_fault_in_one_gradient(faulty):
+    ours, literal = ours_and_literal('default')
+    ours.get_parameter(faulty).register_hook(lambda gradient: gradient * 1.001)
+    with pytest.raises(AssertionError, match=faulty):
+        check_training_pass(ours, literal, torch.randn(CLIPS), 2e-5)
+
+
+@pytest.mark.parametrize(
+    ('fusion', 'options'),
+    [('sum', 'default'), ('sum', 'basic blocks'), *(('default', name) for name in STOCK_OPTIONS)],
+)
+def test_equals_the_literal_network(fusion, options):
+    ours, literal = ours_and_literal(fusion, **STOCK_OPTIONS[options])
     clips = torch.randn(CLIPS)
 
-    check_training_pass(ours, literal, CLIPS, 2e-5)
+    check_training_pass(ours, literal, clips, 2e-5)
     for name, statistic in literal.named_buffers():
         torch.testing.assert_close(
             ours.get_buffer(name), statistic, check_dtype=False, rtol=1e-4, atol=1e-5
@@ -55,7 +99,12 @@ def test_equals_the_literal_network(options):
 
     literal.eval()
     with torch.no_grad():
-        assert relative_error(outputs(ours.eval(), clips), outputs(literal, clips.double())) < 2e-5
+        assert (
+            relative_error(
+                flat_features(ours.eval(), clips), flat_features(literal, clips.double())
+            )
+            < 2e-5
+        )
 
 
 @pytest.mark.parametrize('depth', [18, 34, 50, 101, 152])

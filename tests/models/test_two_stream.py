@@ -12,7 +12,8 @@ from benchmarks.literal import PlainTwoStream
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.models import TwoStreamAccMetric, TwoStreamDilated3D, TwoStreamHead
-from tests.support import NARROW, check_training_pass, randomised, relative_error, run, tiny_config
+from tests.models.gradients import check_training_pass
+from tests.support import NARROW, randomised, relative_error, run, tiny_config
 
 WIDTHS = (8, 9, 10, 11, 12, 13, 14)
 RESNET = {'type': 'ResNet', 'depth': 18}
@@ -60,7 +61,7 @@ def test_equals_plain_conv3d_layers(size):
     ours, plain = randomised(TwoStreamDilated3D(widths=WIDTHS)), PlainTwoStream(WIDTHS).double()
     plain.load_state_dict(dict(zip(plain.state_dict(), ours.state_dict().values(), strict=True)))
     clips = torch.randn(3, 6, *size)
-    check_training_pass(ours, plain, clips.shape, 5e-5)
+    check_training_pass(ours, plain, clips, 5e-5)
     with torch.no_grad():
         assert (
             relative_error(torch.cat(ours.eval()(clips)), torch.cat(plain.eval()(clips.double())))
