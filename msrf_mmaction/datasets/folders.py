@@ -1,11 +1,19 @@
 """A dataset whose folders name its classes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..errors import InputError
 from .catalog import Catalog, Clip, subset_in_name, subset_named
-from .label_maps import classes_among
+from .folder_levels import (
+    Folders,
+    Levels,
+    describe_levels,
+    folder_for,
+    parse_levels,
+    plausible_levels,
+)
+from .label_maps import class_key, classes_among
 
 
 def _subset_folders(paths: Sequence[list[str]], depth: int) -> dict[str, str | None]:
@@ -18,25 +26,123 @@ def _subset_folders(paths: Sequence[list[str]], depth: int) -> dict[str, str | N
     return subsets if 'train' in subsets.values() else {}
 
 
-def read_folders(files: Sequence[str]) -> Catalog:
-    """Read CLASS/video, or a split of the user's as train/CLASS/video or CLASS/train/video."""
-    paths = [file.split('/')[:-1] for file in files]
-    splits = ((depth, found) for depth in (0, 1) if (found := _subset_folders(paths, depth)))
-    depth, subset_of = next(splits, (0, {}))
-    subsets, left_out = defaultdict(list), []
+def _locate(files: Iterable[str]) -> dict[str, tuple[str, Folders]]:
+    """Return each file's subset and its other folders. A file beside the subsets is absent."""
+    paths = {file: file.split('/')[:-1] for file in files}
+    for depth in (0, 1):
+        if subset_of := _subset_folders(list(paths.values()), depth):
+            return {
+                file: (subset, folders[:depth] + folders[depth + 1 :])
+                for file, folders in paths.items()
+                if len(folders) > 1 and (subset := subset_of[folders[depth]])
+            }
+    return {file: ('train', folders) for file, folders in paths.items()}
+
+
+def _the_only_reading(paths: Sequence[Folders]) -> Levels:
+    readings = plausible_levels(paths)
+    if len(readings) > 1:
+        offers = ''.join(
+            f'\n  --folders {"/".join(levels)}   {describe_levels(levels, paths)}'
+            for levels in readings
+        )
+        raise InputError(
+            f'The videos are in folders within folders, such as {"/".join(max(paths, key=len))}, '
+            f'and the names do not show which level is the class. Add one of:{offers}\n'
+            'A group, such as a person or a recording, stays on one side of the split. Write '
+            '"any" in place of "group" if the videos in those folders are unrelated.'
+        )
+    return readings[0]
+
+
+def _merged_classes(files: Iterable[str], levels: Levels, paths: Iterable[Folders]) -> list[str]:
+    """Return a note for each class that folders spell in several ways."""
+    spellings: defaultdict[str, set[str]] = defaultdict(set)
+    siblings: dict[tuple[str, str], str] = {}
     for file, folders in zip(files, paths, strict=True):
-        subset: str | None = 'train'
-        if subset_of:
-            subset = subset_of[folders.pop(depth)] if len(folders) > 1 else None
-        if subset and folders:
-            subsets[subset].append(Clip(file, file, folders[0]))
+        if not (name := folder_for('class', levels, folders)):
+            continue
+        key, parent = class_key(name), f'/{file}'.partition(f'/{name}/')[0]
+        spellings[key].add(name)
+        if (
+            key.lstrip('-').isdigit()
+            and (other := siblings.setdefault((parent, key), name)) != name
+        ):
+            raise InputError(
+                f'The folders {other} and {name} are the same number, so they would become one '
+                'class. Move their videos into one folder, or rename one of the two.'
+            )
+    return [
+        f'The folders {" and ".join(map(repr, sorted(names)))} are read as one class.'
+        for names in spellings.values()
+        if len(names) > 1
+    ]
+
+
+def _groups_note(levels: Levels, paths: Sequence[Folders]) -> list[str]:
+    if not any(folder_for('group', levels, folders) for folders in paths):
+        return []
+    return [
+        f'The folders are read as --folders {"/".join(levels)}: {describe_levels(levels, paths)}. '
+        'The videos of a group are set aside together.'
+    ]
+
+
+def read_folders(files: Sequence[str], folder_levels: str | None = None) -> Catalog:
+    """Read CLASS/video, or a split of the user's as train/CLASS/video or CLASS/train/video.
+
+    Args:
+        folder_levels: What each level of a deeper tree means, such as 'group/class'. By default
+            the folders' names must show it.
+    """
+    places = _locate(files)
+    paths = [folders for _, folders in places.values()]
+    if folder_levels is None:
+        levels = _the_only_reading(paths)
+    else:
+        levels = parse_levels(folder_levels, has_classes=True)
+    subsets, left_out = defaultdict(list), []
+    for file in files:
+        subset, folders = places.get(file, ('', ()))
+        if label := folder_for('class', levels, folders):
+            group = folder_for('group', levels, folders).casefold()
+            subsets[subset].append(Clip(file, file, label, group))
         else:
             left_out.append(('unlabelled', file))
     labels = (clip.label for clips in subsets.values() for clip in clips)
-    catalog = Catalog(dict(subsets), classes_among(labels), left_out=left_out)
+    notes = _groups_note(levels, paths) + _merged_classes(places, levels, paths)
+    catalog = Catalog(dict(subsets), classes_among(labels), left_out=left_out, notes=notes)
     if len(catalog.classes) > 1 and all(map(subset_named, catalog.classes)):
         raise InputError(
             f'The folders {" and ".join(catalog.classes)} are subsets, not classes. Give a table '
             'of labels, or a training folder that holds a folder for each class.'
         )
     return catalog
+
+
+def add_groups_from_folders(catalog: Catalog, folder_levels: str | None) -> None:
+    """Group the training clips of a table by their folders, unless the table has groups."""
+    clips = catalog.subsets['train']
+    places = _locate(clip.file for clip in clips if clip.file)
+    paths = [folders for _, folders in places.values()]
+    if folder_levels is not None:
+        levels = parse_levels(folder_levels, has_classes=False)
+    elif any(clip.group for clip in clips):
+        return
+    else:
+        # The table shows which level is the class: the one whose folders each hold one label.
+        labelled = [(places[clip.file][1], clip.label) for clip in clips if clip.file in places]
+        fitting = [
+            levels
+            for levels in plausible_levels(paths)
+            for pairs in [{(folder_for('class', levels, at), label) for at, label in labelled}]
+            if 1 < len(pairs) == len(dict(pairs))
+        ]
+        if not fitting:
+            return
+        levels = fitting[0]
+    catalog.notes += _groups_note(levels, paths)
+    for index, clip in enumerate(clips):
+        if clip.file in places:
+            group = folder_for('group', levels, places[clip.file][1]).casefold()
+            clips[index] = clip._replace(group=group or clip.group)
