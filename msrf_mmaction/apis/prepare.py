@@ -1,15 +1,16 @@
 """From videos and their annotations to lists, a label map and a config that is ready to train."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..datasets.annotations import name_classes, read_catalog
 from ..datasets.catalog import SUBSETS, Catalog
-from ..datasets.holdout import hold_out
+from ..datasets.folders import add_groups_from_folders
 from ..datasets.official import CLASS_COUNTS
-from ..datasets.video_files import list_videos
+from ..datasets.video_files import scan_folder
 from ..errors import InputError
 from ..skeleton.sources import Source
 from .prepare_checks import (
@@ -19,12 +20,15 @@ from .prepare_checks import (
     drop_leaks,
     drop_unusable,
     files_of,
+    note_passed_over,
 )
 from .prepare_config import Wishes
+from .prepare_history import TrainingHistory
 from .prepare_layout import Layout
 from .prepare_output import check_replaceable, check_same_videos, write_files
 from .prepare_repack import check_destination, check_stems_kept, copy_names, repack_all
 from .prepare_skeletons import drop_without_skeletons
+from .prepare_split import set_aside, shares_to_set_aside
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +38,7 @@ class PreparedSubset:
     list_file: Path | None  # of the originals; None if no video is usable
     videos: int
     annotated: int | None  # how many the annotations name; None where we made the split
+    videos_by_class: dict[str, int]  # every class, in the order of their numbers
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class PreparedData:
     left_out: tuple[tuple[str, str], ...]  # the cause and the video
     untrained_classes: tuple[str, ...]  # those without a training video
     mirrored: bool  # whether the config flips clips
+    notes: tuple[str, ...]  # sentences on how the input was read
 
 
 def _check_official_numbers(catalog: Catalog) -> None:
@@ -72,28 +78,9 @@ def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
     if len(catalog.classes) < 2:
         raise InputError(
             f'{root} has videos of only one class, {catalog.classes[0]!r}. Give the folder that '
-            'holds a folder for each class, or annotations.'
+            'holds a folder for each class, or annotations, or name the level of the classes '
+            'with --folders.'
         )
-
-
-def _to_set_aside(catalog: Catalog, **shares: float) -> dict[str, float]:
-    if catalog.official or 'train' not in catalog.subsets:
-        return {}
-    return {name: share for name, share in shares.items() if share and name not in catalog.subsets}
-
-
-def _split(catalog: Catalog, shares: dict[str, float], seed: int, digests: dict[str, str]) -> None:
-    remaining = 1.0
-    for subset, share in shares.items():
-        clips = catalog.subsets['train']
-        catalog.subsets['train'], held = hold_out(clips, share / remaining, seed, digests)
-        if not held:
-            raise InputError(
-                f'No video can be set aside as {subset}: that takes a class with two or more, '
-                'which are neither copies nor clips of one recording or group.'
-            )
-        catalog.subsets[subset] = held
-        remaining -= share
 
 
 def _summary(
@@ -112,13 +99,18 @@ def _summary(
         classes=tuple(catalog.classes),
         subsets={
             name: PreparedSubset(
-                layout.list_file(name) if clips else None, len(clips), annotated.get(name)
+                list_file=layout.list_file(name) if clips else None,
+                videos=len(clips),
+                annotated=annotated.get(name),
+                videos_by_class=dict.fromkeys(catalog.classes, 0)
+                | Counter(clip.label for clip in clips),
             )
             for name, clips in subsets.items()
         },
         left_out=tuple(catalog.left_out),
         untrained_classes=tuple(name for name in catalog.classes if name not in trained),
         mirrored=wishes.mirrors(catalog.classes),
+        notes=tuple(catalog.notes),
     )
 
 
@@ -135,8 +127,11 @@ def prepare(
     val_share: float = 0.2,
     test_share: float = 0.0,
     seed: int = 0,
+    new_split: bool = False,
+    folders: str | None = None,
     video_column: str | None = None,
     label_column: str | None = None,
+    ignore_columns: Sequence[str] = (),
     repack: bool = False,
     short_side: int = 256,
     workers: int | None = None,
@@ -159,8 +154,12 @@ def prepare(
         val_share: What to set aside for validation, if your own dataset has no such subset.
         test_share: The same for testing. Without a test subset, the config tests on 'val'.
         seed: Chooses what is set aside.
+        new_split: Forget which videos `out` has listed for training. Otherwise they stay there.
+        folders: What each level of folders means, such as 'group/class' or 'any/class'. A group
+            stays on one side of the split. By default the folders' names must show it.
         video_column: The heading of a table's column of videos, if it is not a usual one.
         label_column: The same for its labels.
+        ignore_columns: The headings of a table's columns that are not to be read.
         repack: Write small copies that decode quickly, and have the config read those.
         short_side: Copies are shrunk to this many pixels.
         workers: How many processes read videos. By default one for each core.
@@ -186,11 +185,20 @@ def prepare(
     }
 
     try:
-        catalog = read_catalog(list_videos(root), [Path(path) for path in given], columns)
+        files, others = scan_folder(root)
+        catalog = read_catalog(
+            files,
+            [Path(path) for path in given],
+            columns,
+            ignore_columns=[ignore_columns] if isinstance(ignore_columns, str) else ignore_columns,
+            folder_levels=folders,
+        )
         name_classes(catalog, Path(label_map) if label_map else None)
         if not (renumber or label_map):
             _check_official_numbers(catalog)
-        shares = _to_set_aside(catalog, test=test_share, val=val_share)
+        shares = shares_to_set_aside(catalog, test=test_share, val=val_share)
+        if given and shares:
+            add_groups_from_folders(catalog, folders)
         annotated = {
             subset: len(clips)
             for subset, clips in catalog.subsets.items()
@@ -206,7 +214,10 @@ def prepare(
             check_same_videos(layout.folder, root)
         if repack:
             check_destination(root, layout.repacked)
+        history = None if catalog.official else TrainingHistory(layout, files, forget=new_split)
 
+        used = [*paths, *given, *filter(None, (label_map, skeletons))]
+        note_passed_over(catalog, root, files, others, used=used)
         drop_unusable(catalog, root, workers)
         if poses:
             drop_without_skeletons(catalog, root, poses, workers)
@@ -214,7 +225,8 @@ def prepare(
         drop_leaks(catalog, digests)
         drop_contradictions(catalog, digests)
         _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))
-        _split(catalog, shares, seed, digests)
+        if history:
+            set_aside(catalog, shares, seed, digests, history.trained_among(files_of(catalog)))
         copies = copy_names(files_of(catalog)) if repack else {}
         if poses:
             check_stems_kept(copies)
@@ -224,6 +236,8 @@ def prepare(
             )
             drop_faulty(catalog, {file: ('unreadable', fault) for file, fault in faults.items()})
             _check_usable(catalog, root, renumber=False)
+        if history:
+            history.save_with(clip.file for clip in catalog.subsets.get('train', ()) if clip.file)
         write_files(layout.folder, layout.texts(catalog, copies, wishes), root, given=kept)
     except OSError as error:
         raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error

@@ -1,7 +1,8 @@
 """Which of a catalog's videos can be used, and which are copies of each other."""
 
+import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from ..datasets.catalog import Catalog, Clip
@@ -14,6 +15,22 @@ _MAX_YOUTUBE_FPS = 75  # 60, and room for cuts made at keyframes
 
 def files_of(catalog: Catalog) -> list[str]:
     return sorted({clip.file for clips in catalog.subsets.values() for clip in clips if clip.file})
+
+
+def note_passed_over(
+    catalog: Catalog,
+    root: Path,
+    videos: Iterable[str],
+    others: Iterable[tuple[str, str]],
+    *,
+    used: Iterable[str | os.PathLike[str]],
+) -> None:
+    """Account for the `others` in `root`, apart from the files that this run reads or writes."""
+    if catalog.official:
+        listed = set(files_of(catalog))
+        catalog.left_out += [('in no official list', file) for file in videos if file not in listed]
+    known = {Path(os.path.abspath(path)) for path in used}
+    catalog.left_out += [(cause, path) for cause, path in others if root / path not in known]
 
 
 def _frames_or_fault(path: str) -> int | str:

@@ -11,6 +11,7 @@ from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
   msrf prepare my_videos                       a folder for each class
+  msrf prepare my_videos --folders group/class a folder for each person, with the classes inside
   msrf prepare my_videos labels.csv            a table with the columns video and label
   msrf prepare my_videos --skeletons skeletons.pkl
   msrf prepare UCF-101 ucfTrainTestlist
@@ -18,6 +19,7 @@ _EXAMPLES = """\
   msrf prepare k400 train.csv val.csv --repack
 """
 _SHOWN = 5
+_IMBALANCE = 3  # the ratio of the largest class to the smallest that gets a remark
 
 
 def add_parser(commands: Any) -> None:
@@ -54,8 +56,25 @@ def add_parser(commands: Any) -> None:
     add('--val-share', type=float, metavar='X', help='set aside for validation (default: 0.2)')
     add('--test-share', type=float, metavar='X', help='set aside for testing (default: 0)')
     add('--seed', type=int, metavar='N', help='chooses what is set aside (default: 0)')
+    add(
+        '--new-split',
+        action='store_true',
+        help='forget which videos earlier runs listed for training',
+    )
+    add(
+        '--folders',
+        metavar='LEVELS',
+        help='what each level of folders is: class, group or any, as in group/class',
+    )
     add('--video-column', metavar='NAME', help="the heading of a table's videos")
     add('--label-column', metavar='NAME', help="the heading of a table's labels")
+    add(
+        '--ignore-columns',
+        metavar='NAME',
+        nargs='+',
+        action='extend',
+        help='headings of columns not to read',
+    )
     add = parser.add_argument_group('faster training').add_argument
     add('--repack', action='store_true', help='write small copies that decode quickly; resumes')
     add('--short-side', type=int, metavar='PIXELS', help='size of the copies (default: 256)')
@@ -65,8 +84,40 @@ def _some(names: tuple[str, ...]) -> str:
     return ', '.join(names[:_SHOWN]) + (', ...' if len(names) > _SHOWN else '')
 
 
+def _class_table(data: PreparedData) -> list[str]:
+    """A row for each class that has videos, and a column for each subset."""
+    columns = {name: subset.videos_by_class for name, subset in data.subsets.items()}
+    rows = [[*columns, 'class']] + [
+        [*(f'{counts[label]:,}' for counts in columns.values()), label]
+        for label in data.classes
+        if any(counts[label] for counts in columns.values())
+    ]
+    # The names come last, where long ones and wide characters cannot shift the numbers.
+    widths = [*(max(len(name), 7) for name in columns), 0]
+    return ['  '.join(map(str.rjust, row, widths)) for row in rows]
+
+
+def _balance_remarks(data: PreparedData) -> list[str]:
+    # Official splits are alike, so the first speaks for all.
+    train, val = (
+        next((s.videos_by_class for name, s in data.subsets.items() if name.startswith(role)), {})
+        for role in ('train', 'val')
+    )
+    trained = sorted(filter(train.get, train), key=train.__getitem__)
+    remarks = []
+    if trained and train[common := trained[-1]] >= _IMBALANCE * train[rare := trained[0]]:
+        remarks.append(
+            f'The classes are imbalanced: {common} has {train[common]:,} training videos and '
+            f'{rare} has {train[rare]:,}. Top-1 accuracy can hide a rare class that is never '
+            'found, so look at the mean class accuracy too.'
+        )
+    if unscored := tuple(label for label in trained if val.get(label) == 0):
+        remarks.append(f'No validation video for {len(unscored)} of the classes: {_some(unscored)}')
+    return remarks
+
+
 def describe(data: PreparedData) -> str:
-    lines = [f'{len(data.classes)} classes: {_some(data.classes)}']
+    lines = [f'{len(data.classes)} classes: {_some(data.classes)}', *_class_table(data)]
     for name, subset in data.subsets.items():
         annotated = '' if subset.annotated is None else f' of {subset.annotated:,}'
         lines.append(f'{name}: {subset.videos:,}{annotated} videos')
@@ -81,6 +132,7 @@ def describe(data: PreparedData) -> str:
     if can_train and data.untrained_classes:
         untrained = data.untrained_classes
         lines.append(f'No training video for {len(untrained)} of the classes: {_some(untrained)}')
+    lines += [*_balance_remarks(data), *data.notes]
     if not data.mirrored:
         lines.append('Clips are not mirrored, so that left and right stay apart.')
     config = shlex.quote(str(data.config))

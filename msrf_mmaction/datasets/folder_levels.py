@@ -12,8 +12,7 @@ Levels = Sequence[str]  # 'class', 'group' or 'any' for each level, outermost fi
 _SHOWN = 4
 _NUMBERED_GROUP = re.compile(
     r'(subj(ect)?|person|participant|actor|performer|signer|user|patient|volunteer'
-    r'|session|rec(ording)?|take|trial|vid(eo)?|clip)[\W_]*\d+',
-    re.IGNORECASE,
+    r'|session|rec(ording)?|take|trial|vid(eo)?|clip)[\W_]*\d+'
 )
 
 
@@ -53,7 +52,7 @@ def _only_wraps(paths: Sequence[Folders], depth: int) -> bool:
 
 def _holds_groups(paths: Sequence[Folders], depth: int) -> bool:
     """Whether the level's names show that they are people or recordings, and not classes."""
-    names = {folders[depth] for folders in paths}
+    names = {folders[depth].casefold() for folders in paths}
     if all(map(_NUMBERED_GROUP.fullmatch, names)):
         return True
     pairs = {(folders[depth - 1], folders[depth]) for folders in paths}

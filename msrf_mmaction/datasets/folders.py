@@ -23,7 +23,9 @@ def _subset_folders(paths: Sequence[list[str]], depth: int) -> dict[str, str | N
     loosely = {name: subset_in_name(name) for name in names}  # such as ucf_train and ucf_test
     is_loose = all(loosely.values()) and len(set(loosely.values())) > 1
     subsets = {name: subset_named(name) or (loosely[name] if is_loose else None) for name in names}
-    return subsets if 'train' in subsets.values() else {}
+    # Beside folders that are no subsets, 'train' needs a 'val' or a 'test' to be one itself.
+    roles = set(subsets.values())
+    return subsets if 'train' in roles and roles != {'train', None} else {}
 
 
 def _locate(files: Iterable[str]) -> dict[str, tuple[str, Folders]]:
@@ -84,7 +86,7 @@ def _groups_note(levels: Levels, paths: Sequence[Folders]) -> list[str]:
         return []
     return [
         f'The folders are read as --folders {"/".join(levels)}: {describe_levels(levels, paths)}. '
-        'The videos of a group are set aside together.'
+        'A group is set aside as a whole. If its videos are unrelated, write "any" for "group".'
     ]
 
 

@@ -1,59 +1,62 @@
 """A seeded, stratified split that keeps the clips of one source on one side."""
 
 import hashlib
+import posixpath
 import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+
+from scipy.cluster.hierarchy import DisjointSet
 
 from .catalog import Clip
-from .video_files import without_suffix
 
 # How datasets and cutting tools name the clips of one recording. Group 1 is the recording.
 _CLIP_NAMES = (
     r'(v_.+_g\d\d)_c\d\d',  # UCF101
     r'(.+)_[fhlu]_[cn]m_np\d_[a-z]{2}_[a-z]{3}_\d+',  # HMDB51
-    r'(.{11})_\d{6}_\d{6}',  # Kinetics
     r'(.+)-Scene-\d+',  # PySceneDetect
 )
 _CLIP_NAME = re.compile('|'.join(_CLIP_NAMES))
+_KINETICS_NAME = re.compile(r'([\w-]{11})_(0\d{5})_(0\d{5})')  # the YouTube id, start and end
+_MAX_KINETICS_SECONDS = 60
 
 
 def recording_of(file: str) -> str:
     """The same for clip.mov and clip.mp4 in one folder, and for known namings of clips."""
-    path = without_suffix(file)
-    match = _CLIP_NAME.fullmatch(path.rpartition('/')[2])
+    path = posixpath.splitext(file)[0]
+    name = path.rpartition('/')[2]
+    # A camera's name, a date and a time of day can have the same form.
+    kinetics = _KINETICS_NAME.fullmatch(name)
+    if kinetics and 0 < int(kinetics[3]) - int(kinetics[2]) <= _MAX_KINETICS_SECONDS:
+        return kinetics[1]
+    match = _CLIP_NAME.fullmatch(name)
     return match[match.lastindex] if match and match.lastindex else path
 
 
 def _related(clips: Sequence[Clip], digests: Mapping[str, str]) -> list[list[Clip]]:
     """Join clips that share a recording, a group or their bytes, directly or through others."""
-    parents = list(range(len(clips)))
-
-    def root(index: int) -> int:
-        while parents[index] != index:
-            parents[index] = parents[parents[index]]
-            index = parents[index]
-        return index
-
+    related = DisjointSet(range(len(clips)))
     first: dict[tuple[int, str], int] = {}
     for index, clip in enumerate(clips):
         file = clip.file or clip.name
         for kind, tie in enumerate((recording_of(file), clip.group, digests.get(file))):
             if tie:
-                parents[root(index)] = root(first.setdefault((kind, tie), index))
-    groups = defaultdict(list)
-    for index, clip in enumerate(clips):
-        groups[root(index)].append(clip)
-    return list(groups.values())
+                related.merge(index, first.setdefault((kind, tie), index))
+    return [[clips[index] for index in sorted(indices)] for indices in related.subsets()]
 
 
 def hold_out(
-    clips: Sequence[Clip], share: float, seed: int, digests: Mapping[str, str]
+    clips: Sequence[Clip],
+    share: float,
+    seed: int,
+    digests: Mapping[str, str],
+    trained_on: Container[str | None] = (),
 ) -> tuple[list[Clip], list[Clip]]:
     """Return the clips kept and about `share` of each class, never all of a class.
 
     Args:
         digests: Equal for files with equal bytes. Files that have no copy may be absent.
+        trained_on: Files that are kept in any case, with the clips related to them.
     """
 
     # Ranking by a hash, unlike shuffling, moves few clips across when the collection grows.
@@ -61,7 +64,11 @@ def hold_out(
         name = min(clip.file or clip.name for clip in group)
         return hashlib.sha256(f'{seed} {name}'.encode()).digest()
 
-    groups = [(group, Counter(clip.label for clip in group)) for group in _related(clips, digests)]
+    groups = [
+        (group, Counter(clip.label for clip in group))
+        for group in _related(clips, digests)
+        if not any(clip.file in trained_on for clip in group)
+    ]
     groups.sort(key=lambda entry: rank(entry[0]))
     totals = Counter(clip.label for clip in clips)
     wanted = {label: max(1, round(share * total)) for label, total in totals.items()}

@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -386,3 +387,84 @@ def test_ready_configs_train_and_test():
     only_test = save('test.csv', 'video,label,split\nrun/0.mp4,run,test\nsit/0.mp4,sit,test')
     run('test', prepare('in', only_test, out='scored'), checkpoint, '--dump', 'dump.pkl')
     assert [int(result['gt_label']) for result in load('dump.pkl')] == [0, 1]
+
+
+def test_every_file_is_used_or_accounted_for():
+    two_classes(1)
+    film('run/a.h264', 'run/b.mp4', 'sit/c.mkv', 'sit/d.mp4')
+    for old, new in (('a.h264', 'a.264'), ('b.mp4', 'b.cam'), ('c.mkv', 'c'), ('d.mp4', 'd.LRV')):
+        [path] = Path('in').glob(f'*/{old}')
+        path.rename(path.with_name(new))
+    for name in ('run/._0.mp4', 'run/notes.rtf', 'run/0.jpg', 'run/1.jpg', '.old/2.mp4'):
+        save(f'in/{name}', 'text')
+    for name in ('1.png', '2.png', 'info.txt'):
+        save(f'in/sit/frames/{name}', 'text')
+    Path('in/sit/still.jfif').write_bytes(cv2.imencode('.jpg', np.zeros((32, 32, 3), 'u1'))[1])
+    data = prepare('in', workers=1)
+    used = listed(data, 'train') | listed(data, 'val')
+    assert sorted(used) == ['run/0.mp4', 'run/a.264', 'run/b.cam', 'sit/0.mp4', 'sit/c']
+    assert data.report.read_text().splitlines() == [
+        'folder of frames: sit/frames/ (2 pictures)',
+        'hidden or system file: .old/',
+        'hidden or system file: run/._0.mp4',
+        'not a video: run/0.jpg',
+        'not a video: run/1.jpg',
+        'not a video: run/notes.rtf',
+        'not a video: sit/frames/info.txt',
+        'not a video: sit/still.jfif',
+        'preview, backup or unfinished download: sit/d.LRV',
+    ]
+
+
+def test_people_stay_on_one_side_and_each_class_is_counted(capsys):
+    counts = {'fall': 1, 'walk': 3}
+    people = ('ann', 'bob', 'cy')
+    film(*(f'{who}/{c}/{i}.mp4' for who in people for c in counts for i in range(counts[c])))
+    with pytest.raises(SystemExit, match='--folders group/class'):
+        main(['prepare', 'in'])
+    main(['prepare', 'in', '--folders', 'group/class', '--workers=1'])
+    printed = ' '.join(capsys.readouterr().out.split())
+    assert 'train val class 2 1 fall 6 3 walk' in printed
+    assert 'imbalanced: walk has 6 training videos and fall has 2' in printed
+    assert 'groups ann, bob, cy' in printed
+    held = read_list('data/in/in_val_list_videos.txt')
+    assert len({entry.video.split('/')[0] for entry in held}) == 1
+
+
+@pytest.mark.parametrize('has_history', [True, False])
+def test_preparing_again_never_scores_a_video_that_was_trained_on(has_history):
+    def contents(data, subset):
+        return {Path('in', video).read_bytes() for video in listed(data, subset)}
+
+    two_classes(10)
+    data = prepare('in', workers=1)
+    trained, names = contents(data, 'train'), sorted(listed(data, 'train'))
+    if not has_history:  # as earlier versions left the folder
+        os.remove('data/in/.msrf-trained')
+    os.rename(f'in/{names[0]}', 'in/sit/relabelled.mp4')
+    os.rename(f'in/{names[1]}', 'away.mp4')
+    for seed in range(1, 4):
+        film(f'run/new{seed}.mp4')
+        if seed == 3:
+            os.rename('away.mp4', f'in/{names[1]}')
+        data = prepare('in', seed=seed, val_share=0.9, workers=1)
+        assert not contents(data, 'val') & trained
+        assert data.subsets['val'].videos == 4 + seed
+        assert '--new-split' in data.notes[-1]
+    data = prepare('in', val_share=0.5, new_split=True, workers=1)
+    assert contents(data, 'val') & trained
+    assert not data.notes
+
+
+def test_preparing_again_explains_what_the_earlier_split_prevents():
+    two_classes(3)
+    held = listed(prepare('in', workers=1), 'val')
+    again = prepare('in', workers=1)
+    assert (listed(again, 'val'), again.notes) == (held, ())
+    with pytest.raises(InputError, match=r'earlier run.*--new-split'):
+        prepare('in', test_share=0.3, workers=1)
+    rows = [f'{video},{label},val' for video, label in listed(again, 'train').items()]
+    table = save('in/labels.csv', '\n'.join(['video,label,split', *rows]))
+    data = prepare('in', table, workers=1)
+    assert 'Your val subset has videos that an earlier run listed for training (4,' in data.notes[0]
+    assert 'labels.csv' not in data.report.read_text()

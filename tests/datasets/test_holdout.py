@@ -52,6 +52,15 @@ def test_the_seed_alone_chooses():
             'Y_run_f_cm_np1_le_med_2.avi',
         ),
         ('a-Scene-001.mp4', 'a-Scene-002.mp4', 'b-Scene-001.mp4'),
+        ('-bcdefghijk_000005_000015.mp4', '-bcdefghijk_000095_000105.mp4', 'x_000005_000015.mp4'),
+        *(
+            (
+                f'camera_left_{day}_{time}.mp4',
+                f'camera_left_{day}_{time}.avi',
+                f'camera_left_{day}_093000.mp4',
+            )
+            for day, time in (('240105', '120000'), ('010524', '080000'))
+        ),
         ('run/1.mov', 'run/1.mp4', 'sit/1.mov'),
     ],
 )
