@@ -40,7 +40,8 @@ def describe_levels(levels: Levels, paths: Sequence[Folders]) -> str:
     parts = []
     for role, plural in (('class', 'classes'), ('group', 'groups')):
         if names := sorted({folder_for(role, levels, folders) for folders in paths} - {''}):
-            parts.append(f'{plural} {", ".join(names[:_SHOWN])}' + ', ...' * (len(names) > _SHOWN))
+            more = f' and {len(names) - _SHOWN:,} more' if len(names) > _SHOWN else ''
+            parts.append(f'{plural} {", ".join(names[:_SHOWN])}{more}')
     return '; '.join(parts)
 
 
