@@ -44,12 +44,13 @@ def _locate(files: Iterable[str]) -> dict[str, tuple[str, Folders]]:
 def _the_only_reading(paths: Sequence[Folders]) -> Levels:
     readings = plausible_levels(paths)
     if len(readings) > 1:
+        deepest = max(paths, key=len)
         offers = ''.join(
             f'\n  --folders {"/".join(levels)}   {describe_levels(levels, paths)}'
             for levels in readings
         )
         raise InputError(
-            f'The videos are in folders within folders, such as {"/".join(max(paths, key=len))}, '
+            f'The videos are in folders within folders, such as {"/".join(deepest)}, '
             f'and the names do not show which level is the class. Add one of:{offers}\n'
             'A group, such as a person or a recording, stays on one side of the split. Write '
             '"any" in place of "group" if the videos in those folders are unrelated.'
