@@ -6,8 +6,10 @@ from pathlib import Path
 from ..errors import InputError
 from . import folders, official, own
 from .catalog import Catalog
+from .cells import whole_number
+from .headers import columns_called
 from .label_maps import class_key, read_label_map
-from .tables import read_table, whole_number
+from .tables import read_table
 from .video_files import VideoFinder
 
 
@@ -48,7 +50,10 @@ def read_catalog(
     elif all(official.HMDB51_LIST.fullmatch(path.name) for path in paths):
         catalog = official.read_hmdb51(paths, finder)
     else:
-        tables = [read_table(path, columns=columns) for path in paths]
+        tables = [read_table(p, columns=columns, ignore_columns=ignore_columns) for p in paths]
+        for name in ignore_columns:
+            if not any(columns_called([name], table.headings) for table in tables):
+                raise InputError(f'--ignore-columns: {paths[0]} has no column {name!r}.')
         read = official.read_kinetics if all(map(official.is_kinetics, tables)) else own.read_tables
         catalog = read(tables, finder)
     if not catalog.official:  # official lists leave videos unused on purpose
@@ -60,6 +65,10 @@ def read_catalog(
 def name_classes(catalog: Catalog, label_map: Path | None) -> None:
     """Spell every clip's label as `catalog.classes` does, which any `label_map` replaces."""
     numbered = read_label_map(label_map, catalog.classes) if label_map else {}
+    listed = set(map(class_key, numbered.values()))
+    for label, error in catalog.unclear_labels.items():
+        if class_key(label) not in listed:
+            raise error
     if numbered:
         catalog.classes = list(numbered.values())
     by_key = {class_key(name): name for name in catalog.classes}

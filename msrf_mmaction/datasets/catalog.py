@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ..errors import InputError
+
 _SUBSET_BY_WORD = {
     **dict.fromkeys(('train', 'training'), 'train'),
     **dict.fromkeys(('val', 'valid', 'validate', 'validation', 'dev'), 'val'),
@@ -31,6 +33,8 @@ class Catalog:
     # Files that get into no list, each with its cause.
     left_out: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # sentences that `msrf prepare` prints
+    # Labels that may be more than a class's name, and the error unless a label map lists them.
+    unclear_labels: dict[str, InputError] = field(default_factory=dict)
 
 
 def subset_named(name: str) -> str | None:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .tables import Table, read_table, split_line, whole_number
+from .cells import split_line, whole_number
+from .tables import Table, read_table
 
 NO_LABEL = -1  # MMAction2's mark for a video without one
 
@@ -38,7 +39,7 @@ def read_list(
     table = read_table(path, delimiter=delimiter)
     entries = []
     for row in table.rows:
-        labels = _numbers(table, row.line, (row.label, *row.extra))
+        labels = _numbers(table, row.line, (row.label, *table.surplus(row).values()))
         if len(labels) > 1 and not multi_class:
             raise table.error(
                 row.line,

@@ -60,7 +60,8 @@ def read_hmdb51(lists: Sequence[Path], finder: VideoFinder) -> Catalog:
 
 
 def is_kinetics(table: Table) -> bool:
-    return 'youtube' in table.headings.get('video', '').lower() and 'start' in table.headings
+    has_times = {'start', 'end'} <= table.columns.keys()
+    return has_times and 'youtube' in table.headings[table.columns['video']].lower()
 
 
 def _kinetics_clip(table: Table, row: Row, finder: VideoFinder) -> Clip:
@@ -68,11 +69,12 @@ def _kinetics_clip(table: Table, row: Row, finder: VideoFinder) -> Clip:
         raise table.error(
             row.line, f'{row.video} has no label. Only labelled CSVs can be prepared.'
         )
+    times = [row.cells[table.columns[role]] for role in ('start', 'end')]
     try:
-        start, end = int(float(row.start)), int(float(row.end))
+        start, end = (int(float(time)) for time in times)
     except (ValueError, OverflowError):
         raise table.error(
-            row.line, f'expected times in seconds, not {row.start!r} and {row.end!r}.'
+            row.line, f'expected times in seconds, not {times[0]!r} and {times[1]!r}.'
         ) from None
     name = f'{row.video}_{start:06d}_{end:06d}'
     file = _locate(finder, [name, f'{row.video}_{start}_{end}', row.video, f'v_{row.video}'])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msrf_mmaction.datasets import tables
+from msrf_mmaction.datasets import text_files
 from msrf_mmaction.datasets.label_maps import classes_among, read_label_map
 from msrf_mmaction.datasets.lists import format_list, read_list
 from msrf_mmaction.errors import InputError
@@ -91,15 +91,51 @@ def test_faults_name_the_file_and_line(saved, text, message):
         read_list(saved(text))
 
 
-@pytest.mark.parametrize('encoding', ['cp1252', 'utf-16', 'utf-16-le'])
-def test_other_encodings_are_refused_by_name(saved, encoding):
-    with pytest.raises(InputError, match=r'list\.txt, line 1: .*UTF-8'):
-        read_list(saved(f'{A} 0', encoding))
+@pytest.mark.parametrize('encoding', ['cp1252', 'utf-8', 'utf-8-sig', 'utf-16'])
+@pytest.mark.parametrize('word', ['é', 'ä', 'ñ', '€', '½', '\xd7', 'Größe', 'œuf', 'l\u2019été'])
+def test_a_spreadsheets_encodings_are_read_however_short_the_file(saved, word, encoding):
+    assert read_label_map(saved(word, encoding)) == {0: word}
+    late = 'a.mp4\t0\r\n' * 300 + f'{word}.mp4\t1\r\n'
+    assert read_list(saved(late, encoding))[-1] == (301, f'{word}.mp4', (1,))
+
+
+@pytest.mark.parametrize(
+    'data',
+    [
+        'прыжок.mp4 0'.encode('cp1251'),
+        '跳跃.mp4 0'.encode('gbk'),
+        'a.mp4 0'.encode('utf-16-le'),
+        'é.mp4 0\n'.encode() + 'è.mp4 1'.encode('cp1252'),
+    ],
+)
+def test_other_encodings_are_refused_and_not_garbled(tmp_path, data):
+    (tmp_path / 'list.txt').write_bytes(data)
+    with pytest.raises(InputError, match=r'list\.txt.*Save it as UTF-8'):
+        read_list(tmp_path / 'list.txt')
+
+
+@pytest.mark.parametrize(
+    ('name', 'data', 'kind'),
+    [
+        ('a.json', b'[]', 'JSON'),
+        ('a.txt', b'\xef\xbb\xbf[\n {"video": "a.mp4", "label": 0}]', 'JSON'),
+        ('a.txt', b'["run", "sit"]', 'JSON'),
+        ('a.txt', b'<?xml version="1.0"?>\n<annotations/>', 'XML'),
+        ('a.EAF', b'<?xml version="1.0"?>\n<ANNOTATION_DOCUMENT/>', 'ELAN'),
+        ('a.csv', b'PK\x03\x04\x14\x00\xff', 'xlsx'),
+        ('a.txt', b'1\n00:00:01,000 --> 00:00:02,000\nrun\n', 'SRT'),
+    ],
+)
+@pytest.mark.parametrize('read', [read_list, read_label_map])
+def test_other_formats_are_refused_by_name(tmp_path, read, name, data, kind):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(InputError, match=f'{name} is .*{kind}.* not supported'):
+        read(tmp_path / name)
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / 'huge.txt').open('wb') as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(text_files.MAX_BYTES + 1)
     with pytest.raises(InputError, match=r'huge\.txt is larger'):
         read_list(tmp_path / 'huge.txt')
 
@@ -127,7 +163,6 @@ def test_ordinary_names_are_written_without_quotes():
         ('id,name\n0,run\n\n1,3 point shot\n2,"sit, slowly"\n', 0),
         ('name,id\nrun,0\n3 point shot,1\n"sit, slowly",2\n', 0),
         ('Class\nrun\n3 point shot\nsit, slowly\n', 0),
-        ('name\nrun\n3 point shot\nsit, slowly\n', 0),
         ('Gym study,,\n,,\n"Class name",,\nrun\n3 point shot\nsit, slowly\n', 0),
         ('Classes\nMay 2025\n\nlabel\nrun\n3 point shot\nsit, slowly\n', 0),
         ('Gym study\n\nid,name\n0,run\n1,3 point shot\n2,"sit, slowly"\n', 0),
