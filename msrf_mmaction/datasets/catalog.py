@@ -33,7 +33,7 @@ class Catalog:
     # Files that get into no list, each with its cause.
     left_out: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # sentences that `msrf prepare` prints
-    # Labels that may be more than a class's name, and the error unless a label map lists them.
+    # Labels that may not be one class's name, and the error unless a label map lists them.
     unclear_labels: dict[str, InputError] = field(default_factory=dict)
 
 

@@ -95,22 +95,23 @@ def _header_length(path: str | os.PathLike[str], lines: dict[int, str], known: s
     length = max(
         (n for n, (_, text) in enumerate(top, 1) if _is_header(_unquoted(text))), default=0
     )
-    if not length or len(rows) == len(known):
+    if not length:
         return 0
     at, text = rows[length - 1]
+    all_are_known = len(rows) == len(known)
     if is_label_heading(text):
-        return length
+        return 0 if all_are_known and length > 1 else length
     # What is left is 'name', which is a common class in sign languages.
+    if all_are_known or not known:
+        return 0
     others_are_known = len(rows) - length == len(known)
     if any(class_key(text) in known for text in lines.values()):
         return length if length == 1 or others_are_known else 0
     if length == 1 and others_are_known:
         return length
-    if known:
-        raise line_error(
-            path, at, f'{text} may be a header or a class. Delete a header, or else {_NUMBER_THEM}'
-        )
-    return 0
+    raise line_error(
+        path, at, f'{text!r} may be a header or a class. Delete a header, or else {_NUMBER_THEM}'
+    )
 
 
 def _first_number(path: str | os.PathLike[str], names: list[str], known: set[str]) -> int:

@@ -131,7 +131,7 @@ def read_table(
         below = enumerate(lines[first - 1 :], first)
         split = ((number, split_line(line)) for number, line in below if not is_blank(line))
     rows = [_row(number, cells, indices) for number, cells in split]
-    if rows and plain(rows[-1].video) in _FOOTERS:
+    if rows and plain(rows[-1].video or rows[-1].cells[0]) in _FOOTERS:
         rows.pop()
     if not rows:
         raise InputError(f'{path} lists no videos.')

@@ -1,4 +1,4 @@
-"""Spotting label cells that hold times or several labels, so that they become no class."""
+"""Spotting label cells that hold times, several labels or none, so that they become no class."""
 
 import re
 from collections import Counter
@@ -8,6 +8,7 @@ from .cells import whole_number
 from .label_maps import class_key
 
 _NUMBER = re.compile(r'(?<![\w.:])\d+(?:[.:]\d+)*s?(?!\w)')
+_MISSING = re.compile(r'#?n/a|nan|#[a-z/0]+[!?]|[-?]+|-1')  # -1 is MMAction2's mark
 _LIST = re.compile(r'[|;\t\n]|,\S|^[\[{].*[\]}]$|^\([\'"]')
 _JOINER = re.compile(r'[,+/&]')  # class names hold these too
 
@@ -19,7 +20,7 @@ def _has_numbers(label: str) -> bool:
 
 
 def unclear_labels(labels: Collection[str], *, has_header: bool) -> Iterator[tuple[str, str]]:
-    """Yield each label that may be more than one class's name, and what else it may be."""
+    """Yield each label that may not be one class's name, and what else it may be."""
     classes = set(map(class_key, labels))
     parts = {key: {class_key(part) for part in _JOINER.split(key)} - {''} for key in classes}
     part_uses = Counter(part for split in parts.values() for part in split)
@@ -30,7 +31,9 @@ def unclear_labels(labels: Collection[str], *, has_header: bool) -> Iterator[tup
         key = class_key(label)
         words = [word for word in label.split() if word != 'and']
         start, _, ending = key.rpartition(' ')
-        if _has_numbers(label):
+        if _MISSING.fullmatch(key):
+            yield label, 'a mark for a missing label'
+        elif _has_numbers(label):
             yield label, 'times or several labels'
         elif (
             _LIST.search(label)

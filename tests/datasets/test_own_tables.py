@@ -124,7 +124,7 @@ def test_numbers_and_further_labels_become_no_class(table, message):
     'cell',
     [
         *('run|talk', 'eat;talk', 'eat,talk', 'run, talk', 'run+sit', 'run/sit', 'run sit'),
-        *('run and sit', "['eat']", '0 1', 'run 2 9', 'run 2-9', 'run 0:12', '1.5'),
+        *('run and sit', "['eat']", '0 1', 'run 2 9', 'run 2-9', 'run 0:12', '1.5', '#N/A', '-1'),
     ],
 )
 def test_an_unclear_label_is_a_class_only_if_the_label_map_lists_it(cell):
@@ -150,6 +150,10 @@ def test_ordinary_class_names_are_kept(cells):
 @pytest.mark.parametrize('suffix', ['', '.mp4'])
 def test_a_first_row_whose_class_looks_like_a_heading_is_a_row(word, suffix):
     assert labels(read(f'a{suffix},{word}\nb{suffix},yes')) == [word, 'yes']
+
+
+def test_a_total_under_another_column_is_no_row():
+    assert labels(read('label,video\nrun,a.mp4\nsit,b.mp4\nTotal,')) == ['run', 'sit']
 
 
 def test_a_chosen_column_has_no_other_role():
@@ -178,7 +182,7 @@ def test_label_numbers_get_their_names(numbers, label_map, expected):
     [
         ([1, 2], 'walk\njump\nwave', 'from 0 or from 1'),
         ([0, 3], 'walk\njump\nwave', "lacks the class '3'"),
-        ([0, 1], 'hello\nname\nyes\nno', 'line 2: name may be a header or a class'),
+        ([0, 1], 'hello\nname\nyes\nno', "line 2: 'name' may be a header or a class"),
     ],
 )
 def test_unclear_label_numbers_stop(numbers, label_map, message):
