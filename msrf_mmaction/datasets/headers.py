@@ -81,9 +81,9 @@ def find_header(
             if not known or sum(map(bool, cells)) < 2 or (lacking and not is_above_rows):
                 continue
             if separator == ' ' and unknown:
-                below = top[index + 1][1].split() if index + 1 < len(top) else ()
-                if lacking or not is_above_rows or len(below) < len(cells):
-                    continue
+                widths = (len(text.split()) for _, text in top[index + 1 :])
+                if lacking or not is_above_rows or min(widths, default=0) < len(cells):
+                    continue  # a title such as 'Video label list'
             if first_video is None and known == [1] and not (chosen or is_label_heading(cells[1])):
                 continue  # a row such as 'clip1,name', whose class looks like a heading
             if len(lacking) == len(known) == len(unknown) == 1 and not lacking & chosen.keys():

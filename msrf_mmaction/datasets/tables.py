@@ -77,7 +77,9 @@ def _cells_under(header: Header, path: str, lines: list[str]) -> Iterator[tuple[
                 # A name may hold the separator, or the row may use another.
                 again = split_line(text)
                 if header.separator == ' ' and 1 < len(again) < width:
-                    again[1:2] = again[1].rsplit(maxsplit=width - len(again))
+                    # Spare words are the label's, unless an unknown column may hold several.
+                    splits = width - len(again) if len(header.columns) == width else -1
+                    again[1:2] = again[1].rsplit(maxsplit=splits)
                 if is_video_name(again[0]):
                     cells = again
             yield number, cells

@@ -16,7 +16,7 @@ _JOINER = re.compile(r'[,+/&]')  # class names hold these too
 def _has_numbers(label: str) -> bool:
     """One whole number may be part of a name, as in '3 point shot'."""
     numbers = [] if whole_number(label) is not None else _NUMBER.findall(label)
-    return len(numbers) > 1 or any('.' in number or ':' in number for number in numbers)
+    return len(numbers) > 1 or not all(number.isdecimal() for number in numbers)
 
 
 def unclear_labels(labels: Collection[str], *, has_header: bool) -> Iterator[tuple[str, str]]:

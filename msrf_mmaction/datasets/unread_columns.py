@@ -21,6 +21,7 @@ _FURTHER_LABEL = re.compile(r'(label|class|action|activity|category|tag)[\W_]*\d
 _UNITS = {'s', 'sec', 'secs', 'seconds', 'ms', 'm', 'min', 'h', 'f', 'frames', 'to', 'e'}
 _DATE = re.compile(r'(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?!\d)')
 _RANGE = re.compile(r'\d ?[-\u2013; ] ?\d|\[')
+_TIME_IN_TEXT = re.compile(r'\d:\d\d|\d to \d')
 _JSON_SPAN = re.compile(r'["\'](start|segment)["\']\s*:')
 _CHARADES_ACTIONS = re.compile(r'(\w+ \d+\.\d+ \d+\.\d+(; ?|$))+')
 
@@ -53,7 +54,7 @@ def _kind(heading: str, cells: list[str]) -> Kind:
         return 'time'
     if all(map(_DATE.match, values)):
         return 'number' if any(':' in value for value in values) else 'other'
-    numeric = list(filter(_is_numeric, values))
+    numeric = [value for value in values if _is_numeric(value) or _TIME_IN_TEXT.search(value)]
     if _IDENTIFIER.search(words) or len(numeric) < len(values) / 2:
         return 'other'
     return 'number' if all(re.fullmatch(r'-?\d+(\.0)?', value) for value in numeric) else 'time'
@@ -93,8 +94,9 @@ def _refuse_surplus(table: Table) -> None:
     if rows:
         indices = sorted({at for row in rows for at in table.surplus(row)})
         cells = rows[0].cells
-        if not table.headings and [*map(_is_numeric, cells[1:4])] == [True, True, False]:
-            indices = sorted({1, *indices} - {3})  # a start and an end stand before the label
+        first_text = next((at for at, cell in enumerate(cells) if at and not _is_numeric(cell)), 0)
+        if not table.headings and first_text > 2:  # a start and an end stand before the label
+            indices = sorted({1, *indices} - {first_text})
         text = ' '.join(cell for at, cell in enumerate(cells) if at in indices)
         raise table.error(
             rows[0].line,

@@ -52,6 +52,7 @@ def with_columns(headings, cells):
         (with_columns('frame_no', '120'), ['frame_no']),
         (with_columns('frames', '10-20'), ['frames']),
         (with_columns('when', '0:12'), ['when']),
+        (with_columns('moment', 'from 2 to 9'), ['moment']),
         (with_columns('wann', '"1,5"'), ['wann']),
         (with_columns('part', '"[2, 9]"'), ['part']),
         (with_columns('tricks', '"[{""start"": 1, ""end"": 5}]"'), ['tricks']),
@@ -111,6 +112,7 @@ def test_an_ignored_column_has_no_role_and_no_note():
     [
         ('a.mp4 0\nb.mp4 0 1', 'line 2: .*further labels'),
         ('a.mp4 run\nb.mp4 run talk\nc.mp4 sit\nd.mp4 sit talk', 'line 2: .*several labels'),
+        ('video label notes\na.mp4 run too dark', "line 2: 'dark' is under no heading"),
         ('video,onset\na.mp4,3\nb.mp4,9', "'onset' may hold times"),
         ('id,actions,length\na,,3.0\nb,c001 0.00 0.90;c010 0.50 1.50,3.0', 'line 3: .*Charades'),
     ],
@@ -124,7 +126,18 @@ def test_numbers_and_further_labels_become_no_class(table, message):
     'cell',
     [
         *('run|talk', 'eat;talk', 'eat,talk', 'run, talk', 'run+sit', 'run/sit', 'run sit'),
-        *('run and sit', "['eat']", '0 1', 'run 2 9', 'run 2-9', 'run 0:12', '1.5', '#N/A', '-1'),
+        *(
+            'run and sit',
+            "['eat']",
+            '0 1',
+            'run 2 9',
+            'run 2-9',
+            'run 0:12',
+            'run 2s',
+            '1.5',
+            '#N/A',
+            '-1',
+        ),
     ],
 )
 def test_an_unclear_label_is_a_class_only_if_the_label_map_lists_it(cell):
@@ -154,6 +167,10 @@ def test_a_first_row_whose_class_looks_like_a_heading_is_a_row(word, suffix):
 
 def test_a_total_under_another_column_is_no_row():
     assert labels(read('label,video\nrun,a.mp4\nsit,b.mp4\nTotal,')) == ['run', 'sit']
+
+
+def test_a_title_with_the_words_of_a_header_splits_no_class_name():
+    assert labels(read('Video label list\na.mp4 jump rope\nb.mp4 sit')) == ['jump rope', 'sit']
 
 
 def test_a_chosen_column_has_no_other_role():
