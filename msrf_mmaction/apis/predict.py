@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from PIL.ImageFont import FreeTypeFont
 from tqdm import tqdm
 
 from ..datasets.video_files import list_videos
@@ -129,7 +130,9 @@ def predict(
     font: PathLike | None = None,
     progress: bool = False,
 ) -> Iterator[Prediction | Failure]:
-    """Yield each video's, or each window's, result as soon as it is known. See docs/predict.md.
+    """Check the arguments, and return an iterator that labels each video or window in turn.
+
+    It yields each result as soon as it is known. See docs/predict.md.
 
     Args:
         trained: From `load_trained`.
@@ -149,20 +152,34 @@ def predict(
     _check_options(top, window, stride, captioned)
     files, failures = _find_videos([videos] if isinstance(videos, str | os.PathLike) else videos)
     copies, typeface = copy_paths(files, captioned) if captioned else {}, load_font(font)
-    yield from failures
     if not files:
-        return
+        return (failure for failure in failures)
     trained.check_skeletons(files, skeletons)
     steps = trained.steps(skeletons)  # loads the default estimator, whose faults are no video's
     windows = Windows.of_pipeline(steps, window, stride or window) if window else None
+    inputs = _inputs(trained, files, skeletons, windows)
+    return _results(trained, files, failures, inputs, top, copies, typeface, progress)
+
+
+def _results(
+    trained: Trained,
+    files: Sequence[str],
+    failures: Iterable[Failure],
+    inputs: Iterator[_Input | Failure],
+    top: int,
+    copies: dict[str, Path],
+    typeface: FreeTypeFont,
+    progress: bool,
+) -> Iterator[Prediction | Failure]:
+    yield from failures
     position = {video: number for number, video in enumerate(files)}
     with (
         tqdm(
             None, 'Predict', len(files), False, mininterval=1, bar_format=_BAR, disable=not progress
         ) as bar,
-        closing(_scored(trained, _inputs(trained, files, skeletons, windows))) as inputs,
+        closing(_scored(trained, inputs)) as scored,
     ):
-        for video, parts in groupby(inputs, lambda part: part.video):
+        for video, parts in groupby(scored, lambda part: part.video):
             labels: list[tuple[Span, Guess]] = []
             try:
                 for part in parts:

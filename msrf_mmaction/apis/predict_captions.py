@@ -14,13 +14,14 @@ from tqdm import tqdm
 from ..datasets.video_files import is_video_name, without_suffix
 from ..errors import InputError
 from ..video import VideoReader
-from ..video.writer import write_video
+from ..video.writer import write_copy
 from .outputs import VIDEOS, check_output
 from .poses_models import PathLike
 from .predict_results import Guess, Span
 
 _DEFAULT_FONT = Path(matplotlib.get_data_path()) / 'fonts' / 'ttf' / 'DejaVuSans.ttf'
 _SMALLEST = 8  # pixels
+_EPSILON = 1e-6  # seconds: rounding must not move a frame into the next window
 
 
 def copy_paths(videos: Sequence[str], out: PathLike) -> dict[str, Path]:
@@ -79,27 +80,28 @@ def write_captioned(
 ) -> None:
     """Give each frame the label of the nearest window that holds it, if any does."""
     reader = VideoReader(video, remember=False)
-    centres = np.array([span.start + span.stop - 1 for span, _ in labels]) / 2
+    centres = np.array([sum(span.seconds) / 2 for span, _ in labels])
     changes = (centres[1:] + centres[:-1]) / 2
 
     @functools.lru_cache(maxsize=1)
     def banner(guess: Guess) -> np.ndarray:
         return _banner(guess, font, *reader.size)
 
-    def captioned() -> Iterator[np.ndarray]:
-        for number, frame in enumerate(reader.frames()):
-            span, guess = labels[int(np.searchsorted(changes, number))]
-            if span.start <= number < span.stop:
+    def captioned() -> Iterator[tuple[np.ndarray, float, float]]:
+        for frame, start, end in reader.timed_frames():
+            middle = (start + end) / 2
+            span, guess = labels[int(np.searchsorted(changes, middle - _EPSILON))]
+            if span.seconds[0] < end - _EPSILON and start + _EPSILON < span.seconds[1]:
                 text, frame = banner(guess), frame.copy()
                 corner = frame[: len(text), : text.shape[1]]
                 corner[:] = np.maximum(corner // 4, text)
-            yield frame
+            yield frame, start, end
 
     frames = tqdm(
         captioned(), 'Captions', len(reader), False, unit=' frames', delay=2, disable=not progress
     )
     try:
         with frames:
-            write_video(out, frames, reader.fps)
+            write_copy(out, frames, reader)
     except (OSError, av.FFmpegError) as error:
         raise InputError(f'{video}: cannot write {out}: {error.strerror or error}.') from error

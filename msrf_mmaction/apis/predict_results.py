@@ -13,11 +13,8 @@ class Span(NamedTuple):
 
     start: int
     stop: int
-    fps: float
-
-    @property
-    def seconds(self) -> tuple[float, float]:
-        return self.start / self.fps, self.stop / self.fps
+    seconds: tuple[float, float]
+    """When the window starts and ends."""
 
 
 class Guess(NamedTuple):

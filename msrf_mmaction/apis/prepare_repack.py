@@ -12,6 +12,8 @@ from ..errors import InputError
 from ..video import VideoError, repack_video
 from .prepare_pool import map_in_parallel
 
+_VERSION = 2  # goes up whenever earlier copies must be made again
+
 
 def check_destination(root: Path, folder: Path) -> None:
     """The copies get a folder to themselves, which then never holds an original."""
@@ -49,7 +51,7 @@ def check_stems_kept(copies: Mapping[str, str]) -> None:
 def _receipt(source: Path, copy: Path, names: tuple[str, str]) -> str:
     """Changes when the original or the copy does."""
     states = [(state.st_size, state.st_mtime_ns) for state in (source.stat(), copy.stat())]
-    return hashlib.sha256(f'{names!a} {states}'.encode()).hexdigest()[:32]
+    return hashlib.sha256(f'{_VERSION} {names!a} {states}'.encode()).hexdigest()[:32]
 
 
 def _repack(root: Path, folder: Path, short_side: int, names: tuple[str, str]) -> str | None:

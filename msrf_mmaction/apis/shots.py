@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..datasets.lists import read_list
 from ..datasets.video_list import on_disk
 from ..errors import InputError
@@ -17,7 +19,7 @@ from ..shots.sampling import main_shot
 from ..transforms import ShotEntropySampleFrames
 from ..transforms.video_loading import with_suffix
 from ..video import VideoError, VideoReader
-from ..video.writer import write_video
+from ..video.writer import write_copy
 from .prepare_pool import map_in_parallel
 
 PathLike = str | os.PathLike[str]
@@ -31,6 +33,8 @@ class Shot(NamedTuple):
     """The frame after its last."""
     entropy: float
     main: bool
+    seconds: tuple[float, float]
+    """When it starts and ends."""
 
 
 class VideoShots(NamedTuple):
@@ -53,6 +57,17 @@ def _writing(path: PathLike) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f'{path}: cannot write it: {error.strerror or error}.') from error
+
+
+def _back_to_back(
+    reader: VideoReader, wanted: set[int]
+) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Yield the `wanted` frames with new times, so that each lasts as long as it did."""
+    elapsed = 0.0
+    for number, (frame, start, end) in enumerate(reader.timed_frames()):
+        if number in wanted:
+            yield frame, elapsed, elapsed + end - start
+            elapsed += end - start
 
 
 def describe_shots(
@@ -79,6 +94,8 @@ def describe_shots(
     sampler = ShotEntropySampleFrames(test_mode=True, **sampling)
     reader = VideoReader(video)
     found = sampler.shots_of({'video_reader': reader})
+    if found.total_frames != len(reader):  # the analysis decoded every frame, and met damage
+        reader.rescan()
     kept, clip = sampler.reconstruct(found), sampler.sample(found)[0]
     if timeline is not None:
         from ..shots.timeline import draw_timeline  # other commands need not load Matplotlib
@@ -86,13 +103,12 @@ def describe_shots(
         with _writing(timeline):
             draw_timeline(Path(timeline), reader, found, kept, clip)
     if reconstruct is not None:
-        wanted = set(kept.tolist())
-        frames = (frame for number, frame in enumerate(reader.frames()) if number in wanted)
         with _writing(reconstruct):
-            write_video(reconstruct, frames, reader.fps)
+            write_copy(reconstruct, _back_to_back(reader, set(kept.tolist())), reader)
     edges, main = found.edges.tolist(), main_shot(found)
+    times = reader.timing.time_of(found.edges).round(3).tolist()
     shots = [
-        Shot(edges[i], edges[i + 1], round(entropy, 4), i == main)
+        Shot(edges[i], edges[i + 1], round(entropy, 4), i == main, (times[i], times[i + 1]))
         for i, entropy in enumerate(found.entropy.tolist())
     ]
     return VideoShots(reader.fps, shots, kept.tolist(), clip.tolist())

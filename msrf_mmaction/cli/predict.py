@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, TextIO
@@ -92,6 +93,10 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
         raise InputError(f'{failures:,} of the inputs failed. Each is named above.')
 
 
+def _show_warning(message: Warning | str, *source: object) -> None:
+    tqdm.write(_printable(f'Warning: {message}', sys.stderr), sys.stderr)
+
+
 @contextmanager
 def _logs_on_stderr() -> Iterator[None]:
     """Keep standard output for results. mmengine's logger holds on to the stream it began with."""
@@ -99,6 +104,7 @@ def _logs_on_stderr() -> Iterator[None]:
         for handler in MMLogger.get_current_instance().handlers:
             if type(handler) is logging.StreamHandler:
                 stack.enter_context(replaced(handler, 'stream', sys.stderr))
+        stack.enter_context(replaced(warnings, 'showwarning', _show_warning))
         stack.enter_context(redirect_stdout(sys.stderr))
         yield
 

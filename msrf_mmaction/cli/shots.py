@@ -54,11 +54,12 @@ def add_parser(commands: Any) -> None:
 
 
 def _table(video: VideoShots) -> str:
-    lines = ['shot    first     last  entropy     kept']
-    for number, (start, stop, entropy, main) in enumerate(video.shots, 1):
+    lines = ['shot    first     last  entropy     kept  start (s)    end (s)']
+    for number, (start, stop, entropy, main, seconds) in enumerate(video.shots, 1):
         kept = bisect_left(video.reconstructed, stop) - bisect_left(video.reconstructed, start)
         mark = '  highest entropy' if main else ''
-        lines.append(f'{number:4} {start:8} {stop - 1:8} {entropy:8.2f} {kept:8}{mark}')
+        when = '{:10.2f} {:10.2f}'.format(*seconds)
+        lines.append(f'{number:4} {start:8} {stop - 1:8} {entropy:8.2f} {kept:8} {when}{mark}')
     return '\n'.join([*lines, f'clip: {" ".join(map(str, video.clip))}'])
 
 

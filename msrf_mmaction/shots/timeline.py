@@ -61,7 +61,8 @@ def draw_timeline(
     figure.legend(loc='lower center', ncols=5, frameon=False)
 
     shown = np.sort(np.argsort(-lengths, kind='stable')[:_MOST_SHOTS])
-    captions = [f'from frame {starts[i]}\n{shots.entropy[i]:.2f} bits' for i in shown]
+    times = video.timing.time_of(starts)
+    captions = [f'frame {starts[i]}, {times[i]:.1f} s\n{shots.entropy[i]:.2f} bits' for i in shown]
     _film_strip(video, (starts + lengths // 2)[shown], captions, axes, above=True)
     some = clip[:: -(-len(clip) // _MOST_FRAMES)]
     _film_strip(video, some, [str(frame) for frame in some], axes, above=False)

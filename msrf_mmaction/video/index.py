@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import chain, islice
 from math import inf
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from . import mpeg4
 from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
 from .framing import packet_check, possible_losses
 from .pictures import Geometry
+from .timing import Timing
 from .track import Source, Track, open_track, packet_of, time_of
 
 # Codecs that describe themselves and whose frames can be counted without decoding.
@@ -62,6 +64,7 @@ class FrameIndex:
     Attributes:
         packets: For each frame, in display order, the number of its packet, or -1 if the frame
             must be reached by counting from the start.
+        pixel_aspect: A stored pixel's width over its height, before the frame is turned upright.
         scanned: The whole video was decoded to build this.
         seekable: Timestamps tell the packets apart, so a packet is recognised after a seek.
         one_to_one: No packet holds just a part of a frame.
@@ -71,7 +74,8 @@ class FrameIndex:
     packets: np.ndarray
     keyframes: Keyframes
     geometry: Geometry
-    fps: float
+    pixel_aspect: Fraction
+    timing: Timing
     scanned: bool
     seekable: bool
     one_to_one: bool
@@ -103,6 +107,7 @@ class _PacketTable:
 
     def __init__(self, track: Track, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
         times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
+        self.durations = array('q')
         self.held: list[av.Packet] = []
         self.irregular = False
         self.damaged: list[int] = []
@@ -112,6 +117,7 @@ class _PacketTable:
             time, size = time_of(packet), packet.size
             times.append(_NO_TIME if time is None else time)
             sizes.append(size)
+            self.durations.append(packet.duration or 0)
             if size <= parse_up_to:
                 self.picture_types[number] = mpeg4.picture_types(bytes(packet))
             if packet.is_keyframe:
@@ -135,6 +141,22 @@ class _PacketTable:
         self.timed = len(times) > 0 and ordered[0] != _NO_TIME and bool(np.diff(ordered).all())
         if self.timed:
             self.damaged += possible_losses(track, ordered)
+
+    def timing(self, track: Track, packets: np.ndarray) -> Timing:
+        """Time the frames, given each frame's packet, or -1 where that is unknown."""
+        tick = float(track.stream.time_base or 0)
+        times = np.where(self.times == _NO_TIME, np.nan, self.times)
+        if np.isnan(times[1:]).all():  # a raw stream, whose headers say how long a frame lasts
+            times = np.cumsum(self.durations) - self.durations
+        stamps = np.where(packets < 0, np.nan, times[packets] * tick)
+        if (times[1:] > times[:-1]).all():  # as in AVI: the times are in order of decoding
+            stamps.sort()
+        # Cutting Xvid at a keyframe leaves a placeholder after it, as all over HMDB51: no pause.
+        if track.codec == 'mpeg4' and len(times) > 2 and packets[0] == 0 and 1 not in packets[:8]:
+            stamps[0] = times[1] * tick
+        # MP4 stores the time until the next packet, which is a frame's duration only for the last.
+        last_duration = self.durations[-1] * tick if packets[-1] == len(times) - 1 else 0
+        return Timing.of_timestamps(stamps, last_duration, track.fps)
 
     def keyframes(self, packets: np.ndarray, starts: np.ndarray) -> Keyframes:
         """Describe the frames `starts`, given each frame's packet."""
@@ -186,7 +208,8 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
         packets,
         table.keyframes(packets, np.flatnonzero(key[packets])),
         Geometry.of(first[0]),
-        track.fps,
+        track.pixel_aspect,
+        table.timing(track, packets),
         scanned=False,
         seekable=table.timed,
         one_to_one=True,
@@ -247,6 +270,7 @@ def scan(source: Source) -> FrameIndex:
         if first is None:
             check_limits(source.name, width=track.decoder.width, height=track.decoder.height)
             raise VideoError(f'{source.name}: no frame of the video can be decoded.')
+        pixel_aspect = track.pixel_aspect
         origins, starts, pixels = array('i'), array('q'), 0
         # Damage before the first frame does no harm: a recording may start anywhere.
         first_damaged = min((n for n in table.damaged if n >= (first.pts or 0)), default=inf)
@@ -266,6 +290,7 @@ def scan(source: Source) -> FrameIndex:
             if is_clean_start(frame):
                 starts.append(number)
         packets = np.array(origins)
+        timing = table.timing(track, np.where(packets < len(table.times), packets, -1))
         traceable = 0 <= packets.min() <= packets.max() < len(table.times)
         traceable = traceable and len(np.unique(packets)) == len(packets)
         if not traceable:  # no frame will be found by its packet, so reading will count instead
@@ -278,7 +303,8 @@ def scan(source: Source) -> FrameIndex:
             np.where(packets < first_damaged, packets, -1),
             table.keyframes(packets, usable),
             Geometry.of(first),
-            track.fps,
+            pixel_aspect,
+            timing,
             scanned=True,
             seekable=table.timed,
             one_to_one=len(packets) == len(table.times),

@@ -19,7 +19,8 @@ def key_of(source: Source) -> Key:
 
 
 def _weight(index: FrameIndex) -> int:
-    return _BYTES_PER_ENTRY + sum(column.nbytes for column in (index.packets, *index.keyframes))
+    columns = index.packets, index.timing.edges, *index.keyframes
+    return _BYTES_PER_ENTRY + sum(column.nbytes for column in columns if column is not None)
 
 
 class IndexCache:

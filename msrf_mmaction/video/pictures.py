@@ -8,6 +8,8 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from .colours import convert
+
 
 class _PerThread(threading.local):
     """Setting a converter up costs more than converting a small frame, so one is kept."""
@@ -21,7 +23,7 @@ _per_thread = _PerThread()
 
 @dataclass(frozen=True, slots=True)
 class Geometry:
-    """The size of a video as displayed, and how its stored frames are turned to get there."""
+    """The size of a video's upright frames, and how its stored frames are turned to get there."""
 
     width: int
     height: int
@@ -49,7 +51,7 @@ class Geometry:
 
     def rgb(self, frame: av.VideoFrame) -> np.ndarray:
         """Scale and convert in one pass, to an (H, W, 3) array that the caller may write to."""
-        converted = _per_thread.reformatter.reformat(frame, *self.stored_size, 'rgb24', threads=1)
+        converted = convert(_per_thread.reformatter, frame, self.stored_size, 'rgb24')
         pixels = converted.to_ndarray()
         # A frame that needed no conversion still belongs to the decoder.
         return self.upright(pixels.copy() if converted is frame else pixels)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from itertools import islice
 
 import av
@@ -13,7 +14,9 @@ from numpy.typing import ArrayLike
 from .errors import VideoError, blaming
 from .index import build_index, scan
 from .index_cache import key_of, recent_indexes
+from .pictures import Geometry
 from .seeking import Cursor, IndexMismatchError, decode_selected
+from .timing import Timing
 from .track import Source, open_track
 
 
@@ -60,12 +63,32 @@ class VideoReader:
     @property
     def fps(self) -> float:
         """The average frame rate."""
-        return self._index.fps
+        return self.timing.fps
+
+    @property
+    def timing(self) -> Timing:
+        """When each frame is shown, and which frame is shown at a time."""
+        return self._index.timing
+
+    @property
+    def duration(self) -> float:
+        """The seconds from the start of the first frame to the end of the last."""
+        return self.timing.duration
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._index.geometry
 
     @property
     def size(self) -> tuple[int, int]:
-        """Width and height, as displayed."""
-        return self._index.geometry.width, self._index.geometry.height
+        """Width and height of the upright frames, in stored pixels."""
+        return self.geometry.width, self.geometry.height
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """How wide a player shows a pixel of the upright frames, relative to its height."""
+        stored = self._index.pixel_aspect
+        return 1 / stored if self.geometry.transposed else stored
 
     def read(self, indices: ArrayLike) -> list[np.ndarray]:
         """Return the frames at `indices`, which may repeat or be unsorted. None shares memory."""
@@ -74,17 +97,58 @@ class VideoReader:
         unused = dict(pictures)
         return [unused.pop(n) if n in unused else pictures[n].copy() for n in numbers.tolist()]
 
+    def read_at(self, seconds: ArrayLike) -> list[np.ndarray]:
+        """Return the frames that are shown at these times, counted from the first frame."""
+        times = np.ravel(seconds)
+        outside = times[~((times >= 0) & (times <= self.duration))]
+        if len(outside):
+            raise VideoError(
+                f'{self._source.name}: there is no frame at {outside[0]} s. The video lasts '
+                f'{self.duration:.3f} s.'
+            )
+        timing = self.timing
+        pictures = self.read(timing.frame_at(times))
+        # Reading may have found damage, which changes the numbers of the frames.
+        return pictures if timing is self.timing else self.read_at(times)
+
     def frames(self, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
         """Yield every frame in order, scaled to `size` (width, height) if it is given."""
-        geometry = self._index.geometry
+        return (picture for picture, _, _ in self.timed_frames(size))
+
+    def timed_frames(
+        self, size: tuple[int, int] | None = None
+    ) -> Iterator[tuple[np.ndarray, float, float]]:
+        """Like `frames`, but yield each frame with its start and end in seconds."""
+        geometry = self.geometry
         if size is not None:
             geometry = replace(geometry, width=size[0], height=size[1])
+        return ((geometry.rgb(frame), start, end) for frame, start, end in self.decoded_frames())
+
+    def decoded_frames(self) -> Iterator[tuple[av.VideoFrame, float, float]]:
+        """Yield every frame as the decoder gives it, with its start and end in seconds."""
         with open_track(self._source, probe=True, threads=self._threads) as track:
-            yield from map(geometry.rgb, track.frames())
+            for number, frame in enumerate(track.frames()):
+                index = self._index
+                # FFmpeg's own unpacking credits frames to other packets than ours does.
+                as_indexed = number < len(self) and (
+                    index.needs_unpacking or frame.pts == index.packets[number]
+                )
+                if not (as_indexed or index.scanned):  # damage has cost a frame
+                    self.rescan()
+                # A file that is still being recorded ends where it did when it was counted.
+                if number >= len(self):
+                    return
+                start, end = self.timing.time_of([number, number + 1]).tolist()
+                yield frame, start, end
 
     def keyframes_before(self, indices: ArrayLike) -> np.ndarray:
         """Return, for each index, the last frame up to it that is quick to read."""
         return self._index.keyframes.frame[self._index.keyframes_before(self._checked(indices))]
+
+    def rescan(self) -> None:
+        """Count and time the frames by decoding them all, which finds every frame that is lost."""
+        self._index, self._demuxed = scan(self._source), None
+        self._remember()
 
     def _checked(self, indices: ArrayLike) -> np.ndarray:
         numbers = np.ravel(indices)
@@ -125,8 +189,7 @@ class VideoReader:
                 cursor = Cursor(track, index, seek=seek)
                 return in_rgb(decode_selected(track, index, wanted, cursor.packets_from))
         if not index.scanned:
-            self._index = scan(self._source)
-            self._remember()
+            self.rescan()
             return self._pictures(self._checked(wanted))
         return self._pictures_by_counting(wanted.tolist())
 

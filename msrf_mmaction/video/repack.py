@@ -1,9 +1,7 @@
 """Small copies of videos with frequent keyframes, so that any frame is quick to reach."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import av
@@ -11,10 +9,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..errors import InputError
-from .errors import VideoError
+from .colours import convert
 from .pictures import Geometry
-from .track import Source, open_track
-from .writer import encode_video
+from .reader import VideoReader
+from .writer import encode_copy
 
 _X264_OPTIONS = {
     'crf': '23',
@@ -43,7 +41,7 @@ def repack_video(
 ) -> None:
     """Write the frames of `source`, upright and in order, to `target`: all of them or nothing.
 
-    The copy is H.264 in MP4, whatever its suffix, without sound and at a constant frame rate.
+    The copy is H.264 in MP4, whatever its suffix, without sound. It keeps each frame's time.
 
     Args:
         short_side: Larger videos are shrunk to this.
@@ -51,32 +49,21 @@ def repack_video(
     """
     if short_side < 2 or gop < 1:
         raise InputError(f'short_side must be 2 or more and gop 1 or more: {short_side}, {gop}.')
-    frames = _decoded(Source(os.fspath(source)))
-    first, fps = next(frames, (None, 0.0))
-    if first is None:
-        raise VideoError(f'{source}: no frame of the video can be decoded.')
+    video = VideoReader(source, remember=False)
     if os.path.exists(target) and os.path.samefile(source, target):
         raise InputError(f'{target}: the copy would overwrite the original.')
-    geometry = Geometry.of(first)
-    width, height = repacked_size(geometry.width, geometry.height, short_side)
-    geometry = replace(geometry, width=width, height=height)
+    width, height = repacked_size(*video.size, short_side)
+    geometry = replace(video.geometry, width=width, height=height)
     reformatter = VideoReformatter()
-    originals = chain([first], (frame for frame, _ in frames))
-    encode_video(
+    frames = video.decoded_frames()
+    encode_copy(
         target,
-        (_shrunk(frame, geometry, reformatter) for frame in originals),
-        fps,
+        ((_shrunk(frame, geometry, reformatter), start, end) for frame, start, end in frames),
+        video,
         codec='libx264',
         container_format='mp4',
         options={**_X264_OPTIONS, 'x264-params': f'keyint={gop}:scenecut=0:b-adapt=0:b-pyramid=0'},
     )
-
-
-def _decoded(source: Source) -> Iterator[tuple[av.VideoFrame, float]]:
-    """As a generator, this blames the source for its own faults but not for a full disk."""
-    with open_track(source, probe=True) as track:
-        for frame in track.frames():
-            yield frame, track.fps
 
 
 def _pixels(plane: Any) -> np.ndarray:
@@ -87,14 +74,14 @@ def _shrunk(
     frame: av.VideoFrame, geometry: Geometry, reformatter: VideoReformatter
 ) -> av.VideoFrame:
     """Stay in YUV, which loses less, and use BT.601, which readers that ignore tags assume."""
-    scaled = reformatter.reformat(
+    scaled = convert(
+        reformatter,
         frame,
-        *geometry.stored_size,
+        geometry.stored_size,
         'yuv420p',
         dst_colorspace=Colorspace.ITU601,
         dst_color_range=ColorRange.MPEG,
         interpolation='BICUBIC',
-        threads=1,
     )
     planes = [geometry.upright(_pixels(plane)).ravel() for plane in scaled.planes]
     return av.VideoFrame.from_ndarray(np.concatenate(planes).reshape(-1, geometry.width), 'yuv420p')

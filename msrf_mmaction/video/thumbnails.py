@@ -13,6 +13,7 @@ from numpy import uint16 as u16
 from numpy import uint64 as u64
 
 from ..compiling import cached_njit
+from .colours import convert, is_hdr
 from .errors import VideoError
 from .pictures import Geometry
 from .track import Source, open_track
@@ -99,11 +100,11 @@ def _to_rgb(red: float, blue: float, full_range: bool) -> np.ndarray:
 
 
 def _shrinker(like: av.VideoFrame, width: int, height: int) -> Callable[[Any], np.ndarray]:
-    layout, shares = like.format.name, _LUMA_SHARES.get(like.colorspace)
+    layout, shares = like.format.name, None if is_hdr(like) else _LUMA_SHARES.get(like.colorspace)
     shrinks = like.width >= width and like.height >= height
     if not (shares and layout in _PLANAR and shrinks and width % 2 == height % 2 == 0):
-        scale = partial(VideoReformatter().reformat, interpolation='AREA', threads=1)
-        return lambda frame: scale(frame, width, height, 'rgb24').to_ndarray().copy()
+        scale = partial(convert, VideoReformatter(), interpolation='AREA')
+        return lambda frame: scale(frame, (width, height), 'rgb24').to_ndarray().copy()
     sizes = np.array([like.width, like.height, like.planes[1].width, like.planes[1].height])
     matrix = _to_rgb(*shares, 'j' in layout or like.color_range == ColorRange.JPEG)
 
@@ -124,7 +125,8 @@ def thumbnails(source: Source, size: tuple[int, int]) -> Iterator[np.ndarray]:
     with open_track(source, probe=True) as track:
         for frame in track.frames():
             geometry = geometry or replace(Geometry.of(frame), width=size[0], height=size[1])
-            kind = frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range
+            colours = frame.colorspace, frame.color_range, frame.color_trc
+            kind = frame.width, frame.height, frame.format.name, colours
             if kind != known:
                 known, shrink = kind, _shrinker(frame, *geometry.stored_size)
             yield geometry.upright(shrink(frame))

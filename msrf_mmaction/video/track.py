@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, BinaryIO
 
 import av
@@ -77,6 +78,12 @@ class Track:
         self.rejected_a_packet = False
         self.decoder.thread_count = threads
         self.decoder.options = {'max_pixels': str(MAX_PIXELS)}
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """A stored pixel's width over its height. The decoder knows it after the first frame."""
+        ratio = self.stream.sample_aspect_ratio or self.decoder.sample_aspect_ratio
+        return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(1)
 
     def packets(self) -> Iterator[av.Packet]:
         """Yield the packets from here on. A file that was cut short ends at its last whole one."""

@@ -1,27 +1,80 @@
 """Writing frames as a video or an animated GIF."""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 
 from ..atomic import atomic_path
 from ..errors import InputError
+from .reader import VideoReader
 
 _CODEC_BY_SUFFIX = {'.gif': 'gif', '.webm': 'libvpx-vp9'}
 # With AVX-512, x264 otherwise encodes narrow frames differently on every run.
 REPEATABLE_X264 = 'cpu-independent=1'
+_VARIABLE_RATE_TICK = Fraction(1, 1000)  # the finest that Matroska and WebM store
 
 
 def write_video(path: str | os.PathLike[str], frames: Iterable[np.ndarray], fps: float) -> None:
     """Encode (H, W, 3) uint8 RGB frames: GIF for .gif, VP9 for .webm, otherwise H.264."""
+    encode_video(path, map(_rgb_frame, frames), fps, **_encoder_for(path))
+
+
+def write_copy(
+    path: str | os.PathLike[str],
+    frames: Iterable[tuple[np.ndarray, float, float]],
+    original: VideoReader,
+) -> None:
+    """Like `write_video`, for frames of `original` that come with their start and end."""
+    timed = ((_rgb_frame(picture), start, end) for picture, start, end in frames)
+    encode_copy(path, timed, original, **_encoder_for(path))
+
+
+def _rgb_frame(picture: np.ndarray) -> av.VideoFrame:
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), 'rgb24')
+
+
+def _encoder_for(path: str | os.PathLike[str]) -> dict[str, Any]:
     codec = _CODEC_BY_SUFFIX.get(Path(path).suffix.lower(), 'libx264')
-    pictures = (av.VideoFrame.from_ndarray(np.ascontiguousarray(f), 'rgb24') for f in frames)
-    encode_video(path, pictures, fps, codec=codec, pixel_format='rgb8' if codec == 'gif' else None)
+    return {'codec': codec, 'pixel_format': 'rgb8' if codec == 'gif' else None}
+
+
+def _rate(fps: float) -> Fraction:
+    return max(Fraction(fps).limit_denominator(1001), Fraction(1, 1001))
+
+
+def encode_copy(
+    path: str | os.PathLike[str],
+    frames: Iterable[tuple[av.VideoFrame, float, float]],
+    original: VideoReader,
+    **encoder: Any,
+) -> None:
+    """Encode frames at their own times, with the pixel aspect of `original`.
+
+    Args:
+        frames: Each with its start and end in seconds.
+        encoder: Arguments of `encode_video`.
+    """
+    fps = _rate(original.fps)
+    on_a_grid = original.timing.is_constant and math.isclose(fps, original.fps, rel_tol=1e-5)
+    tick = 1 / fps if on_a_grid else _VARIABLE_RATE_TICK
+
+    def stamped() -> Iterator[av.VideoFrame]:
+        earliest = 0
+        for frame, start, end in frames:
+            pts = max(round(start / tick), earliest)
+            frame.pts, frame.time_base = pts, tick
+            frame.duration = max(round(end / tick) - pts, 1)
+            earliest = pts + 1
+            yield frame
+
+    encode_video(path, stamped(), original.fps, pixel_aspect=original.pixel_aspect, **encoder)
 
 
 def encode_video(
@@ -33,8 +86,9 @@ def encode_video(
     pixel_format: str | None = None,
     container_format: str | None = None,
     options: dict[str, str] | None = None,
+    pixel_aspect: Fraction = Fraction(1),
 ) -> None:
-    """Encode untimed frames at a constant rate, atomically. The suffix picks the container."""
+    """Encode atomically. Frames with no time follow at `fps`. The suffix picks the container."""
     remaining = iter(frames)
     first = next(remaining, None)
     if first is None:
@@ -42,15 +96,19 @@ def encode_video(
     options = dict(options or {})
     if codec == 'libx264':
         options['x264-params'] = f'{REPEATABLE_X264}:{options.get("x264-params", "")}'
-    rate = max(Fraction(fps).limit_denominator(1001), Fraction(1, 1001))
     with (
         atomic_path(path) as partial,
         # FFmpeg would take a relative path with a colon for a URL.
         av.open(str(partial.absolute()), 'w', format=container_format) as container,
     ):
-        stream = container.add_stream(codec, rate=rate, options=options)
+        stream = container.add_stream(codec, rate=_rate(fps), options=options)
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = first.height, first.width
+        if first.time_base == _VARIABLE_RATE_TICK:
+            stream.codec_context.time_base = first.time_base
+            stream.codec_context.max_b_frames = 0  # with them, MP4 states a wrong duration
+        if pixel_aspect != 1:  # some players go by the container, and some by the codec
+            stream.sample_aspect_ratio = stream.codec_context.sample_aspect_ratio = pixel_aspect
         # 4:2:0 plays everywhere, but needs even sides.
         odd = first.height % 2 or first.width % 2
         stream.pix_fmt = pixel_format or ('yuv444p' if odd else 'yuv420p')

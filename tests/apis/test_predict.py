@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from mmaction.apis import inference_recognizer, init_recognizer
 from mmengine import load
 from mmengine.config import Config
@@ -27,9 +29,10 @@ from msrf_mmaction.datasets.stick_figures import ACTIONS, FRAMES
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.transforms import VideoDecode
-from msrf_mmaction.video import VideoReader
+from msrf_mmaction.video import Timing, VideoReader
 from tests.poses.scenes import save
 from tests.support import randomised, tiny_config
+from tests.video.clips import AV1, GOP, Clip, overwrite, packet_in
 
 KICK = 'videos/kick/kick_test_000.mp4'
 FPS = 10  # of what `save` writes
@@ -373,12 +376,59 @@ def test_a_window_scores_as_that_part_would_alone(name, stride, checkpoints, joi
 
 
 def test_windows_cover_the_end_and_do_not_drift():
-    assert [span[:2] for span in spans(25, 10, 1, 1)] == [(0, 10), (10, 20), (15, 25)]
-    assert [span[:2] for span in spans(5, 10, 1e308, 1e308)] == [(0, 5)]
-    assert [span.start for span in spans(3, 10, 1e-9, 1e-9)] == [0, 1, 2]
-    assert list(spans(200_000, 30000 / 1001, 1, 1))[3600].seconds[0] == pytest.approx(
+    assert [span[:2] for span in spans(Timing(25, 10), 1, 1)] == [(0, 10), (10, 20), (15, 25)]
+    assert [span[:2] for span in spans(Timing(5, 10), 1e308, 1e308)] == [(0, 5)]
+    assert [span.start for span in spans(Timing(3, 10), 1e-9, 1e-9)] == [0, 1, 2]
+    assert list(spans(Timing(200_000, 30000 / 1001), 1, 1))[3600].seconds[0] == pytest.approx(
         3600, abs=0.02
     )
+
+
+@given(
+    st.lists(st.sampled_from([0.02, 0.033, 0.4, 3600]), min_size=1, max_size=30),
+    st.floats(0.1, 5),
+    st.floats(0.3, 1),
+)
+def test_windows_cover_a_variable_rate_with_the_frames_that_are_shown(durations, length, share):
+    edges = np.cumsum([0, *durations])
+    windows = list(spans(Timing(len(durations), 1, edges), length, share * length))
+    assert len(windows) <= 8 * len(durations)  # however long a frame stays
+    starts, ends = np.array([window.seconds for window in windows]).T
+    assert (starts[0], ends[-1]) == pytest.approx((0, edges[-1]))
+    assert (starts[1:] <= ends[:-1] + 1e-6).all()
+    for first, stop, (start, end) in windows:
+        assert edges[first] - 1e-5 <= start < edges[first + 1]
+        assert edges[stop - 1] < end <= edges[stop] + 1e-5
+
+
+def test_windows_and_captions_follow_the_times_of_the_frames(checkpoints, tmp_path, run):
+    # A second each at 25 fps, at 5 fps, with all frames lost but one, and at 25 fps.
+    steps = (1,) * 25 + (5,) * 5 + (25,) + (1,) * 25
+    video = Clip(frames=len(steps), gaps=steps, pixel_aspect=2).write(tmp_path / 'a.mkv')
+    with pytest.warns(UserWarning, match=r'a\.mkv has no frames from 2\.\d\d to 3\.00 s'):
+        list(predict(load_trained(checkpoints['msrf_demo']), video, window=4))
+    options = '--window', 1, '--stride', 2, '--captioned', tmp_path / 'b.mp4'
+    lines = run(checkpoints['msrf_demo'], video, *options)
+    assert [(x['start'], x['end'], x['frames']) for x in lines] == [
+        (0, 1, [0, 25]),
+        (2, 3, [30, 31]),
+        (3, 4, [31, 56]),
+    ]
+    original, copy = VideoReader(video), VideoReader(tmp_path / 'b.mp4')
+    np.testing.assert_allclose(copy.timing.edges, np.cumsum((0, *steps)) / 25)
+    assert copy.pixel_aspect == 2
+    darkening = np.subtract(list(original.frames()), list(copy.frames()), dtype=float)
+    captioned = darkening[:, :10, :3].mean((1, 2, 3)) > 25
+    assert captioned.tolist() == [True] * 25 + [False] * 5 + [True] * 26
+
+
+def test_windows_reach_the_end_when_only_decoding_finds_the_damage(checkpoints, tmp_path):
+    packet = packet_in(video := AV1.write(tmp_path / 'a.mp4'), GOP + 1)
+    overwrite(video, packet.pos + packet.size - 6, bytes(6))
+    with pytest.warns(UserWarning, match='has no frames from'):
+        results = list(predict(load_trained(checkpoints['msrf_demo']), video, window=0.4))
+    expected = [(0.4 * n, 0.4 * (n + 1)) for n in range(7)]
+    np.testing.assert_allclose([result.span.seconds for result in results], expected)
 
 
 def test_a_captioned_copy_marks_the_windows_and_overwrites_nothing(edited, tmp_path, run):
@@ -412,4 +462,4 @@ def test_a_captioned_copy_marks_the_windows_and_overwrites_nothing(edited, tmp_p
 )
 def test_wrong_options_are_refused_before_any_work(options, message, checkpoints, figures):
     with pytest.raises(InputError, match=message):
-        next(predict(load_trained(checkpoints['two_stream_demo']), figures / 'videos', **options))
+        predict(load_trained(checkpoints['two_stream_demo']), figures / 'videos', **options)

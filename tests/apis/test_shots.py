@@ -1,6 +1,7 @@
 import json
 
 import cv2
+import numpy as np
 import pytest
 from mmaction.datasets import RawframeDataset
 
@@ -8,9 +9,9 @@ from msrf_mmaction.cli.main import main
 from msrf_mmaction.shots import ShotCache, VideoFile
 from msrf_mmaction.transforms import ShotEntropySampleFrames
 from msrf_mmaction.video import VideoReader
-from msrf_mmaction.video.writer import write_video
+from msrf_mmaction.video.writer import write_copy, write_video
 from tests.shots.scenes import scenes
-from tests.video.clips import distance
+from tests.video.clips import Clip, distance
 
 NAME = r'a $\b$.mp4'
 
@@ -31,6 +32,17 @@ def test_one_video(capsys):
         assert distance(written, original) < 10
     main(['shots', NAME])
     assert capsys.readouterr().out.splitlines()[2].split()[:3] == ['2', '20', '31']
+
+
+def test_shots_and_the_reconstruction_have_the_times_of_the_frames(capsys):
+    edges = np.cumsum([0] + [0.04] * 20 + [0.2] * 12)
+    uneven = VideoReader(Clip(frames=4, gaps=(1, 2)).write('uneven.mp4'))
+    write_copy('slow.mp4', zip(scenes(20, 12), edges, edges[1:], strict=False), uneven)
+    main(['shots', 'slow.mp4', '--json', '--reconstruct', 'short.mp4'])
+    printed = json.loads(capsys.readouterr().out)
+    assert [shot['seconds'] for shot in printed['shots']] == [[0, 0.8], [0.8, 3.2]]
+    durations = np.diff(VideoReader('short.mp4').timing.edges)
+    np.testing.assert_allclose(durations, np.diff(edges)[printed['reconstructed']])
 
 
 @pytest.mark.parametrize(

@@ -45,14 +45,18 @@ class Clip:
     display: tuple = ()  # degrees anticlockwise, then a horizontal and a vertical mirror
     sound: bool = False
     speed: int = 1  # of the drift
+    rate: object = 25
+    pixel_aspect: object = None
 
     def write(self, path):
         with av.open(str(path), 'w', options=self.muxer) as file:
             audio = file.add_stream('aac', 8000, layout='mono') if self.sound else None
-            video = file.add_stream(self.codec, 25, options={'g': str(GOP), **self.options})
+            video = file.add_stream(self.codec, self.rate, options={'g': str(GOP), **self.options})
             video.width, video.height = self.size
             video.pix_fmt = self.pix_fmt
             video.thread_count = 1
+            if self.pixel_aspect:
+                video.codec_context.sample_aspect_ratio = Fraction(self.pixel_aspect)
             if self.display:
                 video.set_display_rotation(*self.display)
             time = self.start
@@ -60,7 +64,7 @@ class Clip:
                 frame = av.VideoFrame.from_ndarray(
                     picture(number * self.speed, *self.size), 'rgb24'
                 )
-                frame.pts, frame.time_base = time, Fraction(1, 25)
+                frame.pts, frame.time_base = time, 1 / Fraction(self.rate)
                 file.mux(video.encode(frame))
                 time += self.gaps[number % len(self.gaps)]
             file.mux(video.encode())
@@ -131,6 +135,20 @@ def drop_frames(*positions):
 
 def mpeg4(b_frames, size=(256, 192)):
     return Clip('mpeg4', {'bf': str(b_frames), 'sc_threshold': '1000000000'}, size=size)
+
+
+AV1 = Clip('libsvtav1', {'preset': '12', 'svtav1-params': 'lp=1'})
+
+
+def packet_in(path, number):
+    with av.open(str(path)) as file:
+        return list(file.demux(video=0))[number]
+
+
+def overwrite(path, position, junk):
+    with path.open('r+b') as file:
+        file.seek(position)
+        file.write(junk)
 
 
 def sequential(path, size=None):

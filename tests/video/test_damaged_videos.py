@@ -1,23 +1,21 @@
 """Damage in the middle of a file gives the frames of sequential decoding too."""
 
-import av
 import pytest
 
 from msrf_mmaction.video import VideoError, VideoReader, check_video
-from tests.video.clips import FRAMES, GOP, Clip, mpeg4, same, sequential, x264, x265
-
-AV1 = Clip('libsvtav1', {'preset': '12', 'svtav1-params': 'lp=1'})
-
-
-def packet_in(path, number):
-    with av.open(str(path)) as file:
-        return list(file.demux(video=0))[number]
-
-
-def overwrite(path, position, junk):
-    with path.open('r+b') as file:
-        file.seek(position)
-        file.write(junk)
+from tests.video.clips import (
+    AV1,
+    FRAMES,
+    GOP,
+    Clip,
+    mpeg4,
+    overwrite,
+    packet_in,
+    same,
+    sequential,
+    x264,
+    x265,
+)
 
 
 def assert_exact_at_first_sight(path, expected):

@@ -93,6 +93,7 @@ CLIPS = {
     'animated.gif': Clip('gif', {}, 'rgb8'),
     'animated.apng': Clip('apng', {}, 'rgb24', frames=30),
 }
+UNEVEN = {'variable_rate.mp4', 'size_changes.ts', 'packed_unmarked.avi', 'dropped_frames.avi'}
 
 
 @pytest.mark.parametrize('name', CLIPS)
@@ -102,6 +103,9 @@ def test_any_selection_matches_sequential_decoding(name, tmp_path):
     assert check_video(path) == len(expected)
     reader = VideoReader(path)
     assert same(list(reader.frames()), expected)
+    if name not in UNEVEN:
+        assert reader.timing.is_constant
+        assert reader.duration == pytest.approx(len(expected) / 25)
     for number, frame in enumerate(expected):
         assert same(reader.read([number]), [frame]), number
 
