@@ -11,7 +11,9 @@ from av.filter import Graph
 from av.video.reformatter import Colorspace, VideoReformatter
 
 # The numbers are those of ITU-T H.273, which FFmpeg uses too.
-_HDR_TRANSFERS = {16, 18}  # PQ and HLG
+_PQ, _HLG = 16, 18
+# The signal for 130 nits, for the 203 nits that become SDR's white, and for 1,000 nits.
+_KNEE_WHITE_PEAK = {_PQ: (0.535, 0.581, 0.752), _HLG: (0.675, 0.75, 1.0)}
 _BT2020_PRIMARIES = 9
 _HDR_PRIMARIES = {1, _BT2020_PRIMARIES, 11, 12}  # with BT.709, DCI-P3 and Display P3
 _SUPPORTED_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
@@ -21,7 +23,7 @@ _hdr_lock = threading.Lock()
 
 
 def is_hdr(frame: av.VideoFrame) -> bool:
-    return frame.color_trc in _HDR_TRANSFERS
+    return frame.color_trc in (_PQ, _HLG)
 
 
 def convert(
@@ -59,13 +61,27 @@ def _sdr_filter(transfer: int, primaries: int) -> Graph:
     return graph
 
 
+@cache
+def _highlight_curve(transfer: int) -> np.ndarray:
+    """Return a table of 16-bit signals that fits highlights below white, where FFmpeg clips.
+
+    FFmpeg's other choice, its perceptual intent, darkens the whole picture by a quarter.
+    """
+    knee, white, peak = _KNEE_WHITE_PEAK[transfer]
+    signal = np.linspace(0, 1, 1 << 16)
+    excess = np.maximum(signal - knee, 0)
+    compressed = excess / (1 + excess * (1 / (white - knee) - 1 / (peak - knee)))
+    return np.round(65535 * (signal - excess + compressed)).astype(np.uint16)
+
+
 def _to_sdr(rgb: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     """Map 16-bit HDR pixels to 8-bit BT.709.
 
     FFmpeg takes seconds to build its colour table, and builds it again whenever the size of the
     frames changes. So the pixels of every video go through one filter, in tiles of one size.
     """
-    tiles = np.pad(rgb.ravel(), (0, -rgb.size % (3 * _TILE**2))).reshape(-1, _TILE, _TILE, 3)
+    signal = _highlight_curve(transfer)[rgb.ravel()]
+    tiles = np.pad(signal, (0, -rgb.size % (3 * _TILE**2))).reshape(-1, _TILE, _TILE, 3)
     with _hdr_lock:
         graph = _sdr_filter(transfer, primaries)
         for tile in tiles:

@@ -40,6 +40,7 @@ _TRUE_KEYFRAMES = _PREDICTABLE | {
 _TIMED_CONTAINERS = {'mov', 'matroska', 'mpegts', 'flv'}
 _LONGEST_REORDERING = 32  # a frame that moves further shows that the clock jumped
 _H264_PACKETS_TO_TRY = 8
+_MOST_LEFT_BY_A_CUT = 3  # packets
 # Damage to these codecs loses frames and shows only in decoding, so a clip is read from its start.
 _HIDE_DAMAGE = {'vp9', 'av1'}
 _FRAMES_IN_A_CLIP = 600
@@ -151,9 +152,11 @@ class _PacketTable:
         stamps = np.where(packets < 0, np.nan, times[packets] * tick)
         if (times[1:] > times[:-1]).all():  # as in AVI: the times are in order of decoding
             stamps.sort()
-        # Cutting Xvid at a keyframe leaves a placeholder after it, as all over HMDB51: no pause.
-        if track.codec == 'mpeg4' and len(times) > 2 and packets[0] == 0 and 1 not in packets[:8]:
-            stamps[0] = times[1] * tick
+        # Xvid that was cut at a keyframe, as HMDB51's is, goes on with a few packets that show
+        # nothing. They belong before the cut, and are no pause.
+        resumes_at = min(packets[1:_LONGEST_REORDERING], default=0)
+        if track.codec == 'mpeg4' and packets[0] == 0 and 1 < resumes_at <= 1 + _MOST_LEFT_BY_A_CUT:
+            stamps[0] = max(stamps[0], times[resumes_at - 1] * tick)
         # MP4 stores the time until the next packet, which is a frame's duration only for the last.
         last_duration = self.durations[-1] * tick if packets[-1] == len(times) - 1 else 0
         return Timing.of_timestamps(stamps, last_duration, track.fps)

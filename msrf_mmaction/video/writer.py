@@ -107,11 +107,16 @@ def encode_video(
         if first.time_base == _VARIABLE_RATE_TICK:
             stream.codec_context.time_base = first.time_base
             stream.codec_context.max_b_frames = 0  # with them, MP4 states a wrong duration
-        if pixel_aspect != 1:  # some players go by the container, and some by the codec
-            stream.sample_aspect_ratio = stream.codec_context.sample_aspect_ratio = pixel_aspect
+        if pixel_aspect != 1:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
         # 4:2:0 plays everywhere, but needs even sides.
         odd = first.height % 2 or first.width % 2
         stream.pix_fmt = pixel_format or ('yuv444p' if odd else 'yuv420p')
-        for frame in chain([first], remaining):
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+        durations = {}
+        for frame in chain([first], remaining, [None]):
+            if frame and frame.duration:
+                durations[frame.pts] = frame.duration
+            for packet in stream.encode(frame):
+                # Encoders drop the durations, and the last one says where the video ends.
+                packet.duration = durations.pop(packet.pts, packet.duration or 0)
+                container.mux(packet)

@@ -425,8 +425,8 @@ def test_windows_and_captions_follow_the_times_of_the_frames(checkpoints, tmp_pa
 def test_windows_reach_the_end_when_only_decoding_finds_the_damage(checkpoints, tmp_path):
     packet = packet_in(video := AV1.write(tmp_path / 'a.mp4'), GOP + 1)
     overwrite(video, packet.pos + packet.size - 6, bytes(6))
-    with pytest.warns(UserWarning, match='has no frames from'):
-        results = list(predict(load_trained(checkpoints['msrf_demo']), video, window=0.4))
+    results = list(predict(load_trained(checkpoints['msrf_demo']), video, window=0.4))
+    assert results[-1].span.stop == 69  # of 70
     expected = [(0.4 * n, 0.4 * (n + 1)) for n in range(7)]
     np.testing.assert_allclose([result.span.seconds for result in results], expected)
 

@@ -27,6 +27,11 @@ def hlg(nits):
     return np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
 
 
+each_transfer = pytest.mark.parametrize(
+    ('transfer', 'encode'), [('smpte2084', pq), ('arib-std-b67', hlg)]
+)
+
+
 def write_flat(path, signal, matrix, pixel_format='yuv420p', **tags):
     """Write one frame of a colour that is given from 0 to 1."""
     pixels = np.full((144, 192, 3), np.round(signal * 65535), np.uint16)
@@ -40,6 +45,11 @@ def write_flat(path, signal, matrix, pixel_format='yuv420p', **tags):
     return path
 
 
+def write_hdr(path, transfer, signal):
+    tags = {'color_trc': transfer, 'color_primaries': 'bt2020', 'colorspace': 'bt2020nc'}
+    return write_flat(path, signal, 'BT2020', 'yuv420p10le', **tags)
+
+
 def every_reading(path):
     video = VideoReader(path)
     repack_video(path, copy := path.with_name('copy.mp4'), short_side=48)
@@ -47,14 +57,24 @@ def every_reading(path):
     yield from VideoReader(copy).frames()
 
 
-@pytest.mark.parametrize('colour', [(200, 60, 40), (70, 140, 190), (128, 128, 128), (250,) * 3])
-@pytest.mark.parametrize(('transfer', 'encode'), [('smpte2084', pq), ('arib-std-b67', hlg)])
+@pytest.mark.parametrize('colour', [(200, 60, 40), (70, 140, 190), (128, 128, 128), (205,) * 3])
+@each_transfer
 def test_hdr_gives_the_colours_of_sdr(transfer, encode, colour, tmp_path):
     nits = REFERENCE_WHITE * BT709_TO_BT2020 @ (np.array(colour) / 255) ** 2.4
-    tags = {'color_trc': transfer, 'color_primaries': 'bt2020', 'colorspace': 'bt2020nc'}
-    path = write_flat(tmp_path / 'a.mp4', encode(nits), 'BT2020', 'yuv420p10le', **tags)
+    path = write_hdr(tmp_path / 'a.mp4', transfer, encode(nits))
     for frame in every_reading(path):
         assert distance(frame, colour) < 6
+
+
+@each_transfer
+def test_highlights_stay_apart(transfer, encode, tmp_path):
+    levels = [
+        VideoReader(write_hdr(tmp_path / 'a.mp4', transfer, encode(np.full(3, nits)))).read([0])
+        for nits in (REFERENCE_WHITE, 400, 999)
+    ]
+    white, brighter, peak = np.mean(levels, (1, 2, 3, 4))
+    assert 225 < white < brighter - 5 < peak - 10
+    assert peak > 250
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Times are the video's own, when it is read and in its copies."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -99,7 +100,7 @@ def test_frames_after_damage_keep_their_times(name, tmp_path):
     path = Clip(options=x264('bframes=0')).write(tmp_path / name)
     packets = [packet_in(path, number) for number in range(GOP + 2, 2 * GOP + 1)]
     content = path.read_bytes()
-    for packet, following in zip(packets, packets[1:], strict=False):
+    for packet, following in pairwise(packets):
         if name == 'a.ts':
             overwrite(path, packet.pos, bytes(following.pos - packet.pos))
         else:
