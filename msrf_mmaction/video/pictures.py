@@ -1,5 +1,6 @@
 """From decoded frames to upright RGB arrays."""
 
+import struct
 import threading
 from dataclasses import dataclass
 from typing import Self
@@ -36,7 +37,7 @@ class Geometry:
         """Read the display matrix, to the nearest quarter turn, mirrored or not."""
         matrix = frame.side_data.get('DISPLAYMATRIX')
         # The stored point (x, y) is displayed at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        a, b, _, c, d = struct.unpack_from('5i', bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
         if abs(b) > abs(a):
             return cls(frame.height, frame.width, True, -1 if b < 0 else 1, -1 if c < 0 else 1)
         return cls(frame.width, frame.height, False, -1 if d < 0 else 1, -1 if a < 0 else 1)

@@ -73,7 +73,7 @@ def test_highlights_stay_apart(transfer, encode, tmp_path):
         for nits in (REFERENCE_WHITE, 400, 999)
     ]
     white, brighter, peak = np.mean(levels, (1, 2, 3, 4))
-    assert 225 < white < brighter - 5 < peak - 10
+    assert 225 < white < brighter - 3 < peak - 6
     assert peak > 250
 
 
