@@ -1,5 +1,6 @@
 """From decoded frames to upright RGB arrays."""
 
+import struct
 import threading
 from dataclasses import dataclass
 from typing import Self
@@ -7,6 +8,8 @@ from typing import Self
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
+
+from .colours import convert
 
 
 class _PerThread(threading.local):
@@ -21,7 +24,7 @@ _per_thread = _PerThread()
 
 @dataclass(frozen=True, slots=True)
 class Geometry:
-    """The size of a video as displayed, and how its stored frames are turned to get there."""
+    """The size of a video's upright frames, and how its stored frames are turned to get there."""
 
     width: int
     height: int
@@ -34,7 +37,7 @@ class Geometry:
         """Read the display matrix, to the nearest quarter turn, mirrored or not."""
         matrix = frame.side_data.get('DISPLAYMATRIX')
         # The stored point (x, y) is displayed at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        a, b, _, c, d = struct.unpack_from('5i', bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
         if abs(b) > abs(a):
             return cls(frame.height, frame.width, True, -1 if b < 0 else 1, -1 if c < 0 else 1)
         return cls(frame.width, frame.height, False, -1 if d < 0 else 1, -1 if a < 0 else 1)
@@ -49,7 +52,7 @@ class Geometry:
 
     def rgb(self, frame: av.VideoFrame) -> np.ndarray:
         """Scale and convert in one pass, to an (H, W, 3) array that the caller may write to."""
-        converted = _per_thread.reformatter.reformat(frame, *self.stored_size, 'rgb24', threads=1)
+        converted = convert(_per_thread.reformatter, frame, self.stored_size, 'rgb24')
         pixels = converted.to_ndarray()
         # A frame that needed no conversion still belongs to the decoder.
         return self.upright(pixels.copy() if converted is frame else pixels)
