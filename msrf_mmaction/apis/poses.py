@@ -15,14 +15,11 @@ from ..datasets.lists import NO_LABEL
 from ..errors import InputError
 from ..skeleton.estimation.estimator import Estimator
 from ..skeleton.estimation.videos import estimate_video
+from ..skeleton.versions import video_version
 from ..video import VideoError
-from ..video.errors import blaming
-from ..video.track import Source
 from .poses_models import PathLike, load_estimator
 from .poses_output import Annotation, SkeletonFolder, open_output
 from .poses_videos import Label, find_videos
-
-_SAMPLED_BYTES = 1 << 16
 
 
 @dataclass
@@ -35,15 +32,6 @@ class ExtractedPoses:
     nobody: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     """Why each video has no skeletons."""
-
-
-def _version(video: str) -> str:
-    """Changes with the video, but not when it is moved. Hashing it all would slow resuming."""
-    source = Source(video)
-    with blaming(video), source.open() as file:
-        status = source.status()
-        start = hashlib.sha256(file.read(_SAMPLED_BYTES)).hexdigest()[:16]
-    return f'{status.st_size}-{status.st_mtime_ns}-{start}'
 
 
 def _check_same_video(video: str, earlier: Annotation, out: Path) -> None:
@@ -65,7 +53,7 @@ def _extract(
 ) -> None:
     annotation = output.get(name)
     try:
-        version = _version(video)
+        version = video_version(video)
     except VideoError:
         if annotation and annotation['source'] == video and os.path.exists(video):
             output.remove(name)  # it has changed, into something unreadable

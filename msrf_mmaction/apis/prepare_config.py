@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mmengine.config import Config
 
@@ -35,6 +35,7 @@ class Wishes:
     recipe: str | None = None
     skeletons: Path | None = None
     flip: bool | None = None
+    skeleton_layout: str | dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.recipe not in (None, *RECIPES):
@@ -42,6 +43,16 @@ class Wishes:
 
     def mirrors(self, classes: Sequence[str]) -> bool:
         return not names_a_direction(classes) if self.flip is None else self.flip
+
+    def adapted(
+        self, pipeline: Sequence[dict[str, Any]], classes: Sequence[str]
+    ) -> list[dict[str, Any]]:
+        """Return a recipe's pipeline with the skeletons' layout, and with flips only if wanted."""
+        layout = {'layout': self.skeleton_layout} if self.skeleton_layout else {}
+        steps = [
+            {**step, **layout} if step['type'] == 'RenderSkeleton' else step for step in pipeline
+        ]
+        return steps if self.mirrors(classes) else without_mirroring(steps)
 
     def configs(self, official: str | None, training_videos: int) -> list[str]:
         """The shipped configs to start from, each laid over the one before."""
@@ -100,12 +111,11 @@ def ready_config(
         spent.remove('test_pipeline')  # `msrf predict` then has no other
     for key in (*spent, 'split', 'official_splits'):
         config.pop(key, None)
-    if not wishes.mirrors(classes):
-        loaders = (config[f'{subset}_dataloader'] for subset in ('train', 'val', 'test'))
-        for loader in filter(None, loaders):
-            loader.dataset.pipeline = without_mirroring(loader.dataset.pipeline)
-        if 'test_pipeline' in config:
-            config.test_pipeline = without_mirroring(config.test_pipeline)
+    loaders = (config[f'{subset}_dataloader'] for subset in ('train', 'val', 'test'))
+    for loader in filter(None, loaders):
+        loader.dataset.pipeline = wishes.adapted(loader.dataset.pipeline, classes)
+    if 'test_pipeline' in config:
+        config.test_pipeline = wishes.adapted(config.test_pipeline, classes)
     if splits:
         config.split, config.official_splits = splits[0], tuple(splits)
     return _HEADER.format(recipe=recipe) + _as_text(config)

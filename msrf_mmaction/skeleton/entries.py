@@ -1,5 +1,6 @@
 """One video's skeletons, dense or compressed, and the poses for chosen frames of it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from .coordinates import are_pixels, is_located, sample_joints, score_channel, surround_origin
 from .geometry import resized, usable
+from .versions import has_content_of
 
 MAX_PEOPLE = 1000  # in one frame
 SPARE_FRAMES = 5  # decoders and frame extractors disagree by a few frames at a video's end
 KINETICS_FPS = 30
+KINETICS_SPARE = 0.15  # of a clip: each download of Kinetics is cut at slightly different times
 
 _FIELDS = ('keypoint', 'keypoint_score', 'frame_inds', 'total_frames', 'img_shape')
+_SOURCE_FIELDS = ('source', 'source_version')  # written by `msrf poses`
 _ENOUGH_FOR_A_PATTERN = 5
 _LONGEST_STEP = 8
 
@@ -34,11 +39,18 @@ def fields_of(annotation: Any, origin: str) -> Fields:
                 raise InputError(f'{origin}: the rows of {key} differ in length.') from error
             if fields[key].dtype.kind not in 'biuf':
                 raise InputError(f'{origin}: {key} must be numbers.')
+    if all(isinstance(known.get(key), str) for key in _SOURCE_FIELDS):
+        fields |= {key: np.asarray(known[key]) for key in _SOURCE_FIELDS}
     return fields
 
 
-def _agree(count: float, other: int) -> bool:
+def lengths_agree(count: float, other: int) -> bool:
     return abs(count - other) <= min(SPARE_FRAMES, max(other // 4, 1))
+
+
+def _same_proportions(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Allow for a pixel of rounding in each, as when one is a resized copy of the other."""
+    return abs(one[0] * other[1] - one[1] * other[0]) <= min(one) + min(other)
 
 
 def _regular_step(frames: np.ndarray) -> int:
@@ -66,6 +78,16 @@ class Entry:
     """If compressed, the frame of each detection."""
     total_frames: int
     shape: tuple[int, int]
+    """The frame's height and width. (1, 1) if the file gives normalised joints and no size."""
+    is_normalised: bool
+    """Whether x and y are fractions of the frame's width and height, and not pixels."""
+    source: str
+    """The video that `msrf poses` read. Like `source_version`, it is empty in other files."""
+    source_version: str
+
+    @property
+    def joints(self) -> int:
+        return self.keypoints.shape[-2]
 
     @classmethod
     def from_fields(cls, fields: Fields, origin: str) -> 'Entry':
@@ -75,31 +97,39 @@ class Entry:
 
         require('keypoint' in fields, 'there is no keypoint')
         keypoints, detected_in = fields['keypoint'], fields.get('frame_inds')
-        if keypoints.ndim == 4:
-            detected_in = None
-        else:
-            require(
-                keypoints.ndim != 3 or detected_in is not None,
-                'keypoint is a list of detections without frame_inds. For Kinetics, give the index '
-                'file as the source',
-            )
         require(
-            keypoints.ndim in (3, 4) and keypoints.shape[-1] in (2, 3),
-            f'keypoint must be (people, frames, joints, 2), not {keypoints.shape}',
+            keypoints.ndim in (3, 4) and keypoints.shape[-2] and keypoints.shape[-1] in (2, 3, 4),
+            'keypoint must be (people, frames, joints, 2) or (frames, joints, 2), not '
+            f'{keypoints.shape}',
         )
-        size = fields.get('img_shape', np.zeros(0))
+        sample = sample_joints(keypoints)
+        is_normalised = not are_pixels(sample)
         require(
-            size.shape in ((2,), (3,)) and ((size >= 1) & np.isfinite(size)).all(),
-            'img_shape must be the (height, width) in whose pixels the joints are given',
+            not (is_normalised and surround_origin(sample)),
+            'keypoint seems to be in metres or centred on the body. Give pixels, or fractions of '
+            "the frame's width and height",
         )
         scores: Any = fields.get('keypoint_score')
-        if scores is None and keypoints.shape[-1] == 3:
-            scores = keypoints[..., 2]
+        if scores is None and (channel := score_channel(sample)):
+            scores = keypoints[..., channel]
         elif scores is None:
-            scores = keypoints.any(axis=-1)
+            scores = is_located(keypoints)
         require(
             scores.shape == keypoints.shape[:-1],
             f'keypoint_score {scores.shape} does not fit keypoint {keypoints.shape}',
+        )
+        size = fields.get('img_shape', np.ones(2 if is_normalised else 0))
+        if keypoints.ndim == 4:
+            detected_in = None
+        elif detected_in is None:
+            require(
+                size.size or 'total_frames' in fields,
+                'there is no img_shape. For Kinetics, give the index file as the source',
+            )
+            keypoints, scores = keypoints[None], scores[None]  # one person
+        require(
+            size.shape in ((2,), (3,)) and ((size >= 1) & np.isfinite(size)).all(),
+            'img_shape must be the (height, width) in whose pixels the joints are given',
         )
         total = fields.get('total_frames', np.array(keypoints.shape[1] * (detected_in is None)))
         require(total.size == 1 and 1 <= total.item() < 2**31, 'total_frames must be a count')
@@ -118,8 +148,35 @@ class Entry:
             detected_in = detected_in.astype(np.int64)
             people = np.unique(detected_in, return_counts=True)[1].max(initial=0)
         require(people <= MAX_PEOPLE, f'{people:,} people exceed the limit of {MAX_PEOPLE:,}')
-        shape = int(size[0]), int(size[1])
-        return cls(origin, keypoints[..., :2], scores, detected_in, int(total.item()), shape)
+        return cls(
+            origin,
+            keypoints[..., :2],
+            scores,
+            detected_in,
+            int(total.item()),
+            (int(size[0]), int(size[1])),
+            is_normalised,
+            *(str(fields.get(key, '')) for key in _SOURCE_FIELDS),
+        )
+
+    def check_video(self, video: str, shape: tuple[int, int]) -> None:
+        """Refuse a video that was replaced, or whose frames of this (height, width) are turned."""
+        is_source = self.source and os.path.realpath(video) == os.path.realpath(self.source)
+        if is_source and not has_content_of(video, self.source_version):
+            raise InputError(
+                f'{video} has changed since its skeletons ({self.origin}) were extracted. '
+                'Run `msrf poses` again.'
+            )
+        if self.detected_in is None:
+            is_turned = _same_proportions(shape[::-1], self.shape)
+        else:  # copies of Kinetics are often squeezed to 340x256, upright videos included
+            is_turned = shape[::-1] == self.shape
+        if is_turned and not _same_proportions(shape, self.shape):
+            raise InputError(
+                f'The frames of {video} have the (height, width) {shape}, but its skeletons '
+                f'({self.origin}) are for {self.shape}: one of them is turned. Extract them from '
+                'this copy with `msrf poses`, or correct img_shape.'
+            )
 
     def rate(self, video: str, frames: int, *, fps: float | None = None, step: int = 1) -> float:
         """Return how many of the entry's frames pass in one of the video's, if the lengths agree.
@@ -132,12 +189,18 @@ class Entry:
         if self.detected_in is not None and fps:  # Kinetics was resampled before estimation
             rates.append(KINETICS_FPS / fps)
         for rate in rates:
-            if _agree(frames * rate, self.total_frames):
+            if lengths_agree(frames * rate, self.total_frames):
                 return rate
+        errors = {rate: abs(frames * rate / self.total_frames - 1) for rate in rates}
+        if self.detected_in is not None and min(errors.values()) <= KINETICS_SPARE:
+            return min(errors, key=errors.__getitem__)
         advice = 'Extract them from this copy of the video with `msrf poses`.'
         # It could as well be the first half of the video, so only the user can say.
         if (n := round(frames / self.total_frames)) > 1 and abs(frames / n - self.total_frames) < 2:
-            advice += f' If they are one frame in {n}, give LoadSkeleton frame_step={n}.'
+            advice += f' If they are one frame in {n}, give LoadSkeleton frame_step={n}'
+            advice += (
+                f', or set their total_frames to {frames}.' if self.detected_in is None else '.'
+            )
         raise InputError(
             f'{video} has {frames} frames, but its skeletons ({self.origin}) are for '
             f'{self.total_frames}. {advice}'
@@ -159,14 +222,17 @@ class Entry:
                 np.zeros((1, *keypoints.shape[1:])),
                 np.zeros((1, *scores.shape[1:])),
             )
+        scores = np.where(is_located(keypoints), scores, 0)
+        if self.is_normalised:  # 0 is the frame's edge, half a pixel before the first centre
+            return usable(keypoints * np.array(shape[::-1], np.float32) - 0.5, scores)
         factors = shape[1] / self.shape[1], shape[0] / self.shape[0]
-        return usable(resized(keypoints, factors), np.where(keypoints.any(axis=-1), scores, 0))
+        return usable(resized(keypoints, factors), scores)
 
     def _dense(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         stored = self.keypoints.shape[1]
         step = max(round(self.total_frames / stored), 1)
         is_thinned = step <= _LONGEST_STEP and abs(self.total_frames / step - stored) < 1
-        if not (is_thinned or (step == 1 and _agree(stored, self.total_frames))):
+        if not (is_thinned or (step == 1 and lengths_agree(stored, self.total_frames))):
             raise InputError(
                 f'{self.origin}: keypoint has {stored} frames, but total_frames is '
                 f'{self.total_frames}.'

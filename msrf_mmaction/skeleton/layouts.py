@@ -73,8 +73,14 @@ COCO_BODY = _chains((5, 6), (11, 12), (5, 11), (6, 12), (5, 7, 9), (6, 8, 10))
 COCO_BODY += _chains((11, 13, 15), (12, 14, 16))
 COCO = Layout(17, COCO_BODY + _chains((0, 1, 3, 5), (0, 2, 4, 6)), _neighbours(1, 17))
 
+# Of two layouts with as many joints, the more common comes first.
 LAYOUTS = {
     'coco': COCO,
+    'h36m': Layout(
+        17,
+        _chains((0, 1, 2, 3), (0, 4, 5, 6), (0, 7, 8, 9, 10), (8, 11, 12, 13), (8, 14, 15, 16)),
+        [(joint, joint + 3) for joint in (1, 2, 3, 11, 12, 13)],
+    ),
     'halpe26': Layout(
         26,
         COCO_BODY
@@ -86,6 +92,19 @@ LAYOUTS = {
         _chains((1, 2, 3, 4), (1, 5, 6, 7), (1, 8, 9, 10), (1, 11, 12, 13))
         + _chains((1, 0, 14, 16), (0, 15, 17)),
         [(joint, joint + 3) for joint in (2, 3, 4, 8, 9, 10)] + _neighbours(14, 18),
+    ),
+    'openpose25': Layout(
+        25,
+        _chains((1, 2, 3, 4), (1, 5, 6, 7), (1, 8, 9, 10, 11, 22, 23), (8, 12, 13, 14, 19, 20))
+        + _chains((1, 0, 15, 17), (0, 16, 18), (11, 24), (14, 21)),
+        [(joint, joint + 3) for joint in (2, 3, 4, 9, 10, 11, 19, 20, 21)] + _neighbours(15, 19),
+    ),
+    'mediapipe': Layout(
+        33,
+        _chains((11, 12, 24, 23, 11), (11, 13, 15, 17, 19, 15, 21), (12, 14, 16, 18, 20, 16, 22))
+        + _chains((23, 25, 27, 29, 31, 27), (24, 26, 28, 30, 32, 28))
+        + _chains((0, 1, 2, 3, 7), (0, 4, 5, 6, 8), (9, 10)),
+        [(joint, joint + 3) for joint in (1, 2, 3)] + _neighbours(7, 33),
     ),
     'nturgb+d': Layout(
         25,

@@ -5,7 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-_KINETICS = re.compile(r'([\w-]{11})_\d{6}_\d{6}', re.ASCII)
+# Published skeletons drop the end of these names: Kinetics' seconds, and NTU's _rgb.
+_KINETICS = re.compile(r'([\w-]{11})_0\d{5}_0\d{5}', re.ASCII)
+_NTU = re.compile(r'(S\d{3}C\d{3}P\d{3}R\d{3}A\d{3})_rgb', re.IGNORECASE)
 
 
 def tidy(name: str) -> str:
@@ -15,9 +17,9 @@ def tidy(name: str) -> str:
 
 
 def stems(name: str, *, has_suffix: bool) -> list[str]:
-    """Return a file's name, then without its suffix, then its YouTube id if it is Kinetics'."""
+    """Return a file's name, then without its suffix, then as Kinetics or NTU would name it."""
     stem = os.path.splitext(name)[0] if has_suffix else name
-    clip = _KINETICS.fullmatch(stem)
+    clip = _KINETICS.fullmatch(stem) or _NTU.fullmatch(stem)
     return list(dict.fromkeys([name, stem, clip[1] if clip else stem]))
 
 

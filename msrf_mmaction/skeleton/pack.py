@@ -27,7 +27,7 @@ from .names import tidy
 
 IN_MEMORY_BYTES = 16 << 20  # a file this small is not worth a place in the cache
 
-_MARK = b'msrfsk01'
+_MARK = b'msrfsk02'
 
 
 def _hash(name: str) -> int:

@@ -109,7 +109,8 @@ class Source:
             raise InputError(f'{path} is neither a skeleton file nor a folder.')
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         self.path = os.path.realpath(path)
-        self._store = _opened(os.path.abspath(path), keypoint_folder, *version)
+        self.unresolved_path = os.path.abspath(path)  # an index's kpfiles lie beside this
+        self._store = _opened(self.unresolved_path, keypoint_folder, *version)
 
     def entry(self, video: str, *, has_suffix: bool = True) -> Entry:
         """Return the skeletons of a video file or, without `has_suffix`, a folder of frames."""

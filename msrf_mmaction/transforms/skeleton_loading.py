@@ -63,12 +63,7 @@ class LoadSkeleton(BaseTransform):
         video = os.fspath(results['filename' if is_video else 'frame_dir'])
         entry = self.open(results).entry(video, has_suffix=is_video)
         shape = results['imgs'][0].shape[:2]
-        if shape != entry.shape == shape[::-1]:
-            raise InputError(
-                f'The frames of {video} have the (height, width) {shape}, but its skeletons '
-                f'({entry.origin}) are for {entry.shape}: one of them is turned. Extract them from '
-                'this copy with `msrf poses`, or correct img_shape.'
-            )
+        entry.check_video(video, shape)
         frames, length = np.ravel(results['frame_inds']), results['total_frames']
         if not is_video:  # video decoders take `frame_inds` as they are
             frames = frames - results.get('start_index', 0)

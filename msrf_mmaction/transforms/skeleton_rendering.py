@@ -75,7 +75,8 @@ class RenderSkeleton(BaseTransform):
         if (joints := results['keypoint'].shape[2]) != self.layout.joints:
             raise InputError(
                 f'The skeletons have {joints} joints, but the layout has {self.layout.joints}. '
-                'Give RenderSkeleton the layout that they use.'
+                'To train, give RenderSkeleton the layout that they use, as `msrf prepare` does. '
+                'A trained model needs the layout that it was trained on.'
             )
         if self.rgb and results['imgs'][0].shape[2:] != (3,):
             raise InputError(f'RenderSkeleton needs RGB frames, not {results["imgs"][0].shape}.')

@@ -73,6 +73,45 @@ def test_lengths_must_agree():
         kinetics.rate('v', 200, fps=25)
 
 
+def test_copies_of_kinetics_that_were_cut_otherwise_are_joined_by_time():
+    kinetics = entry_of(compressed([0], total=300))
+    for frames, fps, rate in ((327, 30, 1), (270, 30, 1), (272, 25, 1.2), (650, 60, 0.5)):
+        assert kinetics.rate('v', frames, fps=fps) == rate
+    with pytest.raises(InputError, match='has 400 frames'):
+        kinetics.rate('v', 400, fps=30)
+
+
+@pytest.mark.parametrize('people_axis', [True, False])
+@pytest.mark.parametrize('unit', ['pixels', 'fractions', 'fractions without a size'])
+@pytest.mark.parametrize('channels', ['', 'score', 'depth', 'depth score'])
+def test_each_way_to_store_a_pose_gives_the_same_pixels(people_axis, unit, channels):
+    pixels = np.random.uniform(5, 70, (1, 40, 33, 2))
+    pixels[:, :, 30:, 1] = 200  # feet far below the frame
+    extra = {'score': np.random.uniform(0.1, 1, (1, 40, 33)), 'depth': np.random.randn(1, 40, 33)}
+    places = pixels if unit == 'pixels' else (pixels + 0.5) / (96, 72)
+    stored = np.stack([*np.moveaxis(places, -1, 0), *map(extra.get, channels.split())], axis=-1)
+    stored[:, 0], stored[:, 1], stored[:, 2] = 0, -1, np.nan
+    size = None if 'without' in unit else (72, 96)
+    entry = entry_of({'keypoint': stored if people_axis else stored[0], 'img_shape': size})
+    keypoints, scores = entry.poses(np.arange(40), (72, 96))
+    np.testing.assert_allclose(keypoints[:, 3:], pixels[:, 3:], atol=1e-3)
+    expected = extra['score'][:, 3:] if 'score' in channels else 1
+    np.testing.assert_allclose(scores[:, 3:], expected, atol=1e-6)
+    assert not scores[:, :3].any()
+
+
+def test_only_a_turned_frame_is_refused():
+    for stored, decoded in (
+        ((1080, 1920), (256, 456)),
+        ((256, 340), (240, 176)),
+        ((720, 722), (256, 256)),
+    ):
+        entry_of(dense(img_shape=stored)).check_video('v.mp4', decoded)
+    entry_of(compressed([0]) | {'img_shape': (426, 320)}).check_video('v.mp4', (256, 340))
+    with pytest.raises(InputError, match='turned'):
+        entry_of(dense(img_shape=(1920, 1080))).check_video('v.mp4', (256, 456))
+
+
 @pytest.mark.parametrize(
     ('annotation', 'fault'),
     [
@@ -87,7 +126,8 @@ def test_lengths_must_agree():
         (dense(total_frames=0), 'must be a count'),
         (dense(total_frames=60), 'has 40 frames, but total_frames is 60'),
         (dense(total=2, people=1001), 'limit'),
-        (compressed([0]) | {'frame_inds': None}, 'give the index'),
+        ({'keypoint': compressed(range(40))['keypoint']}, 'give the index'),
+        (dense(keypoint=np.random.randn(1, 40, 17, 3)), 'in metres'),
         (compressed([0]) | {'frame_inds': [1, 3]}, 'do not fit'),
         (compressed([50]), 'outside'),
     ],

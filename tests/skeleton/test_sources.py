@@ -57,6 +57,14 @@ def test_entries_of_one_name_must_be_equal_unless_their_case_differs(tmp_path):
         mark_of(tmp_path / 'all.pkl', 'a.mp4')
 
 
+def test_only_published_names_lose_their_endings(tmp_path):
+    write_skeletons(tmp_path / 'all.pkl', [dense('S001C002P003R001A060'), dense('camera_left')])
+    assert mark_of(tmp_path / 'all.pkl', 'nturgb+d_rgb/S001C002P003R001A060_rgb.avi') == 1
+    for video in ('camera_left_240105_120000.mp4', 'camera_left_rgb.avi'):
+        with pytest.raises(InputError, match='has no skeletons'):
+            mark_of(tmp_path / 'all.pkl', video)
+
+
 def test_kinetics_index_finds_its_joints(tmp_path):
     index = compressed([0, 2], 'jf7RDuUTrsQ')
     write_video_skeleton(tmp_path / 'far/jf7RDuUTrsQ.pkl', {'keypoint': index.pop('keypoint')})
