@@ -1,0 +1,26 @@
+"""Our policy for mmengine's runner. It applies to every runner once `install` has been called."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+
+from ..upstream.patching import around
+
+# Every runner gets one of each, built without arguments.
+HOOKS: list[type[Hook]] = [
+    # one to a line
+]
+
+
+def _add_hooks(register: Callable[..., None], runner: Runner, *args: Any, **kwargs: Any) -> None:
+    register(runner, *args, **kwargs)
+    for hook in HOOKS:
+        runner.register_hook(hook())
+
+
+@functools.cache
+def install() -> None:
+    around(Runner, 'register_hooks')(_add_hooks)
