@@ -9,7 +9,9 @@ _was_collecting = gc.isenabled()
 gc.disable()
 try:
     upstream.repair_all()
-    from . import datasets, models, transforms  # they import the repaired host
+    from . import datasets, engine, models, transforms  # they import the repaired host
+
+    engine.install()
 except Exception as error:
     installation.explain_failed_import(error)
     raise
