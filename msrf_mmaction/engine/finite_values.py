@@ -1,0 +1,98 @@
+"""Stopping a run whose loss, weights or scores are NaN or infinite."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import torch
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+from mmengine.structures import BaseDataElement
+from torch import Tensor
+from torch.utils._pytree import tree_leaves
+
+from ..errors import InputError
+
+STEPS_BETWEEN_CHECKS = 50  # reading a loss waits for the GPU
+MAX_SKIPPED_STEPS = 10  # in a row, by a float16 loss scaler
+
+
+class FiniteValuesHook(Hook):
+    """Raises `InputError` before such weights are saved, or such scores become an accuracy.
+
+    Each rank checks its own values. When one rank stops, the launcher stops the others.
+    """
+
+    priority = 'HIGHEST'
+
+    def __init__(self) -> None:
+        self._unread_losses: list[tuple[int, Tensor]] = []
+        self._bad_steps_in_a_row = 0
+        self._last_saved: str | None = None
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        if isinstance(outputs, dict) and 'loss' in outputs:
+            self._unread_losses.append((runner.iter + 1, torch.as_tensor(outputs['loss']).detach()))
+        # Read now, because CheckpointHook records the next name before it writes that file.
+        self._last_saved = runner.message_hub.get_info('last_ckpt')
+        if len(self._unread_losses) >= STEPS_BETWEEN_CHECKS:
+            self._check_losses(runner)
+
+    def after_train_epoch(self, runner: Runner) -> None:
+        self._check_losses(runner)
+        self._check_weights(runner)
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        self._check_losses(runner)
+        self._check_weights(runner)
+
+    def after_val_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        _check_scores(outputs or ())
+
+    after_test_iter = after_val_iter
+
+    def _check_losses(self, runner: Runner) -> None:
+        # A loss scaler skips a step that overflowed, which leaves the weights as they were.
+        scaler = getattr(runner.optim_wrapper, 'loss_scaler', None)
+        allowed = MAX_SKIPPED_STEPS if scaler and scaler.is_enabled() else 0
+        unread, self._unread_losses = self._unread_losses, []
+        for step, loss in unread:
+            value = loss.sum().item()
+            self._bad_steps_in_a_row = 0 if math.isfinite(value) else self._bad_steps_in_a_row + 1
+            if self._bad_steps_in_a_row > allowed:
+                self._stop(f'the loss was {value} at step {step}')
+
+    def _check_weights(self, runner: Runner) -> None:
+        # Other buffers, such as attention masks, may hold infinities on purpose.
+        statistics = [
+            (name, buffer)
+            for name, buffer in runner.model.named_buffers()
+            if name.endswith(('running_mean', 'running_var'))
+        ]
+        for name, values in [*runner.model.named_parameters(), *statistics]:
+            if not values.isfinite().all():
+                self._stop(f'{name} holds NaN or infinite values')
+
+    def _stop(self, symptom: str) -> NoReturn:
+        kept = f'The last checkpoint is {self._last_saved}. ' if self._last_saved else ''
+        raise InputError(
+            f'Training diverged: {symptom}. These weights were not saved. {kept}Lower '
+            'optim_wrapper.optimizer.lr, or set optim_wrapper.clip_grad.max_norm.'
+        )
+
+
+def _check_scores(samples: Sequence[Any]) -> None:
+    for sample in samples:
+        if not isinstance(sample, BaseDataElement):
+            continue
+        scores = tree_leaves([value for key, value in sample.items() if key.endswith('_score')])
+        if any(isinstance(values, Tensor) and not values.isfinite().all() for values in scores):
+            raise InputError(
+                f'The scores for {sample.get("video_path", "a video")} are NaN or infinite, so '
+                'there is no accuracy to report. The model has probably diverged: use an earlier '
+                'checkpoint, or train with a lower optim_wrapper.optimizer.lr.'
+            )
