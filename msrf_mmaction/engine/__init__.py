@@ -8,10 +8,15 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ..upstream.patching import around
+from . import unsent_batches
+from .finite_values import FiniteValuesHook
+from .usable_gpu import UsableGpuHook
 
 # Every runner gets one of each, built without arguments.
 HOOKS: list[type[Hook]] = [
     # one to a line
+    FiniteValuesHook,
+    UsableGpuHook,
 ]
 
 
@@ -24,3 +29,4 @@ def _add_hooks(register: Callable[..., None], runner: Runner, *args: Any, **kwar
 @functools.cache
 def install() -> None:
     around(Runner, 'register_hooks')(_add_hooks)
+    unsent_batches.install()
