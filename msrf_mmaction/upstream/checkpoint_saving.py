@@ -1,12 +1,19 @@
-"""mmengine deletes old checkpoints first and writes new ones in place, so a kill loses both."""
+"""mmengine deletes old checkpoints first and writes new ones in place, so a kill loses both.
 
+During a save it also turns Ctrl-C into a SyntaxError, or into a warning.
+"""
+
+import functools
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from mmengine.config import Config
 from mmengine.fileio import LocalBackend, get_file_backend
 from mmengine.hooks import CheckpointHook
+from mmengine.logging import message_hub
 from mmengine.runner import runner
 
 from ..atomic import atomic_path
@@ -38,7 +45,33 @@ def _remove_last(save: Callable[..., None], hook: CheckpointHook, *args: Any) ->
             os.remove(path)
 
 
+def _keep_interrupt(format_config: Callable[[Config], str], cfg: Config) -> str:
+    try:
+        return format_config(cfg)
+    except SyntaxError as error:
+        if isinstance(error.__context__, KeyboardInterrupt | SystemExit):
+            raise error.__context__ from None
+        raise
+
+
+def _warn_unless_interrupted(warn: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    """MessageHub warns from inside a bare `except` while it copies its state."""
+    if isinstance(caught := sys.exception(), KeyboardInterrupt):
+        raise caught
+    warn(*args, **kwargs)
+
+
+def _dump_whole(dump: Callable[..., Any], cfg: Config, file: str | Path | None = None) -> Any:
+    if file is None or '://' in str(file):
+        return dump(cfg, file)
+    with atomic_path(file) as partial:
+        return dump(cfg, partial)
+
+
 def repair() -> None:
+    Config.pretty_text = property(functools.partial(_keep_interrupt, Config.pretty_text.fget))
+    around(message_hub, 'print_log')(_warn_unless_interrupted)
+    around(Config, 'dump')(_dump_whole)
     around(CheckpointHook, '_save_checkpoint')(_remove_last)
     around(CheckpointHook, '_save_best_checkpoint')(_remove_last)
 

@@ -1,13 +1,18 @@
-"""Checkpoints must open under `weights_only=True`, and must never open without it."""
+"""Checkpoints must open under `weights_only=True`, and must never open without it.
+
+torch also ignores a checkpoint's checksums, and would load damaged weights.
+"""
 
 import os
 import pickle
 import re
 import struct
+import zipfile
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 import torch
@@ -17,12 +22,15 @@ from mmengine.optim import OneCycleParamScheduler
 from mmengine.runner import CheckpointLoader
 
 from ..errors import InputError
-from .patching import around
+from .patching import around, replaced
 
 _NAMED = r'(torchvision|modelzoo|open-?mmlab|mmcls)://'
 _FORCE, _FORBID = 'TORCH_FORCE_WEIGHTS_ONLY_LOAD', 'TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD'
-
-
+_FOLDER_FLAG = 0x10  # torch leaves the tensor of such a zip entry uninitialised
+_BAD_FILE_ERRORS = (
+    *(pickle.UnpicklingError, zipfile.BadZipFile, struct.error),
+    *(EOFError, LookupError, RuntimeError, UnicodeDecodeError),
+)
 _PICKLED_METHODS = [
     *((HistoryBuffer, name) for name in ('min', 'max', 'mean', 'current')),
     *((OneCycleParamScheduler, name) for name in ('_annealing_cos', '_annealing_linear')),
@@ -68,9 +76,36 @@ def _weights_only() -> Iterator[None]:
         os.environ.update(before)
 
 
+def _check_zip(file: IO[bytes]) -> None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            for entry in archive.infolist():
+                if entry.file_size and entry.external_attr & _FOLDER_FLAG:
+                    raise zipfile.BadZipFile(f'{entry.filename} is marked as a folder')
+                if entry.CRC:  # torch can be told to save without checksums
+                    with archive.open(entry) as content:
+                        while content.read(1 << 20):  # compares the checksum at the end
+                            pass
+    except Exception as error:  # a damaged archive fails with nearly any exception
+        raise zipfile.BadZipFile(str(error)) from error
+
+
+def _load_undamaged(load: Callable[..., Any], f: Any, *args: Any, **kwargs: Any) -> Any:
+    """Stand in for `torch.load`, which every loader calls with a path or an open file."""
+    with ExitStack() as stack:
+        file = stack.enter_context(open(f, 'rb')) if isinstance(f, str | os.PathLike) else f
+        start = file.tell()
+        if file.read(4) == b'PK\x03\x04':  # files from before torch 1.6 have no checksums
+            _check_zip(file)
+        file.seek(start)
+    return load(f, *args, **kwargs)
+
+
 def _cause(filename: str, error: Exception) -> str:
     if isinstance(error, KeyError) and re.match(_NAMED, filename):
         return 'no published weights have that name.'
+    if isinstance(error, zipfile.BadZipFile):
+        return f'it is damaged ({error}). Copy or fetch it again, or use an earlier checkpoint.'
     if 'legacy .tar format' in str(error):
         return (
             "torch's old tar format cannot be loaded safely. For an ImageNet ResNet, take the same "
@@ -93,9 +128,9 @@ def repair() -> None:
         load: Callable[..., Any], cls: type, filename: Any, *args: Any, **kwargs: Any
     ) -> Any:
         try:
-            with _weights_only():
+            with _weights_only(), replaced(torch, 'load', partial(_load_undamaged, torch.load)):
                 checkpoint = load(cls, os.fspath(filename), *args, **kwargs)
-        except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, struct.error) as error:
+        except _BAD_FILE_ERRORS as error:
             if isinstance(error, torch.OutOfMemoryError):
                 raise
             raise InputError(
