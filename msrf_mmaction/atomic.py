@@ -1,10 +1,13 @@
 """Writing a file so that readers see all of it or none."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -16,5 +19,11 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(target)
+    except OSError as error:
+        # A failed write names no file, and a failed open names the hidden one.
+        if partial.name in str(error.filename) or (error.errno in _NO_ROOM and not error.filename):
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # it is gone already, or the folder is read-only
+            partial.unlink()

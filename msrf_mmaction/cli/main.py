@@ -3,10 +3,12 @@
 import argparse
 import gc
 import io
+import logging
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
-from ..errors import InputError
+from ..errors import InputError, explain_system_error
 from . import (
     ablate,
     compare,
@@ -48,10 +50,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:
         # The process is ours. Its imports live to the end, so no collection need walk them.
         gc.freeze()
+        logging.raiseExceptions = False  # on a full disk, each log line would print a traceback
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
             sys.stdout.reconfigure(errors='backslashreplace')
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
+        sys.stdout.flush()  # it may be a file on a full disk
     except InputError as error:
         sys.exit('\n'.join([f'msrf: {error}', *getattr(error, '__notes__', ())]))
+    except Exception as error:
+        if not (message := explain_system_error(error)):
+            raise
+        if argv is None:
+            with suppress(OSError):  # or Python would try to flush it again at exit
+                sys.stdout.close()
+        sys.exit(f'msrf: {message}')
