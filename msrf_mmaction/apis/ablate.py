@@ -7,7 +7,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..datasets.presence import require_data
-from ..errors import InputError
+from ..engine.usable_gpu import require_usable_gpus
+from ..errors import InputError, explain_system_error
 from .ablate_grid import Run, runs_of
 from .ablate_jobs import complete
 from .ablate_picture import draw_report
@@ -34,11 +35,13 @@ def ablate(
 
     Args:
         plan: From `read_plan`.
-        processes: Give each run so many through torchrun. By default all run in this one.
+        processes: Number of torchrun processes for each run. By default, runs use this process.
         say: Takes a line about progress.
     """
     runs = list_runs(plan, work_dir, processes=processes)
     waiting = [run for run in runs if run.state != 'finished']
+    if waiting:
+        require_usable_gpus(processes)
     say(f'{len(runs) - len(waiting)} of {len(runs)} runs with these settings are finished.')
     errors = {}
     for number, run in enumerate(waiting, 1):
@@ -49,7 +52,8 @@ def ablate(
         except Timeout:
             say(f'Passed over {run}: another `msrf ablate` is working on it.')
         except Exception as error:
-            errors[str(run)] = f'{type(error).__name__}: {printable(str(error))[:300]}'
+            cause = explain_system_error(error) or f'{type(error).__name__}: {error}'
+            errors[str(run)] = printable(cause)[:300]
             say(f'Failed: {run}: {errors[str(run)]}')
         if run is not waiting[-1]:
             _write(summarise(plan, runs, errors), work_dir)

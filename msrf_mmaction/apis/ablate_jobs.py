@@ -3,7 +3,6 @@
 import gc
 import json
 import math
-import os
 import shutil
 import traceback
 import uuid
@@ -11,7 +10,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import torch
@@ -19,13 +17,12 @@ from mmaction.registry import DATASETS
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 from mmengine.runner import CheckpointLoader, runner
-from torch.distributed.elastic.multiprocessing.api import SignalException
 
 from ..atomic import atomic_path
 from ..errors import InputError
 from .ablate_grid import FAILURE, RESULT, Job, Run
 from .compare_dumps import read_dump
-from .launch import Tool, launch, on_this_node_alone
+from .launch import Tool, environment, launch, on_this_node_alone
 
 
 def complete(run: Run, processes: int | None) -> None:
@@ -42,8 +39,6 @@ def _once(job: Job, work: Callable[[], dict[str, Any]]) -> None:
     (job.folder / FAILURE).unlink(missing_ok=True)
     try:
         result = work()
-    except SignalException as signal:  # how torchrun passes on Ctrl-C and SIGTERM
-        raise SystemExit(128 + signal.sigval) from None
     except Exception:
         (job.folder / FAILURE).write_text(traceback.format_exc(), 'utf-8', 'replace')
         raise
@@ -61,7 +56,7 @@ def _test(job: Job, training: Job, processes: int | None) -> dict[str, Any]:
     logs, dump = job.folder / 'test', job.folder / 'scores.pkl'
     shutil.rmtree(logs, ignore_errors=True)  # of an attempt that was cut short
     _launch('test', job, [_last_checkpoint(training), '--dump', str(dump)], processes)
-    videos = len(read_dump(dump).labels)  # this refuses the scores of a model that has diverged
+    videos = len(read_dump(dump).labels)
     [written] = logs.glob('*/*.json')
     metrics = json.loads(written.read_bytes())
     return {'videos': videos, 'metrics': {k: v for k, v in metrics.items() if '/' in k}}
@@ -75,7 +70,7 @@ def _launch(tool: Tool, job: Job, arguments: Sequence[str], processes: int | Non
     keys = ['experiment_name', *(['visualizer.name'] if job.cfg.get('visualizer') else [])]
     names = [f'{key}={tool}_{uuid.uuid4().hex[:8]}' for key in keys]
     words = [str(settings), *arguments, f'--work-dir={job.folder / tool}', '--cfg-options', *names]
-    with mock.patch.dict(os.environ, on_this_node_alone()):
+    with environment(**on_this_node_alone()):
         try:
             launch(tool, words, processes=processes)
         finally:

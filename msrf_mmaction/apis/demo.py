@@ -3,14 +3,13 @@
 import contextlib
 import os
 from pathlib import Path
-from unittest import mock
 
 from mmengine.config import Config
 from mmengine.runner import Runner, find_latest_checkpoint
 
 from ..datasets.demo_set import write_demo_set
 from ..errors import InputError
-from .launch import launch, on_this_node_alone
+from .launch import environment, launch, on_this_node_alone
 from .shipped_configs import find_config
 
 _MARKER = '.msrf-demo'
@@ -34,8 +33,10 @@ def run_demo(
     with contextlib.chdir(folder):
         config = str(find_config('two_stream_demo' if two_stream else 'msrf_demo'))
         # On the CPU, since two processes would need two GPUs.
-        with mock.patch.dict(os.environ, on_this_node_alone(), CUDA_VISIBLE_DEVICES=''):
+        with environment(**on_this_node_alone(), CUDA_VISIBLE_DEVICES=''):
             launch('train', [config], processes=2)
         cfg = Config.fromfile(config)
         cfg.load_from = find_latest_checkpoint(cfg.work_dir)
-        return Runner.from_cfg(cfg).test()
+        runner = Runner.from_cfg(cfg)
+        runner.model.cpu()  # so that the demo also runs beside a GPU that torch cannot use
+        return runner.test()

@@ -14,6 +14,8 @@ from mmaction.datasets.transforms import ColorJitter
 from mmengine.device import get_device
 
 from .. import upstream
+from ..engine.usable_gpu import cpu_is_requested, find_gpu_fault
+from ..errors import SHARED_MEMORY_ADVICE
 from ..installation import Finding, check_packages, describe, installed
 from ..models.multi_scale_conv import MultiScaleConv3d
 from ..ops.cpu import threads
@@ -47,34 +49,30 @@ def _versions() -> Iterator[Finding]:
 def _devices() -> Iterator[Finding]:
     vectors = torch.backends.cpu.get_cpu_capability()
     yield Finding('cpu', f'{vectors}, torch uses {torch.get_num_threads()} threads')
-    for index in range(torch.cuda.device_count()):
-        gpu = torch.cuda.get_device_properties(index)
-        detail = f'{gpu.name}, {gpu.total_memory / _GIB:.0f} GiB, CUDA {torch.version.cuda}'
-        yield Finding(f'cuda:{index}', detail)
-    if not torch.cuda.is_available():
-        yield _why_no_gpu()
+    yield from _gpus()
     yield Finding('default device', get_device())
     if os.path.isdir('/dev/shm') and (shared := shutil.disk_usage('/dev/shm').total) < _GIB:
         yield Finding(
             'shared memory',
             f'{shared >> 20} MiB, which data workers can exhaust',
             'note',
-            'Give the container more (docker run --shm-size 8g), or set num_workers=0.',
+            SHARED_MEMORY_ADVICE,
         )
 
 
-def _why_no_gpu() -> Finding:
-    if (visible := os.environ.get('CUDA_VISIBLE_DEVICES')) is not None:
-        return Finding('cuda', f'none under CUDA_VISIBLE_DEVICES={visible!r}', 'note', 'Unset it.')
-    if not shutil.which('nvidia-smi'):
-        return Finding('cuda', 'no NVIDIA driver was found')
-    build = f'CUDA {torch.version.cuda}' if torch.version.cuda else 'CPUs only'
-    return Finding(
-        'cuda',
-        f'there is a driver, but this torch ({build}) finds no GPU',
-        'note',
-        'Install a torch for the CUDA version that nvidia-smi shows, or an earlier one.',
-    )
+def _gpus() -> Iterator[Finding]:
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    for index in range(count or 1):
+        if fault := find_gpu_fault([index]):
+            yield Finding(f'cuda:{index}', fault.cause, 'FAULT', fault.advice)
+        elif count:
+            gpu = torch.cuda.get_device_properties(index)
+            detail = f'{gpu.name}, {gpu.total_memory / _GIB:.0f} GiB, CUDA {torch.version.cuda}'
+            yield Finding(f'cuda:{index}', detail)
+        elif cpu_is_requested():
+            yield Finding('cuda', 'CUDA_VISIBLE_DEVICES hides any GPU', 'note', 'Unset it.')
+        else:
+            yield Finding('cuda', 'no NVIDIA GPU was found')
 
 
 def _trial(name: str, device: str, path: str, advice: str, triton: bool = False) -> Finding:
@@ -101,7 +99,8 @@ def _triton_kernel() -> Finding:
 
 
 def _convolution() -> Iterator[Finding]:
-    for device in dict.fromkeys(['cpu', get_device()]):
+    usable = 'cpu' if find_gpu_fault([0]) else get_device()  # a fault is listed under Devices
+    for device in dict.fromkeys(['cpu', usable]):
         path = (
             f'the fast path: shifted sum, one product, {threads.team()[1]} threads'
             if device == 'cpu'

@@ -4,9 +4,13 @@ import argparse
 import copy
 import os
 import runpy
+import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -18,11 +22,13 @@ from mmengine.runner import runner
 
 from ..datasets.presence import require_data
 from ..datasets.splits_option import apply_split
+from ..engine.usable_gpu import cpu_is_requested, require_usable_gpus
 from ..errors import InputError
 from ..upstream.patching import replaced
 from .shipped_configs import STOCK, find_config
 
 Tool = Literal['train', 'test']
+_LAUNCHER_PID = 'MSRF_LAUNCHER_PID'  # tells the ranks which process started them
 
 
 def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None) -> None:
@@ -31,6 +37,8 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     With `processes`, start that many on this node through torchrun, which reads NNODES,
     NODE_RANK, MASTER_ADDR and PORT from the environment as MMAction2's scripts do.
     """
+    if launcher := os.environ.pop(_LAUNCHER_PID, None):
+        threading.Thread(target=_stop_with_launcher, args=[int(launcher)], daemon=True).start()
     stock, options = stock_tool(tool, arguments)
     options.config = str(find_config(options.config))
 
@@ -46,8 +54,10 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     elif not options.resume and cfg.get('load_from'):
         _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
 
+    require_usable_gpus(processes)
     if processes is not None:
-        return _torchrun(tool, arguments, processes)
+        with environment(**{_LAUNCHER_PID: str(os.getpid())}), _usual_signals():
+            return _torchrun(tool, arguments, processes)
     if tool == 'train' and options.resume == 'auto' and 'load_from' in (options.cfg_options or {}):
         stock['merge_args'] = partial(_resume_or_start, stock['merge_args'])
     stock['parse_args'] = lambda: options
@@ -101,13 +111,51 @@ def on_this_node_alone() -> dict[str, str]:
     return {'NNODES': '1', 'NODE_RANK': '0', 'MASTER_ADDR': '127.0.0.1', 'PORT': port}
 
 
+@contextmanager
+def environment(**variables: str) -> Iterator[None]:
+    """Set environment variables inside a `with` block, and undo every change to them after it."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _stop_with_launcher(launcher: int) -> None:
+    """torchrun gives each rank a process group of its own, so a rank outlives a killed launcher."""
+    while os.getppid() == launcher:
+        time.sleep(0.1)
+    os.killpg(0, signal.SIGKILL)  # this rank and its data workers
+
+
+@contextmanager
+def _usual_signals() -> Iterator[None]:
+    """torchrun turns signals into an `Exception`, and leaves its handlers installed."""
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+
+    handlers = {number: signal.getsignal(number) for number in signal.Signals}
+    try:
+        yield
+    except SignalException as error:
+        if error.sigval == signal.SIGINT:
+            raise KeyboardInterrupt from None
+        raise SystemExit(128 + error.sigval) from None
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
+
+
 def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.run import main as torchrun
 
     if processes < 1:
         raise InputError(f'The number of processes must be at least 1, not {processes}.')
-    if get_device() == 'cpu' or os.environ.get('CUDA_VISIBLE_DEVICES') == '':
+    if get_device() == 'cpu' or cpu_is_requested():
         # torchrun would give each process one thread, which suits only GPUs.
         threads = str(max(1, torch.get_num_threads() // processes))
         os.environ.setdefault('MKL_NUM_THREADS', os.environ.setdefault('OMP_NUM_THREADS', threads))

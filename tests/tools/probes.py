@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import torch
 import torch.distributed as dist
@@ -29,6 +30,14 @@ class DieWhileSaving(Hook):
 
         if runner.epoch == 1:
             LocalBackend.put = write_half
+
+
+@HOOKS.register_module()
+class WaitInTraining(Hook):
+    def after_train_iter(self, runner, **batch):
+        print('waiting in training', flush=True)
+        time.sleep(300)
+        print('still training', flush=True)
 
 
 @HOOKS.register_module()

@@ -2,11 +2,13 @@ import io
 import os
 import pickle
 import shutil
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from torch.distributed.elastic.multiprocessing.api import _terminate_process_handler
 
 from msrf_mmaction.apis.shipped_configs import STOCK
 from msrf_mmaction.cli.main import main
@@ -77,6 +79,27 @@ def test_a_run_killed_while_saving_resumes_from_the_last_whole_checkpoint(config
     assert list(tmp_path.glob('.partial-*'))
     assert 'resumed epoch: 1' in run(sys.executable, 'tools/train.py', '--resume', '--', config())
     assert [path.name for path in tmp_path.glob('*.pth')] == ['epoch_2.pth']
+
+
+def test_no_rank_or_data_worker_outlives_a_killed_launcher(config):
+    path = config('WaitInTraining', **{'train_dataloader.num_workers': 1})
+    launcher = start('tools/dist_train.sh', path, 1)
+    assert any('waiting in training' in line for line in launcher.stdout)
+    launcher.kill()
+    # They all share the pipe, so it ends only when the last of them has.
+    assert 'still training' not in finish(launcher, succeeds=False)
+
+
+def test_ctrl_c_under_torchrun_is_a_keyboard_interrupt(config, monkeypatch):
+    def interrupted_torchrun(arguments):
+        signal.signal(signal.SIGINT, _terminate_process_handler)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr('torch.distributed.run.main', interrupted_torchrun)
+    path, before = config(), (signal.getsignal(signal.SIGINT), dict(os.environ))
+    with pytest.raises(KeyboardInterrupt):
+        main(['train', str(path), '--processes=1'])
+    assert (signal.getsignal(signal.SIGINT), os.environ) == before
 
 
 def test_slurm(config, tmp_path):
