@@ -64,7 +64,7 @@ def test_a_folder_that_cannot_be_written_is_named(number, train, tmp_path, monke
         make_folder(path, *args, **kwargs)
 
     monkeypatch.setattr(os, 'mkdir', refuse)
-    with pytest.raises(SystemExit, match=rf"{os.strerror(number)}: '.*run'\. .* another folder"):
+    with pytest.raises(SystemExit, match=f'run cannot be written: {os.strerror(number)}'):
         train()
 
 

@@ -10,6 +10,7 @@ from mmengine.runner import Runner, find_latest_checkpoint
 from ..datasets.demo_set import write_demo_set
 from ..errors import InputError
 from .launch import environment, launch, on_this_node_alone
+from .outputs import make_work_folder
 from .shipped_configs import find_config
 
 _MARKER = '.msrf-demo'
@@ -26,7 +27,7 @@ def run_demo(
         and (folder.is_file() or any(folder.iterdir()))
     ):
         raise InputError(f'{folder} holds other files. Give the demo a new or empty folder.')
-    folder.mkdir(parents=True, exist_ok=True)
+    make_work_folder(folder)
     (folder / _MARKER).touch()
     write_demo_set(folder)
 

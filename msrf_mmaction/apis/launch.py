@@ -25,6 +25,7 @@ from ..datasets.splits_option import apply_split
 from ..engine.usable_gpu import cpu_is_requested, require_usable_gpus
 from ..errors import InputError
 from ..upstream.patching import replaced
+from .outputs import make_work_folder
 from .shipped_configs import STOCK, find_config
 
 Tool = Literal['train', 'test']
@@ -45,7 +46,7 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     cfg = Config.fromfile(options.config)
     cfg.merge_from_dict(options.cfg_options or {})
     apply_split(cfg)
-    _check_options(stock['merge_args'], cfg, options)
+    work_dir = _with_options(stock['merge_args'], cfg, options).work_dir
     require_data(
         cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
     )
@@ -55,6 +56,7 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
         _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
 
     require_usable_gpus(processes)
+    make_work_folder(work_dir)
     if processes is not None:
         with environment(**{_LAUNCHER_PID: str(os.getpid())}), _usual_signals():
             return _torchrun(tool, arguments, processes)
@@ -72,10 +74,10 @@ def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], ar
         return stock, stock['parse_args']()
 
 
-def _check_options(
+def _with_options(
     merge_args: Callable[..., Config], cfg: Config, options: argparse.Namespace
-) -> None:
-    """The stock tools assert what they need, which would end in a traceback on every rank."""
+) -> Config:
+    """Merge the options into a copy of the config, with a message where a stock tool asserts."""
     shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
     if shows and 'visualization' not in cfg.get('default_hooks', {}):
         raise InputError(
@@ -83,7 +85,7 @@ def _check_options(
             'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
         )
     try:
-        merge_args(copy.deepcopy(cfg), options)
+        return merge_args(copy.deepcopy(cfg), options)
     except AssertionError as error:
         raise InputError(str(error)) from None
 

@@ -1,12 +1,24 @@
 """Refusing, before the work is done, a file that cannot or must not be written."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
 
 VIDEOS = ('.mp4', '.gif', '.webm', '.mkv', '.mov')
+
+
+def make_work_folder(folder: str | os.PathLike[str]) -> None:
+    """Create it if need be, and prove that files can be made in it."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f'{folder} cannot be written: {error.strerror}. Name another folder with --work-dir.'
+        ) from error
 
 
 def check_output(

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
+from mmengine.dist import barrier
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmengine.structures import BaseDataElement
@@ -28,14 +31,21 @@ class FiniteValuesHook(Hook):
     def __init__(self) -> None:
         self._unread_losses: list[tuple[int, Tensor]] = []
         self._bad_steps_in_a_row = 0
-        self._last_saved: str | None = None
+        self._is_training = False
+        self._last_saved: str | None = None  # before the latest step
+
+    def before_train(self, runner: Runner) -> None:
+        self._is_training = True
+        self._last_saved = runner.message_hub.get_info('last_ckpt')
+
+    def after_train(self, runner: Runner) -> None:
+        self._is_training = False
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
         if isinstance(outputs, dict) and 'loss' in outputs:
             self._unread_losses.append((runner.iter + 1, torch.as_tensor(outputs['loss']).detach()))
-        # Read now, because CheckpointHook records the next name before it writes that file.
         self._last_saved = runner.message_hub.get_info('last_ckpt')
         if len(self._unread_losses) >= STEPS_BETWEEN_CHECKS:
             self._check_losses(runner)
@@ -48,12 +58,36 @@ class FiniteValuesHook(Hook):
         self._check_losses(runner)
         self._check_weights(runner)
 
+    def before_val_epoch(self, runner: Runner) -> None:
+        barrier()  # or a rank could stop the run while rank 0 is still saving
+
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        _check_scores(outputs or ())
+        if not (symptom := _find_bad_scores(outputs or ())):
+            return
+        if self._is_training:
+            self._withdraw_new_checkpoint(runner)
+            self._stop(symptom)
+        raise InputError(
+            f'There is no accuracy to report: {symptom}. The model has probably diverged, so use '
+            'an earlier checkpoint.'
+        )
 
     after_test_iter = after_val_iter
+
+    def _withdraw_new_checkpoint(self, runner: Runner) -> None:
+        """Weights can be finite and yet overflow, which shows only after they have been saved."""
+        newest = runner.message_hub.get_info('last_ckpt')
+        if newest == self._last_saved:
+            return
+        pointer = Path(runner.work_dir, 'last_checkpoint')
+        with suppress(FileNotFoundError):  # another rank was first, or the file is remote
+            Path(newest).rename(f'{newest}.diverged')
+            if self._last_saved:
+                pointer.write_text(self._last_saved)
+            else:
+                pointer.unlink()
 
     def _check_losses(self, runner: Runner) -> None:
         # A loss scaler skips a step that overflowed, which leaves the weights as they were.
@@ -78,21 +112,18 @@ class FiniteValuesHook(Hook):
                 self._stop(f'{name} holds NaN or infinite values')
 
     def _stop(self, symptom: str) -> NoReturn:
-        kept = f'The last checkpoint is {self._last_saved}. ' if self._last_saved else ''
+        kept = f'The last sound checkpoint is {self._last_saved}. ' if self._last_saved else ''
         raise InputError(
-            f'Training diverged: {symptom}. These weights were not saved. {kept}Lower '
-            'optim_wrapper.optimizer.lr, or set optim_wrapper.clip_grad.max_norm.'
+            f'Training diverged: {symptom}. {kept}Lower optim_wrapper.optimizer.lr, or set '
+            'optim_wrapper.clip_grad.max_norm.'
         )
 
 
-def _check_scores(samples: Sequence[Any]) -> None:
+def _find_bad_scores(samples: Sequence[Any]) -> str | None:
     for sample in samples:
         if not isinstance(sample, BaseDataElement):
             continue
         scores = tree_leaves([value for key, value in sample.items() if key.endswith('_score')])
         if any(isinstance(values, Tensor) and not values.isfinite().all() for values in scores):
-            raise InputError(
-                f'The scores for {sample.get("video_path", "a video")} are NaN or infinite, so '
-                'there is no accuracy to report. The model has probably diverged: use an earlier '
-                'checkpoint, or train with a lower optim_wrapper.optimizer.lr.'
-            )
+            return f'the scores for {sample.get("video_path", "a video")} are NaN or infinite'
+    return None

@@ -34,15 +34,29 @@ class _PostponedRemoval:
         self.outdated[path] = os.stat(path).st_ino
 
 
-def _remove_last(save: Callable[..., None], hook: CheckpointHook, *args: Any) -> None:
+def _remove_last(
+    save: Callable[..., None], hook: CheckpointHook, *args: Any, until_validated: bool = False
+) -> None:
     if not isinstance(hook.file_backend, LocalBackend):
         return save(hook, *args)
     backend = _PostponedRemoval(hook.file_backend)
     with replaced(hook, 'file_backend', backend):
         save(hook, *args)
-    for path, inode in backend.outdated.items():
+    vars(hook).setdefault('outdated', {}).update(backend.outdated)
+    # If only one checkpoint is kept, the old one stays until validation has tried the new weights.
+    if not (until_validated and hook.max_keep_ckpts == 1):
+        _remove_outdated(hook)
+
+
+def _remove_outdated(hook: CheckpointHook) -> None:
+    for path, inode in vars(hook).pop('outdated', {}).items():
         if os.stat(path).st_ino == inode:  # otherwise the new checkpoint took its name
             os.remove(path)
+
+
+def _after_removing(stage: Callable[..., None], hook: Any, *args: Any, **kwargs: Any) -> None:
+    _remove_outdated(hook)
+    stage(hook, *args, **kwargs)
 
 
 def _keep_interrupt(format_config: Callable[[Config], str], cfg: Config) -> str:
@@ -72,8 +86,12 @@ def repair() -> None:
     Config.pretty_text = property(functools.partial(_keep_interrupt, Config.pretty_text.fget))
     around(message_hub, 'print_log')(_warn_unless_interrupted)
     around(Config, 'dump')(_dump_whole)
-    around(CheckpointHook, '_save_checkpoint')(_remove_last)
+    around(CheckpointHook, '_save_checkpoint')(
+        functools.partial(_remove_last, until_validated=True)
+    )
     around(CheckpointHook, '_save_best_checkpoint')(_remove_last)
+    for stage in ('before_train_iter', 'after_train'):
+        around(CheckpointHook, stage)(_after_removing)
 
     @around(runner, 'save_checkpoint')
     def save_whole(save: Callable[..., None], checkpoint: dict, path: str, **options: Any) -> None:

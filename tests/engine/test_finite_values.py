@@ -35,9 +35,24 @@ def test_a_nan_loss_stops_the_run_and_the_last_sound_checkpoint_stays(by_epoch, 
     cfg = tiny_config(figures, tmp_path, **KEEP_ONE)
     cfg.default_hooks.checkpoint.update(by_epoch=by_epoch, interval=1)
     name = 'epoch_1.pth' if by_epoch else 'iter_1.pth'
-    with pytest.raises(InputError, match=f'loss was nan at step 2.*last checkpoint is .*{name}'):
+    with pytest.raises(
+        InputError, match=f'loss was nan at step 2.*last sound checkpoint is .*{name}'
+    ):
         spoil(Runner.from_cfg(cfg), [2]).train()
     assert sound_checkpoints(tmp_path) == [name]
+
+
+def test_finite_weights_that_overflow_do_not_replace_the_sound_checkpoint(figures, tmp_path):
+    runner = Runner.from_cfg(tiny_config(figures, tmp_path, **KEEP_ONE))
+
+    def overflow(layer, inputs, scores):
+        return scores * math.inf if runner.epoch == 2 and not layer.training else scores
+
+    runner.model.cls_head.fc_cls.register_forward_hook(overflow)
+    with pytest.raises(InputError, match=r'diverged: the scores.*checkpoint is .*epoch_1\.pth'):
+        runner.train()
+    assert sound_checkpoints(tmp_path) == ['epoch_1.pth']
+    assert (tmp_path / 'last_checkpoint').read_text() == str(tmp_path / 'epoch_1.pth')
 
 
 def test_a_long_epoch_stops_soon(figures, tmp_path, monkeypatch):
