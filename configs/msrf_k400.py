@@ -59,4 +59,5 @@ val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
 val_evaluator = dict(type='AccMetric')
 test_evaluator = dict(type='AccMetric')
-default_hooks = dict(checkpoint=dict(max_keep_ckpts=3))
+# The validation list is the test list, so no best checkpoint is chosen on it. Use the last one.
+default_hooks = dict(checkpoint=dict(save_best=None, max_keep_ckpts=3))

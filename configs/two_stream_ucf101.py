@@ -62,6 +62,7 @@ val_evaluator = dict(type='TwoStreamAccMetric')
 test_evaluator = dict(type='TwoStreamAccMetric')
 log_processor = dict(by_epoch=False)
 default_hooks = dict(
-    checkpoint=dict(by_epoch=False, interval=2000, max_keep_ckpts=3),
+    # The validation list is the test list, so no best checkpoint is chosen on it. Use the last one.
+    checkpoint=dict(by_epoch=False, interval=2000, save_best=None, max_keep_ckpts=3),
     logger=dict(log_metric_by_epoch=False),
 )

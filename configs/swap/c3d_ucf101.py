@@ -7,3 +7,6 @@ model = dict(
     backbone=dict(_delete_=True, type='TwoStreamDilated3D', streams='rgb'),
     cls_head=dict(in_channels=512, spatial_type='avg'),
 )
+
+# The validation list is the test list, so no best checkpoint is chosen on it. Use the last one.
+default_hooks = dict(checkpoint=dict(save_best=None))

@@ -6,3 +6,6 @@ custom_imports = dict(imports=['msrf_mmaction'])
 
 # I3D pools over time after the first stage by default; SlowOnly, whose defaults we take, does not.
 model = dict(backbone=dict(type='MSRFP3DResNet', with_pool2=True))
+
+# The validation list is the test list, so no best checkpoint is chosen on it. Use the last one.
+default_hooks = dict(checkpoint=dict(save_best=None))

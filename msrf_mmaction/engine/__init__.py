@@ -8,10 +8,17 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ..upstream.patching import around
+from .final_model import FinalModelHook
+from .folder_lock import DumpConfigHook, dump_config_unless_used, train_with_lock
+from .same_run import SameRunHook
+from .trained_on import TrainedOnHook
 
 # Every runner gets one of each, built without arguments.
 HOOKS: list[type[Hook]] = [
-    # one to a line
+    TrainedOnHook,
+    SameRunHook,
+    DumpConfigHook,
+    FinalModelHook,
 ]
 
 
@@ -24,3 +31,5 @@ def _add_hooks(register: Callable[..., None], runner: Runner, *args: Any, **kwar
 @functools.cache
 def install() -> None:
     around(Runner, 'register_hooks')(_add_hooks)
+    around(Runner, 'train')(train_with_lock)
+    around(Runner, 'dump_config')(dump_config_unless_used)

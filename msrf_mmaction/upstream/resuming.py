@@ -11,6 +11,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.runner import Runner, runner
 
+from ..errors import InputError
 from .patching import around
 
 
@@ -46,9 +47,20 @@ def repair() -> None:
                 self.load_checkpoint(start)
 
     @around(Runner, 'resume')
-    def tell_schedule(resume: Callable[..., None], self: Runner, *args: Any, **kwargs: Any) -> None:
+    def note_source_and_schedule(
+        resume: Callable[..., None], self: Runner, filename: str, *args: Any, **kwargs: Any
+    ) -> None:
         configured = _schedule_ends(self)
-        resume(self, *args, **kwargs)
+        try:
+            resume(self, filename, *args, **kwargs)
+        except ValueError as error:
+            if 'parameter group' not in str(error):  # torch's words for an optimiser's misfit
+                raise
+            raise InputError(
+                f'{filename} is of a run with another model or optimiser, so it was not resumed. '
+                'Give this run another --work-dir, or leave out --resume.'
+            ) from error
+        self.resumed_from = filename
         if any(configured) and _schedule_ends(self) != configured:
             self.logger.warning(
                 "The learning rate follows the checkpoint's schedule, which has another length "
