@@ -9,14 +9,21 @@ from mmengine.runner import Runner
 
 from ..upstream.patching import around
 from . import unsent_batches
+from .final_model import FinalModelHook
 from .finite_values import FiniteValuesHook
+from .folder_lock import DumpConfigHook, dump_config_unless_used, train_with_lock
+from .same_run import SameRunHook
+from .trained_on import TrainedOnHook
 from .usable_gpu import UsableGpuHook
 
 # Every runner gets one of each, built without arguments.
 HOOKS: list[type[Hook]] = [
-    # one to a line
-    FiniteValuesHook,
     UsableGpuHook,
+    FiniteValuesHook,
+    TrainedOnHook,
+    SameRunHook,
+    DumpConfigHook,
+    FinalModelHook,
 ]
 
 
@@ -29,4 +36,6 @@ def _add_hooks(register: Callable[..., None], runner: Runner, *args: Any, **kwar
 @functools.cache
 def install() -> None:
     around(Runner, 'register_hooks')(_add_hooks)
+    around(Runner, 'train')(train_with_lock)
+    around(Runner, 'dump_config')(dump_config_unless_used)
     unsent_batches.install()
