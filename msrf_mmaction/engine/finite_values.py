@@ -34,16 +34,13 @@ class FiniteValuesHook(Hook):
         self._is_training = False
         self._last_saved: str | None = None  # before the latest step
 
-    def before_train(self, runner: Runner) -> None:
-        self._is_training = True
-        self._last_saved = runner.message_hub.get_info('last_ckpt')
-
     def after_train(self, runner: Runner) -> None:
         self._is_training = False
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
+        self._is_training = True
         if isinstance(outputs, dict) and 'loss' in outputs:
             self._unread_losses.append((runner.iter + 1, torch.as_tensor(outputs['loss']).detach()))
         self._last_saved = runner.message_hub.get_info('last_ckpt')

@@ -50,7 +50,8 @@ def _remove_last(
 
 def _remove_outdated(hook: CheckpointHook) -> None:
     for path, inode in vars(hook).pop('outdated', {}).items():
-        if os.stat(path).st_ino == inode:  # otherwise the new checkpoint took its name
+        # With another inode, the new checkpoint has taken its name.
+        if os.path.exists(path) and os.stat(path).st_ino == inode:
             os.remove(path)
 
 
