@@ -1,0 +1,41 @@
+"""Our policy for mmengine's runner. It applies to every runner once `install` has been called."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+
+from ..upstream.patching import around
+from . import unsent_batches
+from .final_model import FinalModelHook
+from .finite_values import FiniteValuesHook
+from .folder_lock import DumpConfigHook, dump_config_unless_used, train_with_lock
+from .same_run import SameRunHook
+from .trained_on import TrainedOnHook
+from .usable_gpu import UsableGpuHook
+
+# Every runner gets one of each, built without arguments.
+HOOKS: list[type[Hook]] = [
+    UsableGpuHook,
+    FiniteValuesHook,
+    TrainedOnHook,
+    SameRunHook,
+    DumpConfigHook,
+    FinalModelHook,
+]
+
+
+def _add_hooks(register: Callable[..., None], runner: Runner, *args: Any, **kwargs: Any) -> None:
+    register(runner, *args, **kwargs)
+    for hook in HOOKS:
+        runner.register_hook(hook())
+
+
+@functools.cache
+def install() -> None:
+    around(Runner, 'register_hooks')(_add_hooks)
+    around(Runner, 'train')(train_with_lock)
+    around(Runner, 'dump_config')(dump_config_unless_used)
+    unsent_batches.install()
