@@ -13,10 +13,11 @@ from mmengine.evaluator import DumpResults
 from mmengine.hooks import Hook
 from mmengine.model import is_model_wrapper
 from mmengine.runner import BaseLoop, Runner, TestLoop, ValLoop
+from torch import Tensor
 
 from ..upstream.patching import around
 from ..video import VideoError
-from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, warn
+from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons, warn
 from .class_names import ClassNameHook
 from .video_list import VideoListDataset
 
@@ -55,6 +56,8 @@ def _supervise(loop: BaseLoop, *, needs_labels: bool, default_share: float) -> B
         dataset.full_init()
         dataset.check_labels(getattr(head, 'num_classes', None), required=needs_labels)
         dataset.is_watched = True
+        if isinstance(loop, ValLoop | TestLoop):  # also where the config forgot test_mode
+            dataset.sample_by_class = False
         loop.runner.register_hook(ClassNameHook(dataset))
     of_all_loops = vars(loop.runner).setdefault('video_lists', [])
     of_all_loops += datasets
@@ -92,6 +95,12 @@ def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
     left_out: set[str] = set()
 
     def blank(process: Callable[..., None], data_samples: Sequence, data_batch: Any = None) -> None:
+        if isinstance(data_samples, Tensor):
+            # A FeatureHead's rows carry no names, so a missing row would shift all later ones.
+            for sample in data_batch['data_samples']:
+                if reasons := sample.get(STANDS_IN_FOR):
+                    raise VideoError(f'Features cannot be extracted.{some_reasons(reasons)}')
+            return process(data_samples, data_batch)
         before = [len(metric.results) for metric in evaluator.metrics]
         process(data_samples, data_batch)
         for position, sample in enumerate(data_samples):

@@ -2,7 +2,10 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,6 +41,21 @@ def on_disk(folder: str, name: str) -> str:
     return next(filter(os.path.exists, paths), paths[1])
 
 
+def _read_or_raise_video_error(reader: Any, results: dict[str, Any]) -> dict[str, Any]:
+    """Run a stock reader, and report a bad video as our own reader does."""
+    file = results['filename']
+    try:
+        results = type(reader).transform(reader, results)
+    except _SETUP_FAULTS:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition('\n')[0][:200] or type(error).__name__
+        raise VideoError(f'{file}: {type(reader).__name__} failed: {cause}') from error
+    if results.get('total_frames') == 0:
+        raise VideoError(f'{file} has no frames.')
+    return results
+
+
 @DATASETS.register_module()
 class VideoListDataset(VideoDataset):
     """A drop-in for `VideoDataset`. docs/data.md describes the lists that it reads.
@@ -50,6 +68,7 @@ class VideoListDataset(VideoDataset):
         max_bad_share: The share of the list that may be unreadable, though never less than one
             video unless it is 0. By default 0.05, and 0 for testing.
         skeletons: The file or folder for `LoadSkeleton`. Like `ann_file`, it is below `data_root`.
+        sample_by_class: In training, draw every class equally often, and its videos at random.
     """
 
     def __init__(
@@ -57,16 +76,21 @@ class VideoListDataset(VideoDataset):
         *args: Any,
         max_bad_share: float | None = None,
         skeletons: str | None = None,
+        sample_by_class: bool = False,
         **kwargs: Any,
     ) -> None:
         if max_bad_share is not None and not 0 <= max_bad_share < 1:
             raise InputError(f'max_bad_share must be from 0 to below 1, not {max_bad_share!r}.')
         self.max_bad_share = max_bad_share
         self.skeletons = skeletons
+        self.sample_by_class = sample_by_class
         self.is_watched = False  # whether a runner counts the stand-ins
         self._bad_videos: BadVideos | None = None
         self._first_with_label: dict[int, Entry] = {}
         super().__init__(*args, **kwargs)
+        for step in self.pipeline.transforms:
+            if isinstance(step, _STOCK_READERS):
+                step.transform = partial(_read_or_raise_video_error, step)
 
     def load_data_list(self) -> list[dict[str, Any]]:
         if self.multi_class and self.num_classes is None:
@@ -129,20 +153,25 @@ class VideoListDataset(VideoDataset):
         """Run the pipeline. An unreadable video raises `VideoError`, whichever step reads it."""
         results = self.get_data_info(idx)
         file = results['filename']
-        for step in self.pipeline.transforms:
-            try:
-                results = step(results)
-            except Exception as error:
-                if isinstance(step, _STOCK_READERS) and not isinstance(error, _SETUP_FAULTS):
-                    cause = str(error).strip().partition('\n')[0][:200] or type(error).__name__
-                    raise VideoError(f'{file}: {type(step).__name__} failed: {cause}') from error
+        try:
+            return self.pipeline(results)
+        except Exception as error:
+            if file not in str(error):
                 error.add_note(f'The video was {file}')
-                raise
-            if results is None:
-                return None
-            if isinstance(step, _STOCK_READERS) and results.get('total_frames') == 0:
-                raise VideoError(f'{file} has no frames.')
-        return results
+            raise
+
+    @cached_property
+    def _cumulative_weights(self) -> np.ndarray:
+        """Each class has a weight of 1, which its videos share equally."""
+        labels = [self.get_cat_ids(idx) or [NO_LABEL] for idx in range(len(self))]
+        sizes = Counter(chain.from_iterable(labels))
+        return np.cumsum([sum(1 / sizes[label] for label in own) for own in labels])
+
+    def _draw_by_class(self, idx: int) -> int:
+        # Ranks may share NumPy's seed, but never their indices.
+        random = np.random.default_rng([np.random.randint(2**31), range(len(self))[idx]])
+        weights = self._cumulative_weights
+        return int(weights.searchsorted(random.uniform(0, weights[-1])))
 
     def _with_stand_ins(self, idx: int) -> Iterator[int]:
         yield idx
@@ -150,6 +179,8 @@ class VideoListDataset(VideoDataset):
         yield from random.choice(len(self), min(len(self), _MAX_STAND_INS), replace=False).tolist()
 
     def __getitem__(self, idx: int) -> Any:
+        if self.sample_by_class and not self.test_mode:
+            idx = self._draw_by_class(idx)
         if self.test_mode and not self.is_watched:
             return super().__getitem__(idx)
         reasons: dict[str, str] = {}

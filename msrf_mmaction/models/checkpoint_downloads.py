@@ -77,7 +77,7 @@ def from_hub(repo: str, file: str, revision: str | None = None, *, advice: str) 
 
     try:
         path = Path(hf_hub_download(repo, file, revision=revision))
-    except (OSError, ValueError) as error:
+    except Exception as error:  # its HTTP and Xet clients raise their own proxy and timeout errors
         raise InputError(
             f'{repo} is not a file here, and its {file} could not be fetched from huggingface.co. '
             f'Check the name, or {advice}.\n{error}'

@@ -13,6 +13,13 @@ INDEX = 'model-index.yml'
 PUBLISHED = 'published'
 SHIPPED_INDEX = Path(__file__).parents[1] / INDEX
 STOCK_INDEX = Path(mmaction.__file__).parent / '.mim/configs/recognition/slowonly/metafile.yml'
+# MMAction2 replaced these two files, and its metafile still lists the earlier ones.
+_KINETICS700 = 'slowonly_imagenet-pretrained-r50_16xb16-{}-steplr-150e_kinetics700-rgb'
+_SLOWONLY_URL = 'https://download.openmmlab.com/mmaction/v1.0/recognition/slowonly'
+_REPLACED = {
+    _KINETICS700.format('4x16x1'): '20221013-98b1b0a7',
+    _KINETICS700.format('8x8x1'): '20221013-15b93b10',
+}
 
 
 def read_index(path: Path) -> dict[str, Any]:
@@ -52,6 +59,8 @@ def beside(index: Path, weights: str) -> str:
 
 def find_weights(name: str) -> str | None:
     """Return the URL or path for a zoo name, or None if no index has the name."""
+    if name in _REPLACED:
+        return f'{_SLOWONLY_URL}/{name}/{name}_{_REPLACED[name]}.pth'
     listed = False
     # The user's come last, so that a file in the current folder cannot redirect a known name.
     for index in (SHIPPED_INDEX, STOCK_INDEX, Path(INDEX), Path(PUBLISHED, INDEX)):

@@ -25,11 +25,13 @@ def repair() -> None:
     def keep_own_scores(
         process: Callable[..., None], self: Any, batch: Any, predictions: Sequence[Any]
     ) -> None:
-        def own(record: dict[str, Any]) -> dict[str, Any]:
+        def own(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: own(part) for key, part in value.items()}
             # Pickle stores all the memory that a tensor is a view of.
-            return {k: v.clone() if isinstance(v, Tensor) else v for k, v in record.items()}
+            return value.clone() if isinstance(value, Tensor) else value
 
-        process(self, batch, [own(p) if isinstance(p, dict) else p for p in predictions])
+        process(self, batch, [own(prediction) for prediction in predictions])
 
     @around(DumpResults, 'compute_metrics')
     def name_classes(write: Callable[..., Any], self: Any, results: list[Any]) -> Any:

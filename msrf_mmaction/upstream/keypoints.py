@@ -107,7 +107,7 @@ def repair() -> None:
         _flip: [stock.Flip],
         _foreign: [stock.ImgAug, stock.PytorchVideoWrapper, stock.TorchVisionWrapper],
         _recolour: [stock.ColorJitter],
-        _decode: [stock.DecordDecode, stock.PyAVDecode, stock.PIMSDecode],
+        _decode: [stock.DecordDecode, stock.PyAVDecode],
         _crop: [*single_crops, stock.ThreeCrop, stock.TenCrop],
     }.items():
         for step in steps:

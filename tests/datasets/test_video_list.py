@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -253,3 +254,33 @@ def test_two_ranks_of_stock_train_share_one_count(config, tmp_path):
     assert output.count('text.mp4') == output.count('empty.mp4') == 1
     assert '1 of 8 training videos were unreadable' in output
     assert scored(tmp_path) == ['0.mp4', '1.mp4', '2.mp4', '3.mp4']
+
+
+UNBALANCED = [*(f'{number}.mp4 0' for number in range(6)), '6.mp4 1']
+
+
+@pytest.mark.parametrize('kind', ['VideoListDataset', 'VideoDataset'])
+@pytest.mark.parametrize('options', [{}, dict(multi_class=True, num_classes=2)])
+def test_class_balanced_dataset_repeats_the_rare_class(dataset, kind, options):
+    inner = dataset(UNBALANCED, **options) | dict(type=kind)
+    videos = DATASETS.build(dict(type='ClassBalancedDataset', oversample_thr=0.8, dataset=inner))
+    assert [videos.get_cat_ids(idx) for idx in range(len(videos))] == [[0]] * 6 + [[1]] * 3
+
+
+def test_sample_by_class_draws_the_classes_equally_often(dataset):
+    videos = DATASETS.build(dataset(UNBALANCED, sample_by_class=True) | dict(pipeline=[]))
+    drawn = Counter(Path(video['filename']).stem for _ in range(400) for video in videos)
+    assert drawn.total() == 2800
+    assert drawn.pop('6') == pytest.approx(1400, rel=0.06)
+    assert list(drawn.values()) == pytest.approx([1400 / 6] * 6, rel=0.2)
+
+
+def test_sample_by_class_scores_each_video_once(config, tmp_path):
+    runner_of(config(UNBALANCED, UNBALANCED, sample_by_class=True), tmp_path).train()
+    assert scored(tmp_path) == [f'{number}.mp4' for number in range(7)]
+
+
+def test_a_copied_dataset_still_knows_a_bad_video(dataset):
+    videos = DATASETS.build(dataset(['text.mp4 0'], reader='Decord', test_mode=True))
+    with pytest.raises(VideoError, match=r'text\.mp4: DecordInit failed'):
+        pickle.loads(pickle.dumps(videos))[0]  # as a spawned worker gets it

@@ -5,9 +5,11 @@ import torch
 import torchvision
 from mmaction.apis import init_recognizer
 from mmaction.models import ResNet3dSlowOnly
+from mmengine.config import Config
 from mmengine.runner import Runner, load_checkpoint
 from safetensors.torch import save_file
 
+from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.models import MSRFP3DResNet
 from tests.support import NARROW, randomised, relative_error, tiny_config
@@ -188,3 +190,21 @@ def test_a_wrapped_model_loads(slowonly, runner):
 def test_a_slowonly_run_cannot_resume_under_learned_fusion(slowonly, runner):
     with pytest.raises(InputError, match='Start a new run'):
         runner(load_from=slowonly[1], resume=True).train()
+
+
+@pytest.mark.parametrize('backbone', ['ResNet3dSlowOnly', 'MSRFP3DResNet'])
+def test_a_checkpoint_with_the_mean_and_deviation_predicts(slowonly, backbone, tmp_path, recwarn):
+    model, path = slowonly
+    cfg = Config.fromfile(next(Path(path).parent.glob('*.py')))
+    cfg.model.backbone.type = backbone
+    mean, std = model.data_preprocessor.mean, model.data_preprocessor.std
+
+    def loaded(mean):
+        statistics = {'data_preprocessor.mean': mean, 'data_preprocessor.std': std}
+        torch.save({'state_dict': model.state_dict() | statistics}, tmp_path / 'old.pth')
+        return load_trained(tmp_path / 'old.pth', config=cfg, device='cpu').model
+
+    assert same_features(loaded(mean).backbone, model.backbone)
+    assert not any('data_preprocessor' in str(warning.message) for warning in recwarn)
+    with pytest.warns(UserWarning, match=r'trained with data_preprocessor\.mean'):
+        assert loaded(mean + 9).data_preprocessor.mean.equal(mean)

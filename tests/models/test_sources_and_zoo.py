@@ -2,6 +2,7 @@ import hashlib
 import io
 import socket
 
+import huggingface_hub
 import pytest
 import torch
 from mmaction.models import ResNet3dSlowOnly
@@ -187,8 +188,28 @@ def test_each_stock_start_fits_its_configs():
         ours = state(MSRFP3DResNet, ROOT / model['Config']) if starts else {}
         for name in starts:
             if name not in theirs:
-                assert zoo.find_weights(name) == stock[name]['Weights']
+                assert zoo.find_weights(name) == stock[name]['Weights'] or 'kinetics700' in name
                 config = zoo.STOCK_INDEX.parents[3] / stock[name]['Config']
                 theirs[name] = state(ResNet3dSlowOnly, config)
             check_shapes(ours, theirs[name])
     assert len(theirs) == 7
+
+
+@pytest.mark.parametrize(('frames', 'digits'), [('4x16x1', '98b1b0a7'), ('8x8x1', '15b93b10')])
+def test_kinetics700_names_give_the_replaced_files(frames, digits):
+    name = f'slowonly_imagenet-pretrained-r50_16xb16-{frames}-steplr-150e_kinetics700-rgb'
+    assert zoo.find_weights(name).endswith(f'/slowonly/{name}/{name}_20221013-{digits}.pth')
+
+
+def test_a_proxy_that_refuses_hugging_face_gives_a_message(url_of_tmp_path, monkeypatch):
+    for scheme in ('https_proxy', 'HTTPS_PROXY'):
+        monkeypatch.setenv(scheme, url_of_tmp_path)  # which answers CONNECT with an error
+    monkeypatch.setenv('no_proxy', 'nothing.invalid')
+    monkeypatch.setattr('huggingface_hub.constants.HF_HUB_OFFLINE', False)
+    address = url_of_tmp_path.replace('http', 'https') + '/{repo_id}/{revision}/{filename}'
+    monkeypatch.setattr('huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE', address)
+    huggingface_hub.close_session()  # a session keeps the proxy that it started with
+    with pytest.raises(InputError, match='could not be fetched') as caught:
+        load('hf://me/dance/dance.pth')
+    huggingface_hub.close_session()
+    assert type(caught.value.__cause__).__name__ == 'ProxyError'

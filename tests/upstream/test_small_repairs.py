@@ -4,7 +4,8 @@ import av
 import numpy as np
 import pytest
 import torch
-from mmaction.datasets.transforms import ColorJitter, PoseCompact
+from mmaction.datasets.transforms import ColorJitter, PIMSDecode, PoseCompact
+from mmaction.evaluation.functional import multisports_utils
 from mmaction.registry import MODELS
 from mmaction.visualization import ActionVisualizer
 from mmengine.config import DictAction
@@ -104,3 +105,27 @@ def test_options_keep_the_spaces_in_paths():
         'b': [1, 2, 3],
         'c': ('x y.pth', 'z.pth'),
     }
+
+
+def test_in1d_flattens():
+    assert np.in1d([[1, 2], [3, 4]], [2, 3], invert=True).tolist() == [True, False, False, True]
+
+
+def test_the_pims_decoder_runs():
+    frames = np.arange(4).reshape(4, 1, 1, 1)
+    results = PIMSDecode()({'video_reader': frames, 'frame_inds': np.array([1, 3])})
+    assert np.ravel(results['imgs']).tolist() == [1, 3]
+
+
+def test_multisports_scores_tubes():
+    def tube(first, last, width):
+        return np.array([[frame, 0, 0, width, 10] for frame in range(first, last + 1)], float)
+
+    truth, found = tube(1, 9, 10), tube(3, 9, 5)
+    overlap = multisports_utils.iou3dt_voc
+    assert overlap(truth, found, temporalonly=True) == overlap(found, truth, True, True) == 0.75
+    assert overlap(truth, found, spatialonly=True) == 0.5
+    assert overlap(truth, tube(10, 12, 10)) == 0
+    labels = {'labels': ['jump'], 'test_videos': [['a']], 'gttubes': {'a': {0: [truth]}}}
+    scores = [multisports_utils.videoAP(labels, {0: [('a', 1, found)]}, t) for t in (0.37, 0.38)]
+    assert scores == [100, 0]
