@@ -40,7 +40,7 @@ def _mark_drop_ins(value: Any) -> None:
 
 def _test_pipeline(cfg: Config) -> Any:
     """`vis_cam.py` and `inference_recognizer` read this variable, which a prepared config lacks."""
-    return cfg['test_pipeline'] if 'test_pipeline' in cfg else cfg.test_dataloader.dataset.pipeline
+    return cfg.get('test_pipeline') or cfg.test_dataloader.dataset.pipeline
 
 
 Config.test_pipeline = property(_test_pipeline)

@@ -60,7 +60,7 @@ def test_extracted_features_are_what_the_head_classifies(tool, trained, video, f
     features = mmengine.load(f'out/{video.relative_to(figures / "videos")}.pkl')
     model = init_recognizer(*trained, device='cpu')
     scores = inference_recognizer(model, str(video)).pred_score
-    torch.testing.assert_close(model.cls_head.fc_cls(features).softmax(0), scores)
+    torch.testing.assert_close(model.cls_head.fc_cls(features).softmax(1).mean(0), scores)
     assert features.untyped_storage().nbytes() == features.nbytes
 
 
