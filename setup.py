@@ -10,6 +10,7 @@ setup(
     package_data={'msrf_mmaction': ['configs/**/*.py', 'plans/*', 'model-index.yml', 'py.typed']},
     install_requires=[
         'av>=18.1',
+        'charset-normalizer>=3.4',
         'filelock',
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from ..engine.usable_gpu import find_gpu_fault
 from ..errors import InputError
 from ..skeleton.estimation.estimator import Detector, Estimator, TopDown
 from ..upstream import mmpose_import
@@ -31,11 +32,17 @@ def _require(package: str) -> Path:
 
 
 def checked_device(device: str | None) -> str:
+    if device is not None and not re.fullmatch(r'cpu|cuda(:\d+)?', device):
+        raise InputError(f"The device is 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
+    index = int((device or '').partition(':')[2] or 0)
+    if device != 'cpu' and (fault := find_gpu_fault([index])):
+        raise InputError(
+            f'The GPU cannot be used: {fault.cause}.\n{fault.advice}\n'
+            'To use the CPU instead, give --device cpu.'
+        )
     if device is None:
         return 'cuda' if torch.cuda.is_available() else 'cpu'
-    if not (match := re.fullmatch(r'cpu|cuda(?::(\d+))?', device)):
-        raise InputError(f"The device is 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
-    if device != 'cpu' and int(match[1] or 0) >= torch.cuda.device_count():
+    if device != 'cpu' and index >= torch.cuda.device_count():
         raise InputError(f'There is no {device}: torch sees {torch.cuda.device_count()} GPUs.')
     return device
 

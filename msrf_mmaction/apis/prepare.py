@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..datasets.annotations import name_classes, read_catalog
@@ -220,7 +220,8 @@ def prepare(
         note_passed_over(catalog, root, files, others, used=used)
         drop_unusable(catalog, root, workers)
         if poses:
-            drop_without_skeletons(catalog, root, poses, workers)
+            skeleton_layout = drop_without_skeletons(catalog, root, poses, workers)
+            wishes = replace(wishes, skeleton_layout=skeleton_layout)
         digests = {} if catalog.official else digests_of_copies(root, files_of(catalog), workers)
         drop_leaks(catalog, digests)
         drop_contradictions(catalog, digests)

@@ -3,34 +3,19 @@
 A model may have learnt any of them, so a later split must not put them into validation.
 """
 
-import hashlib
 import json
 import posixpath
 from collections.abc import Collection, Iterable
 from functools import cache
-from pathlib import Path
 
 from ..atomic import atomic_path
 from ..datasets.holdout import recording_of
 from ..datasets.lists import read_list
+from ..engine.fingerprints import fingerprint
 from ..errors import InputError
 from .prepare_layout import Layout
 
 _HISTORY = '.msrf-trained'  # JSON: a [path, fingerprint] pair for each video
-_SAMPLE_BYTES = 2**16
-
-
-def _fingerprint(path: Path) -> str:
-    """Recognise a moved or renamed video without reading all of it. Empty if it is gone."""
-    if not path.is_file():
-        return ''
-    size = path.stat().st_size
-    digest = hashlib.sha256(str(size).encode())
-    with path.open('rb') as file:
-        for start in (0, size // 2, max(0, size - _SAMPLE_BYTES)):
-            file.seek(start)
-            digest.update(file.read(_SAMPLE_BYTES))
-    return digest.hexdigest()[:32]
 
 
 def _listed(layout: Layout, subset: str) -> set[str]:
@@ -64,7 +49,7 @@ class TrainingHistory:
 
     def __init__(self, layout: Layout, files: Collection[str], *, forget: bool) -> None:
         self._path = layout.folder / _HISTORY
-        self._fingerprint = cache(lambda file: _fingerprint(layout.originals / file))
+        self._fingerprint = cache(lambda file: str(fingerprint(str(layout.originals / file))))
         self._videos: set[tuple[str, str]] = set()
         if not forget and self._path.exists():
             self._read()
@@ -74,7 +59,7 @@ class TrainingHistory:
     def _read(self) -> None:
         try:
             pairs = json.loads(self._path.read_bytes())
-            self._videos = {(str(file), str(fingerprint)) for file, fingerprint in pairs}
+            self._videos = {(str(file), str(known)) for file, known in pairs}
         except (ValueError, TypeError) as error:
             raise InputError(
                 f'{self._path} is damaged. Delete it: the lists beside it then show which videos '
@@ -87,7 +72,7 @@ class TrainingHistory:
     def trained_among(self, files: Iterable[str]) -> set[str]:
         """Return the `files` that were listed for training, or are of a recording that was."""
         recordings = {recording_of(file) for file, _ in self._videos}
-        fingerprints = {fingerprint for _, fingerprint in self._videos}
+        fingerprints = {known for _, known in self._videos}
         return {
             file
             for file in files

@@ -30,7 +30,7 @@ from ..video import VideoError, VideoReader
 from .poses_models import PathLike, checked_device, load_estimator
 from .shipped_configs import find_config
 from .trained_config import classes_in, prediction_config
-from .trained_poses import EstimateSkeleton
+from .trained_poses import EstimateSkeleton, check_estimator, check_stored_layout
 from .trained_text import parse_config
 from .trained_vetting import no_larger_than
 
@@ -98,14 +98,17 @@ class Trained:
         def supplied(step: LoadSkeleton) -> Step:
             if isinstance(skeletons, str | os.PathLike):
                 return LoadSkeleton(os.fspath(skeletons), frame_step=step.frame_step)
+            check_estimator(self._steps, skeletons)
             return EstimateSkeleton(skeletons or self._default_estimator)
 
         return [supplied(step) if isinstance(step, LoadSkeleton) else step for step in self._steps]
 
     def check_skeletons(self, videos: Sequence[PathLike], skeletons: Skeletons) -> None:
-        """Refuse unreadable skeletons, and like-named videos that would get the same ones."""
+        """Refuse unreadable skeletons, another layout, and videos that would share an entry."""
         if self.needs_skeletons and isinstance(skeletons, str | os.PathLike):
-            Source(skeletons).check_distinct(os.fspath(video) for video in videos)
+            source, paths = Source(skeletons), [os.fspath(video) for video in videos]
+            source.check_distinct(paths)
+            check_stored_layout(self._steps, source, paths)
 
     def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
         """Return a video's `inputs`, unnormalised (views, C, T, H, W), and its `data_samples`."""

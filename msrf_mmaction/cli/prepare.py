@@ -73,7 +73,7 @@ def add_parser(commands: Any) -> None:
         metavar='NAME',
         nargs='+',
         action='extend',
-        help='headings of columns not to read',
+        help='columns not to read, by heading or by number from 1',
     )
     add = parser.add_argument_group('faster training').add_argument
     add('--repack', action='store_true', help='write small copies that decode quickly; resumes')

@@ -19,7 +19,7 @@ from ..transforms import LoadSkeleton
 from ..video import VideoError
 from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons
 from .lists import NO_LABEL, Entry, read_list
-from .tables import line_error
+from .text_files import line_error
 
 _STOCK_READERS = (
     *(stock.DecordInit, stock.DecordDecode, stock.OpenCVInit, stock.OpenCVDecode),

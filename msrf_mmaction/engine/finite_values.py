@@ -61,7 +61,7 @@ class FiniteValuesHook(Hook):
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        if not (symptom := _find_bad_scores(outputs or ())):
+        if not (symptom := _find_bad_scores(() if outputs is None else outputs)):
             return
         if self._is_training:
             self._withdraw_new_checkpoint(runner)

@@ -7,6 +7,7 @@ import torch
 from mmengine.runner import Runner
 
 from msrf_mmaction.apis import doctor
+from msrf_mmaction.apis.poses_models import checked_device
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.engine.usable_gpu import find_gpu_fault, require_usable_gpus
 from msrf_mmaction.errors import InputError
@@ -47,6 +48,14 @@ def test_a_gpu_without_kernels_gets_the_wheel_that_has_them(
     machine(capability, architectures=architectures)
     fault = find_gpu_fault([0])
     assert (fault and fault.advice.rpartition('/')[2]) == wheel
+
+
+def test_prediction_uses_the_cpu_only_when_asked(machine):
+    machine((8, 0), starts=False)
+    for device in (None, 'cuda:0'):
+        with pytest.raises(InputError, match=r'cu126\n.*--device cpu'):
+            checked_device(device)
+    assert checked_device('cpu') == 'cpu'
 
 
 def test_only_the_gpus_in_use_count(machine):
