@@ -1,13 +1,15 @@
 """Each page's examples run in order, among tiny files that have the names which the manual uses.
 
-All Python runs. A command runs if its inputs are there, on a shrunken model and without a network.
+Every example runs to its end, on a shrunken model and without a network, unless NOT_RUN lists it.
 """
 
 import glob
 import os
 import pickle
 import shutil
-from functools import partial
+from contextlib import chdir
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,34 +17,31 @@ import torch
 from mmaction.registry import MODELS
 from mmengine.config import Config
 from mmengine.runner import Runner
+from PIL import Image
 
+from msrf_mmaction.apis.ablate import ablate
 from msrf_mmaction.apis.poses import extract_poses
-from msrf_mmaction.apis.shipped_configs import find_config
+from msrf_mmaction.apis.shipped_configs import CONFIGS, find_config
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.datasets.stick_figures import film
-from msrf_mmaction.errors import InputError
 from msrf_mmaction.video.writer import write_video
-from tests.docs.pages import PAGES, SHELLS, as_msrf, blocks, commands_in, parsed
+from tests.docs.pages import PAGES, SHELLS, as_msrf, blocks, commands_in
 from tests.support import randomised
 from tests.test_configs import shrink
 
 CLASSES = ('LongJump', 'b', 'c', 'd', 'e')
-# The demo and the ablations take minutes. They and `msrf doctor` have tests of their own.
-QUICK = {'prepare', 'shots', 'poses', 'train', 'test'}
-QUICK |= {'predict', 'explain', 'compare', 'export', 'publish'}
-INPUTS = ('source', 'sources', 'video', 'videos', 'annotations', 'root', 'label_map', 'skeletons')
-INPUTS += ('checkpoint', 'beside', 'dumps', 'splits')
-# Or renaming a file in the manual would quietly leave its examples unrun.
-MUST_RUN = {
-    'README.md': {'poses', 'prepare', 'train', 'predict'},
-    'docs/data.md': {'prepare'},
-    'docs/deploy.md': {'export'},
-    'docs/explain.md': {'explain', 'compare'},
-    'docs/poses.md': {'poses'},
-    'docs/predict.md': {'predict'},
-    'docs/shots.md': {'shots'},
-    'docs/zoo.md': {'publish', 'prepare', 'train', 'predict'},
+# How a command starts, and why it is not run here. test_references.py still checks its options.
+NOT_RUN = {
+    'ablate': 'takes minutes, and has its own tests',
+    'demo': 'takes minutes, and has its own tests',
+    'doctor': 'has its own tests',
+    'explain run/': "reads the demo's runs",
+    'poses my_videos --model td-hm': 'needs published weights',
+    'predict slowonly_r50': 'needs published weights',
+    'train slowonly_r50': 'needs published weights',
 }
+# These pages prepare a public dataset themselves, and give skeletons for all of its videos.
+OWN_DATA = {'docs/small-datasets.md'}
 
 
 class OnePose:
@@ -72,11 +71,16 @@ def _offline_and_tiny():
                 loader.dataset.indices = 2
         return from_cfg(cfg)
 
+    def first_run_only(plan, *, processes):
+        baseline = dict([next(iter(plan.variants.items()))])
+        return ablate(replace(plan, variants=baseline, splits=(1,), seeds=(0,)))
+
     from_cfg = Runner.from_cfg
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr('socket.getaddrinfo', refuse)
         patch.setattr('msrf_mmaction.apis.poses_models._load_pose_model', lambda *_: OnePose())
         patch.setattr(Runner, 'from_cfg', staticmethod(tiny_runner))
+        patch.setattr('msrf_mmaction.apis.ablate.ablate', first_run_only)
         yield
 
 
@@ -87,18 +91,54 @@ def save_checkpoint(path, name, **backbone):
     torch.save({'state_dict': randomised(MODELS.build(cfg.model)).state_dict(), 'meta': meta}, path)
 
 
-def save_dump(path, split):
-    records = [
-        dict(pred_score=torch.rand(5), gt_label=torch.tensor([i]), video_path=f'{split}_{i}.mp4')
-        for i in range(5)
-    ]
-    path.write_bytes(pickle.dumps(records))
+def save_dumps(folder):
+    """Two models' results on three splits. Those of split 1 are for the videos of UCF101's list."""
+    with chdir(folder):
+        main(['test', 'msrf_ucf101', 'split1.pth', '--dump', 'msrf_1.pkl'])
+    records = pickle.loads((folder / 'msrf_1.pkl').read_bytes())
+    shutil.copy(folder / 'msrf_1.pkl', folder / 'p3d_1.pkl')
+    for model, split in product(('p3d', 'msrf'), (2, 3)):
+        renamed = [{**record, 'video_path': f'{split}_{n}.mp4'} for n, record in enumerate(records)]
+        (folder / f'{model}_{split}.pkl').write_bytes(pickle.dumps(renamed))
+
+
+def write_public_datasets(figures, folder):
+    """Put stick figures where the shipped configs look for UCF101 and Kinetics."""
+    for dataset, videos, subset, ending in (
+        ('ucf101', 'videos', 'train', 'split_1'),
+        ('ucf101', 'videos', 'val', 'split_1'),
+        ('kinetics400', 'videos_train', 'train', 'list'),
+        ('kinetics400', 'videos_val', 'val', 'list'),
+    ):
+        place = folder / 'data' / dataset
+        shutil.copytree(figures / 'videos', place / videos, dirs_exist_ok=True)
+        shutil.copy(folder / f'{subset}.txt', place / f'{dataset}_{subset}_{ending}_videos.txt')
+    (folder / 'data/skeleton').mkdir()
+    shutil.copy(figures / 'skeletons.pkl', folder / 'data/skeleton/ucf101_2d.pkl')
+
+
+def write_official_lists(figures, folder):
+    """UCF101's own lists, for stick figures in `ten_classes`."""
+    lists = folder / 'ucfTrainTestlist'
+    lists.mkdir()
+    classes = sorted(path.name for path in (figures / 'videos').iterdir())
+    (lists / 'classInd.txt').write_text(''.join(f'{n} {c}\n' for n, c in enumerate(classes, 1)))
+    for subset in ('train', 'test'):
+        videos = (figures / f'{subset}.txt').read_text().split()[::2]
+        (lists / f'{subset}list01.txt').write_text('\n'.join(videos))
+
+
+def write_raw_frames(frames, folder):
+    (folder / 'data/rawframes/clip').mkdir(parents=True)
+    for number, frame in enumerate(frames, 1):
+        Image.fromarray(frame).save(folder / f'data/rawframes/clip/{number:05}.jpg')
+    (folder / 'raw.txt').write_text(f'clip {len(frames)} 0\n')
 
 
 @pytest.fixture(scope='module')
 def files(figures, tmp_path_factory, _offline_and_tiny):
     folder = tmp_path_factory.mktemp('manual')
-    for name in ('my_videos', 'videos', 'more_videos', 'data/videos'):
+    for name in ('my_videos', 'videos', 'more_videos', 'data/videos', 'k400', 'ten_classes'):
         shutil.copytree(figures / 'videos', folder / name)
     shutil.copy(figures / 'train.txt', folder)
     shutil.copy(figures / 'test.txt', folder / 'val.txt')
@@ -108,58 +148,55 @@ def files(figures, tmp_path_factory, _offline_and_tiny):
     for name in ('clip.mp4', 'clip.avi', 'a.mp4', 'b.mp4', 'match.mp4'):
         write_video(folder / name, frames, fps=12)
     extract_poses(folder / 'clip.mp4', out=folder / 'skeletons.pkl')
+    (folder / 'configs').symlink_to(CONFIGS)
+    write_public_datasets(figures, folder)
+    write_official_lists(figures, folder)
+    write_raw_frames(frames, folder)
 
     save_checkpoint(folder / 'best.pth', 'msrf_demo')
     shutil.copy(folder / 'best.pth', folder / 'msrf.pth')
     save_checkpoint(folder / 'p3d.pth', 'msrf_demo', scales=(1,))
     save_checkpoint(folder / 'two_stream.pth', 'two_stream_demo')
-    for split in (1, 2, 3):
-        for model in ('p3d', 'msrf'):
-            save_dump(folder / f'{model}_{split}.pkl', split)
+    ucf101 = Config.fromfile(find_config('msrf_ucf101'))
+    shrink(ucf101)
+    torch.save(MODELS.build(ucf101.model).state_dict(), folder / 'split1.pth')
+    save_dumps(folder)
     return folder
 
 
-def is_there(value):
-    if isinstance(value, list):
-        return all(map(is_there, value))
-    return value is None or os.path.exists(value) or bool(glob.glob(f'published/{value}_*.pth'))
+def run_command(words):
+    if ' '.join(words).startswith(tuple(NOT_RUN)):
+        return
+    if '--processes' in words:  # other processes would train the model at its full size
+        position = words.index('--processes')
+        del words[position : position + 2]
+    main([match for word in words for match in sorted(glob.glob(word)) or [word]])
 
 
-def has_its_data(example):
-    """Run it. The one failure that is allowed is to lack a dataset such as UCF101."""
-    try:
-        example()
-    except (InputError, SystemExit) as error:
-        if 'The data is not there' not in str(error):
-            raise
-        return False
-    return True
+def commands_on(page):
+    shell_blocks = (text for language, text in blocks(page) if language in SHELLS)
+    return [words for text in shell_blocks for words in map(as_msrf, commands_in(text)) if words]
 
 
-def ran(words):
-    """Run a command if it is quick and its inputs are there."""
-    words = [match for word in words for match in sorted(glob.glob(word)) or [word]]
-    arguments = vars(parsed(words))
-    config = arguments.get('config') if words[0] in ('train', 'test') else ''
-    inputs = [arguments.get(name) for name in INPUTS]
-    inputs += [config] if config.endswith('.py') or config.isupper() else []
-    if words[0] not in QUICK or arguments.get('processes') or not is_there(inputs):
-        return False
-    return has_its_data(partial(main, words))
+@pytest.mark.parametrize('start', NOT_RUN)
+def test_each_exception_is_still_needed(start):
+    assert any(' '.join(words).startswith(start) for page in PAGES for words in commands_on(page))
 
 
 @pytest.mark.parametrize('page', [page for page in PAGES if blocks(page)])
-def test_the_examples_run(page, files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
+def test_the_examples_run(page, files, figures, tmp_path, monkeypatch):
+    shutil.copytree(files, tmp_path, dirs_exist_ok=True, symlinks=True)
     monkeypatch.chdir(tmp_path)
-    done, variables = set(), {}
+    if page in OWN_DATA:
+        shutil.rmtree('data')
+        shutil.copy(figures / 'skeletons.pkl', '.')
+    variables = {}
     for language, text in blocks(page):
         if language == 'python' and '_base_' in text:
             (tmp_path / 'example.py').write_text(text)
             Config.fromfile('example.py')
         elif language == 'python':
-            has_its_data(partial(exec, compile(text, page, 'exec'), variables))
+            exec(compile(text, page, 'exec'), variables)
         elif language in SHELLS:
-            examples = filter(None, map(as_msrf, commands_in(text)))
-            done |= {words[0] for words in examples if ran(words)}
-    assert done >= MUST_RUN.get(page, set())
+            for words in filter(None, map(as_msrf, commands_in(text))):
+                run_command(words)

@@ -123,6 +123,8 @@ def test_a_copy_keeps_its_times_when_only_decoding_finds_the_damage(tmp_path):
 
 @pytest.mark.parametrize('suffix', ['mp4', 'mov', 'mkv', 'webm', 'avi', 'gif'])
 def test_copies_in_every_container_keep_the_times_and_the_pixel_aspect(suffix, tmp_path):
+    if suffix == 'webm' and av.__version__.startswith('18.'):
+        pytest.skip('PyAV 18 does not store a pixel aspect in WebM')
     video = VideoReader(uneven(pixel_aspect='4/3').write(tmp_path / 'a.mp4'))
     write_copy(path := tmp_path / f'copy.{suffix}', video.timed_frames(), video)
     np.testing.assert_allclose(edges_of(path), EDGES, atol=0.002)
