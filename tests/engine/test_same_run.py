@@ -1,3 +1,4 @@
+import copy
 import shutil
 
 import pytest
@@ -19,7 +20,7 @@ class StopInValidation(Hook):
 
 
 def train(figures, folder, *, stopped=False, **options):
-    runner = Runner.from_cfg(tiny_config(figures, folder, **options))
+    runner = Runner.from_cfg(tiny_config(figures, folder, **copy.deepcopy(options)))
     if stopped:
         runner.register_hook(StopInValidation())
         with pytest.raises(KeyboardInterrupt):
