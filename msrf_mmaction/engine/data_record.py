@@ -57,6 +57,7 @@ def record_in(meta: Mapping[str, Any]) -> Record:
             dataset = VideoListDataset(pipeline=[], lazy_init=True, **arguments)
             if settings['type'] != 'VideoListDataset' or not os.path.isfile(dataset.ann_file):
                 return {}
+            dataset.full_init()
             found = fingerprints_of(dataset)
             if not any(map(os.path.exists, found.videos)):
                 return {}

@@ -10,7 +10,7 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 
 from ..datasets.bad_videos import DEFAULT_SHARE
 from ..errors import InputError
-from .data_record import Record, record_in, record_of_run
+from .data_record import KEY, Record, record_in, record_of_run
 from .stored_config import flattened, stored_config
 
 _COMPARED = ('model', 'train_dataloader', 'optim_wrapper', 'param_scheduler')
@@ -120,10 +120,10 @@ class SameRunHook(Hook):
         runner: Runner, meta: Mapping[str, Any], old: Mapping[str, Any]
     ) -> Iterator[Difference]:
         recorded, current = record_in(meta), record_of_run(runner)
-        if current['train'] and not recorded.get('train'):
+        if current['train'] and KEY not in meta:  # its lists may have been rewritten since
             runner.logger.warning(
-                f'{runner.resumed_from} does not record its training videos, and its lists are '
-                "not here. Make sure that it was trained on this config's data."
+                f'{runner.resumed_from} does not record its training videos. Make sure that '
+                "it was trained on this config's data."
             )
         yield from _data_differences(recorded, current)
         # Through the same printing and parsing, so that equal values compare equal.
