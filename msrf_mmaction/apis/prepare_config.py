@@ -105,6 +105,9 @@ def ready_config(
             metainfo=dict(classes=tuple(classes)),
             **({'skeletons': str(wishes.skeletons)} if wishes.skeletons else {}),
         )
+    # An official validation list that is also the test list must not choose a checkpoint.
+    if not official or 'test' in sources:
+        config.default_hooks.checkpoint.save_best = 'auto'
     # The recipe's own variables are spent, so editing them here would change nothing.
     spent = [key for key in config if key.endswith(('_pipeline', '_list', 'videos', 'skeletons'))]
     if config.test_dataloader is None:

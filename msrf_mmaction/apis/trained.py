@@ -21,6 +21,7 @@ from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import Tensor
 
 from ..datasets.label_maps import read_label_map
+from ..engine.stored_config import parse_config
 from ..errors import InputError
 from ..skeleton.estimation.estimator import Estimator
 from ..skeleton.sources import Source
@@ -31,7 +32,6 @@ from .poses_models import PathLike, checked_device, load_estimator
 from .shipped_configs import find_config
 from .trained_config import classes_in, prediction_config
 from .trained_poses import EstimateSkeleton, check_estimator, check_stored_layout
-from .trained_text import parse_config
 from .trained_vetting import no_larger_than
 
 Skeletons = PathLike | Estimator | None

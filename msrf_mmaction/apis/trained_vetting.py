@@ -13,8 +13,8 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
+from ..engine.stored_config import Code
 from ..errors import InputError
-from .trained_text import Code
 
 MODEL_TYPES = frozenset(
     {

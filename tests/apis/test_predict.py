@@ -23,9 +23,9 @@ from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import Trained, load_trained, video_results
 from msrf_mmaction.apis.trained_config import prediction_config
-from msrf_mmaction.apis.trained_text import parse_config
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.datasets.stick_figures import ACTIONS, FRAMES
+from msrf_mmaction.engine.stored_config import parse_config
 from msrf_mmaction.errors import InputError
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.transforms import VideoDecode

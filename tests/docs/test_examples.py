@@ -6,6 +6,7 @@ Every example runs to its end, on a shrunken model and without a network, unless
 import glob
 import os
 import pickle
+import re
 import shutil
 from contextlib import chdir
 from dataclasses import replace
@@ -170,6 +171,7 @@ def run_command(words):
     if '--processes' in words:  # other processes would train the model at its full size
         position = words.index('--processes')
         del words[position : position + 2]
+    words = [re.sub(r'epoch_\d+', 'epoch_1', word) for word in words]  # runs are one epoch long
     main([match for word in words for match in sorted(glob.glob(word)) or [word]])
 
 
