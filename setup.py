@@ -11,7 +11,7 @@ setup(
     install_requires=[
         'av>=18.1',
         'charset-normalizer>=3.4',
-        'filelock',
+        'filelock>=4',  # closes its locks in forked data workers
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
         'matplotlib>=3.6',
