@@ -1,8 +1,11 @@
+import re
+from pathlib import Path
+
 from setuptools import find_packages, setup
 
 setup(
     name='msrf_mmaction',
-    version='0.1.0',
+    version=re.search(r"__version__ = '(.+)'", Path('msrf_mmaction/__init__.py').read_text())[1],
     description='MSRFNet and two-stream dilated action recognition for MMAction2',
     python_requires='>=3.11',
     packages=find_packages(include=['msrf_mmaction*']),
@@ -10,6 +13,7 @@ setup(
     package_data={'msrf_mmaction': ['configs/**/*.py', 'plans/*', 'model-index.yml', 'py.typed']},
     install_requires=[
         'av>=18.1',
+        'cachetools',
         'charset-normalizer>=3.4',
         'filelock>=4',  # closes its locks in forked data workers
         'huggingface_hub',
@@ -24,12 +28,24 @@ setup(
         'safetensors',
         'scipy',
         'setuptools<82',  # mmengine needs pkg_resources
+        'tabulate',
         'tqdm',
         'torch>=2.6',
         'torchvision',  # mmengine resolves torchvision:// through it
     ],
     extras_require={
-        'dev': ['build', 'hypothesis', 'import-linter', 'markdown-it-py', 'mypy', 'pytest', 'ruff'],
+        'dev': [
+            'build',
+            'hypothesis',
+            'import-linter',
+            'markdown-it-py',
+            'mypy',
+            'pytest',
+            'pytest-xdist',
+            'ruff',
+            'types-cachetools',
+            'types-tabulate',
+        ],
         'export': ['onnx', 'onnxruntime'],
         # The last three are for mmpose, which installs only with --no-deps: see docs/poses.md.
         'poses': ['onnxruntime', 'rtmlib>=0.0.16,<0.1', 'json_tricks', 'munkres', 'six'],

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from mmengine.registry import init_default_scope
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 
 from .timing import Row, Skipped, Videos, find_videos, print_row, print_setting
 

@@ -19,8 +19,8 @@ from mmengine.registry import init_default_scope
 from torch import nn
 
 from msrf_mmaction.apis.export import INPUT, to_onnx
-from msrf_mmaction.apis.export_layers import Sum, convolution, folded_kernel, gather_then_multiply
-from msrf_mmaction.apis.export_network import Deployed, rewrite_in_2d
+from msrf_mmaction.apis.export.layers import Sum, convolution, folded_kernel, gather_then_multiply
+from msrf_mmaction.apis.export.network import Deployed, rewrite_in_2d
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.models.multi_scale_conv import MultiScaleConv3d
 from tests.support import randomised

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msrf_mmaction.datasets.stick_figures import ACTIONS, HEIGHT, WIDTH, film
+from msrf_mmaction.apis.demo.stick_figures import ACTIONS, HEIGHT, WIDTH, film
 from msrf_mmaction.transforms import RenderSkeleton
 
 from .timing import Row, cpu_ms

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from msrf_mmaction.skeleton.files import write_skeletons
-from msrf_mmaction.skeleton.sources import Source
+from msrf_mmaction.skeleton.sources import SkeletonSource
 
 from .timing import print_row, print_setting
 
@@ -46,10 +46,10 @@ def measure(title: str, opener: Callable[[Path], object], path: Path, videos: in
     private, peak, start = megabytes('RssAnon'), megabytes('VmHWM'), time.perf_counter()
     opened = opener(path)
     seconds, peak, sample_ms = time.perf_counter() - start, megabytes('VmHWM') - peak, ''
-    if isinstance(opened, Source):
+    if isinstance(opened, SkeletonSource):
         start = time.perf_counter()
         for i in np.random.default_rng(0).integers(videos, size=SAMPLES):
-            entry = Source(path).entry(f'/data/set/videos/class/v{i}.avi')
+            entry = SkeletonSource(path).entry(f'/data/set/videos/class/v{i}.avi')
             entry.poses(np.arange(16) * 18, (256, 340))
         sample_ms = 1000 * (time.perf_counter() - start) / SAMPLES
     print_row(title, seconds, round(peak), round(megabytes('RssAnon') - private), sample_ms)
@@ -67,8 +67,8 @@ def main() -> None:
         print(f'{videos} videos, {path.stat().st_size / 1e6:.0f} MB\n')
         print_row('Process', 'Opening, s', 'Peak, MB', 'Kept private, MB', 'A sample, ms')
         in_child(measure, 'mmengine.load', mmengine.load, path, videos)
-        in_child(measure, 'Writing the cache', Source, path, videos)
-        in_child(measure, 'Any other', Source, path, videos)
+        in_child(measure, 'Writing the cache', SkeletonSource, path, videos)
+        in_child(measure, 'Any other', SkeletonSource, path, videos)
 
 
 if __name__ == '__main__':

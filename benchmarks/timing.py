@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import torch
 
-from msrf_mmaction.datasets.video_files import list_videos
+from msrf_mmaction.annotations.video_files import list_videos
 
 ROOT = Path(__file__).resolve().parents[1]
 Job = TypeVar('Job')

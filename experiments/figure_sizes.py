@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from msrf_mmaction.datasets.lists import format_list
-from msrf_mmaction.datasets.stick_figures import ACTIONS, film
+from msrf_mmaction.annotations.lists import format_list
+from msrf_mmaction.apis.demo.stick_figures import ACTIONS, film
 from msrf_mmaction.video.writer import write_video
 
 SIZES = (8, 13, 21, 34, 56)

@@ -13,12 +13,12 @@ import av
 import cv2
 import numpy as np
 
-from msrf_mmaction.datasets.lists import format_list
-from msrf_mmaction.datasets.official import read_ucf101
-from msrf_mmaction.datasets.video_files import VideoFinder
+from msrf_mmaction.annotations.lists import format_list
+from msrf_mmaction.annotations.official import read_ucf101
+from msrf_mmaction.annotations.video_files import VideoFinder
 from msrf_mmaction.shots import find_cuts
 from msrf_mmaction.skeleton.files import write_skeletons
-from msrf_mmaction.skeleton.sources import Source
+from msrf_mmaction.skeleton.sources import SkeletonSource
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.writer import encode_video
 
@@ -91,7 +91,7 @@ def main() -> None:
         for path in sorted(options.unrelated, key=lambda path: path.name)
         for shot in shots_of(path)
     ]
-    source, rng = Source(options.skeletons), np.random.default_rng(0)
+    source, rng = SkeletonSource(options.skeletons), np.random.default_rng(0)
     annotations, actions = {'plain': [], 'joined': []}, {}
     for label, (folder, clips) in enumerate(CLIPS.items()):
         for group, clip in enumerate(clips, 1):

@@ -1,15 +1,84 @@
-"""MSRFNet for MMAction2. Importing the package repairs the host and registers every component."""
+"""Action recognition for MMAction2. docs/api.md lists what it exports.
+
+Importing the package repairs MMAction2 in memory, and registers every component with it.
+"""
 
 import gc
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from . import installation, upstream
+from . import upstream
+from .core import installation
+from .core.errors import InputError
+
+if TYPE_CHECKING:
+    from .apis.ablate import ablate
+    from .apis.ablate.plan import read_plan
+    from .apis.compare import compare
+    from .apis.explain import explain
+    from .apis.explain.scales import scale_weights
+    from .apis.export import export_onnx
+    from .apis.poses import extract_poses
+    from .apis.poses.models import load_estimator
+    from .apis.predict import predict
+    from .apis.predict.results import Failure, Prediction
+    from .apis.prepare import prepare
+    from .apis.publish import publish
+    from .apis.trained import load_trained
+
+# Each is imported from this module of `apis` on first use, so that training need not load them.
+_HOMES = {
+    'Failure': 'predict.results',
+    'Prediction': 'predict.results',
+    'ablate': 'ablate',
+    'compare': 'compare',
+    'explain': 'explain',
+    'export_onnx': 'export',
+    'extract_poses': 'poses',
+    'load_estimator': 'poses.models',
+    'load_trained': 'trained',
+    'predict': 'predict',
+    'prepare': 'prepare',
+    'publish': 'publish',
+    'read_plan': 'ablate.plan',
+    'scale_weights': 'explain.scales',
+}
+__all__ = [
+    'Failure',
+    'InputError',
+    'Prediction',
+    'ablate',
+    'compare',
+    'explain',
+    'export_onnx',
+    'extract_poses',
+    'load_estimator',
+    'load_trained',
+    'predict',
+    'prepare',
+    'publish',
+    'read_plan',
+    'scale_weights',
+]
+__version__ = '0.1.0'
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
+    return getattr(import_module(f'{__name__}.apis.{_HOMES[name]}'), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 # torch and MMAction2 create a million lasting objects, which the collector would walk many times.
 _was_collecting = gc.isenabled()
 gc.disable()
 try:
     upstream.repair_all()
-    from . import datasets, engine, models, transforms  # they import the repaired host
+    from . import datasets, engine, models, transforms  # noqa: F401  (they need the repairs)
 
     engine.install()
 except Exception as error:
@@ -18,5 +87,3 @@ except Exception as error:
 finally:
     if _was_collecting:
         gc.enable()
-
-__all__ = ['datasets', 'models', 'transforms']

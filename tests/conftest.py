@@ -12,7 +12,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
 # Importing the package repairs MMAction2 before any test imports it.
-from msrf_mmaction.datasets.demo_set import write_demo_set
+from msrf_mmaction.apis.demo.demo_set import write_demo_set
 from msrf_mmaction.upstream.patching import replaced
 
 settings.register_profile(

@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 from mmengine.config import Config
 
-from msrf_mmaction.apis.launch import on_this_node_alone
 from msrf_mmaction.apis.shipped_configs import find_config
+from msrf_mmaction.apis.train import on_this_node_alone
 
 ROOT = Path(__file__).resolve().parents[1]
 NARROW = {'base_channels': 8, 'stage_blocks': (1, 1, 2, 1)}

@@ -8,7 +8,7 @@ from mmengine.dataset import Compose
 from mmengine.runner import Runner
 
 from msrf_mmaction.apis.shipped_configs import CONFIGS, find_config
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from tests.support import NARROW, narrow_small_recipe, randomised, relative_error
 
 NAMES = sorted(path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in path.parts)

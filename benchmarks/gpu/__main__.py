@@ -19,8 +19,8 @@ from typing import Any
 
 import torch
 
-from msrf_mmaction.installation import installed
-from msrf_mmaction.ops.gpu.convolution import obstacle
+from msrf_mmaction.core.installation import installed
+from msrf_mmaction.ops.gpu.convolution import unavailable_reason
 
 from .config_rows import FAST, FAST_TRITON, STOCK, generate_videos, time_config
 from .layer_rows import judge_layer
@@ -103,7 +103,7 @@ def main() -> None:
     if args.tiny:
         os.environ['CUDA_VISIBLE_DEVICES'] = ''  # for the workers
         setting, card = TINY, "No card: a CPU and Triton's interpreter, so no figure means anything"
-    elif reason := obstacle():
+    elif reason := unavailable_reason():
         parser.error(f'{reason}. --tiny tries the command on a CPU.')
     else:
         setting, card = Setting(data_workers=args.data_workers), torch.cuda.get_device_name()

@@ -96,7 +96,7 @@ def interpreted_gpu() -> Iterator[None]:
         _through_float32('binary_op', lambda left, *_: left.dtype),
         _through_float32('create_dot', lambda left, right, total, *_: total.dtype),
         mock.patch.object(cpu, 'accepts', _refuse),
-        mock.patch.object(gpu, 'obstacle', return_value=None),
+        mock.patch.object(gpu, 'unavailable_reason', return_value=None),
         mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
         mock.patch.object(tuning, 'multiprocessors', return_value=4),
         mock.patch.object(tuning, 'do_bench', return_value=0.0),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import mmaction
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 CONFIGS = (Path(__file__).parents[1] / 'configs').resolve()
 STOCK = Path(mmaction.__file__).parent / '.mim'

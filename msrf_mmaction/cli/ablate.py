@@ -7,8 +7,8 @@ from typing import Any
 
 from mmengine.config import DictAction
 
-from ..apis.ablate_plan import read_plan, shipped_plans
-from ..errors import InputError
+from ..apis.ablate.plan import read_plan, shipped_plans
+from ..core.errors import InputError
 from .subcommands import add_command
 
 _EXAMPLES = """\
@@ -42,7 +42,7 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..apis.ablate import WORK_DIR, ablate, list_runs, report, report_files
-    from ..apis.ablate_tables import format_report
+    from ..apis.ablate.tables import format_report
 
     plan = read_plan(
         arguments.plan,

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .subcommands import add_command
 
 _EXAMPLES = """\
@@ -45,11 +45,10 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..apis import compare_tables as tables
-    from ..apis.compare import compare
-    from ..apis.compare_picture import draw_comparison
-    from ..apis.figures import PICTURES
-    from ..apis.outputs import check_output
+    from ..apis.compare import compare, tables
+    from ..apis.compare.picture import draw_comparison
+    from ..core.figures import PICTURES
+    from ..core.outputs import check_output
 
     if arguments.top < 1:
         raise InputError(f'--top must be at least 1, not {arguments.top}.')

@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from ..apis.doctor import diagnose
-from ..errors import InputError
-from ..installation import as_text
+from ..core.errors import InputError
+from ..core.installation import as_text
 from .subcommands import add_command
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .pose_options import add_pose_options, chosen_skeletons
 from .subcommands import add_command
 
@@ -65,11 +65,11 @@ def _for_each(arguments: argparse.Namespace, option: str, count: int) -> list[An
 
 def run(arguments: argparse.Namespace) -> None:
     from ..apis.explain import explain
-    from ..apis.explain_pictures import caption, draw_explanations
-    from ..apis.explain_scales import draw_scale_weights, scale_weights
-    from ..apis.figures import PICTURES, printable, short_names
-    from ..apis.outputs import VIDEOS, check_output
+    from ..apis.explain.pictures import caption, draw_explanations
+    from ..apis.explain.scales import draw_scale_weights, scale_weights
     from ..apis.trained import load_trained
+    from ..core.figures import PICTURES, printable, short_names
+    from ..core.outputs import VIDEOS, check_output
 
     sources, videos = [arguments.checkpoint, *arguments.beside], arguments.videos
     if arguments.scales == bool(videos):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ..errors import InputError, explain_system_error
+from ..core.errors import InputError, explain_system_error
 from . import (
     ablate,
     compare,

@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from ..apis.poses_models import SIZES, load_estimator
+from ..apis.poses.models import SIZES, load_estimator
 from ..apis.trained import Skeletons, Trained
-from ..errors import InputError
+from ..core.errors import InputError
 
 
 def add_pose_options(parser: argparse.ArgumentParser) -> None:

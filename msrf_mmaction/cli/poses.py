@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from ..apis.poses import extract_poses
-from ..apis.poses_models import SIZES
-from ..errors import InputError
+from ..apis.poses.models import SIZES
+from ..core.errors import InputError
 from .subcommands import add_command, given_options
 
 _EXAMPLES = """\

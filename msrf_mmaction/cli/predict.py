@@ -15,9 +15,9 @@ from mmengine.logging import MMLogger
 from tqdm import tqdm
 
 from ..apis.predict import predict
-from ..apis.predict_results import Failure, Prediction
+from ..apis.predict.results import Failure, Prediction
 from ..apis.trained import load_trained
-from ..errors import InputError
+from ..core.errors import InputError
 from ..upstream.patching import replaced
 from .pose_options import add_pose_options, chosen_skeletons
 from .subcommands import add_command

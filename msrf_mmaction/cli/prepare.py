@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from ..apis.prepare import PreparedData, prepare
-from ..apis.prepare_config import RECIPES, SMALL_DATASET
+from ..apis.prepare.config import RECIPES, SMALL_DATASET
 from .subcommands import add_command, given_options
 
 _EXAMPLES = """\

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..apis.shots import FilledCache, VideoShots, describe_shots, fill_shot_cache
-from ..errors import InputError
+from ..core.errors import InputError
 from .subcommands import add_command, given_options
 
 _EXAMPLES = """\

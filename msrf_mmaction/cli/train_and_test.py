@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from typing import Any
 
-from ..apis.launch import Tool, launch
+from ..apis.train import Tool, launch
 
 _EXAMPLES: dict[Tool, str] = {
     'train': 'msrf train msrf_ucf101 --processes 2 --amp --cfg-options split=2',

@@ -7,7 +7,7 @@ from itertools import islice
 from mmengine import dist
 from mmengine.logging import print_log
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 DEFAULT_SHARE = 0.05
 # The key under which a stand-in sample says whom it replaces. It travels with the batch, so data

@@ -13,13 +13,13 @@ from mmaction.datasets import VideoDataset
 from mmaction.datasets import transforms as stock
 from mmaction.registry import DATASETS
 
-from ..errors import InputError
-from ..skeleton.sources import Source
+from ..annotations.lists import NO_LABEL, Entry, read_list
+from ..annotations.tables.text_files import line_error
+from ..core.errors import InputError
+from ..skeleton.sources import SkeletonSource
 from ..transforms import LoadSkeleton
 from ..video import VideoError
 from .bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons
-from .lists import NO_LABEL, Entry, read_list
-from .text_files import line_error
 
 _STOCK_READERS = (
     *(stock.DecordInit, stock.DecordDecode, stock.OpenCVInit, stock.OpenCVDecode),
@@ -112,7 +112,7 @@ class VideoListDataset(VideoDataset):
             source.check_distinct(video['filename'] for video in videos)
         return videos
 
-    def skeleton_sources(self) -> list[Source]:
+    def skeleton_sources(self) -> list[SkeletonSource]:
         loaders = (step for step in self.pipeline.transforms if isinstance(step, LoadSkeleton))
         return [loader.open(self._skeletons()) for loader in loaders]
 

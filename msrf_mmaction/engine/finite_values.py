@@ -14,7 +14,7 @@ from mmengine.structures import BaseDataElement
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 STEPS_BETWEEN_CHECKS = 50  # reading a loss waits for the GPU
 MAX_SKIPPED_STEPS = 10  # in a row, by a float16 loss scaler

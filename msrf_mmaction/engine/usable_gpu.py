@@ -11,7 +11,7 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.runner import BaseLoop, Runner
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 _BLACKWELL = (10, 0)  # the first compute capability that the cu126 wheels lack
 

@@ -10,12 +10,11 @@ from mmengine.model import BaseModule
 from mmengine.runner import CheckpointLoader
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.state_dicts import check_shapes, weights_in
 from ..ops.cpu import convolution
 from ..ops.cpu.pooling import max_pool
 from ..ops.layout import channels_first
-from ..state_dicts import weights_in
-from .checkpoint_fitting import check_shapes
 from .fused_layers import is_watched, run_layer
 
 _POOL_AFTER = {1: (1, 2, 2), 2: (1, 2, 2), 3: (2, 2, 2), 5: (2, 2, 2), 7: (2, 2, 2)}

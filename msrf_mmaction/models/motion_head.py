@@ -9,7 +9,7 @@ from mmaction.registry import MODELS
 from mmengine.model import normal_init
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 # Appearance and direction count for less, but without them a still scene, or an action played
 # backwards, could not be told from another.

@@ -12,7 +12,7 @@ from mmengine.logging import print_log
 from mmengine.runner import load_checkpoint
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..ops.cpu import convolution
 from ..ops.cpu.memory import tiles
 from ..ops.gpu import convolution as gpu_convolution
@@ -60,9 +60,13 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
     ) -> None:
         if fusion not in FUSIONS:
             raise InputError(f"fusion must be 'learned' or 'sum', not {fusion!r}.")
-        if triton and (obstacle := gpu_convolution.obstacle()):
+        if triton and (reason := gpu_convolution.unavailable_reason()):
             # No refusal: a checkpoint carries its config to machines of every kind.
-            print_log(f'triton=True has no effect, since {obstacle}.', 'current', logging.WARNING)
+            print_log(
+                f'triton=True has no effect, since {reason}.',
+                'current',
+                logging.WARNING,
+            )
         super().__init__(**kwargs)
         if not isinstance(self.conv1.conv, nn.Conv3d) or self.conv1.conv.padding_mode != 'zeros':
             raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..ops.cpu import convolution
 from ..ops.definition import Geometry, convolve_per_scale
 from ..ops.gpu import convolution as gpu_convolution
@@ -55,7 +55,7 @@ class MultiScaleConv3d(nn.Conv3d):
         self.weight = plain.weight
         self.scales, self.fusion, self.fast = scales, fusion, fast
         # One scale leaves nothing to fold, and is what cuDNN is made for.
-        self.triton = triton and len(scales) > 1 and gpu_convolution.obstacle() is None
+        self.triton = triton and len(scales) > 1 and gpu_convolution.unavailable_reason() is None
         dilations = tuple(scale * plain.dilation[1] for scale in scales)
         self.geometry = Geometry(plain.kernel_size, plain.stride, dilations)
         is_weighted = fusion == 'learned' and len(scales) > 1

@@ -9,7 +9,7 @@ from mmaction.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .dilated3d import Dilated3D
 from .msrf_resnet import MSRFP3DResNet
 

@@ -10,7 +10,7 @@ from mmengine.model import normal_init
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..upstream.multi_label import is_multi_label, probabilities
 from .motion_head import MotionClassifier, motion_statistics
 from .two_stream import STREAMS, checked_streams

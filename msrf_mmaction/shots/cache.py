@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..atomic import atomic_path
-from ..cache import cache_folder
-from ..errors import InputError
+from ..core.atomic import atomic_path
+from ..core.cache import cache_folder
+from ..core.errors import InputError
 from .analysis import Shots, analyse
 from .cuts import CutSettings
 from .footage import Footage

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import rank_filter
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .matching import mismatch, without_bars
 from .measures import blue, cosine_distance, dct_vector, pixel_distance
 

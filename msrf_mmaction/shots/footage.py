@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from ..video import VideoError
-from ..video.errors import blaming, check_limits
+from ..video.errors import as_video_error, check_limits
 from ..video.thumbnails import thumbnails
-from ..video.track import Source
+from ..video.track import VideoSource
 
 THUMBNAIL_SIZE = 48, 36
 FRAME_TEMPLATE = 'img_{:05}.jpg'  # MMAction2's default
@@ -32,8 +32,8 @@ def shrink(image: np.ndarray) -> np.ndarray:
 
 def _stamp(name: str) -> tuple[int, int, int]:
     """Inode and device numbers are left out: machines that share a disk may disagree on them."""
-    with blaming(name):
-        status = Source(name).status()
+    with as_video_error(name):
+        status = VideoSource(name).status()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -51,7 +51,7 @@ class VideoFile:
         return os.path.realpath(self.name), stamp
 
     def thumbnails(self) -> Iterator[np.ndarray]:
-        return thumbnails(Source(self.name, self.content), THUMBNAIL_SIZE)
+        return thumbnails(VideoSource(self.name, self.content), THUMBNAIL_SIZE)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class FrameFiles:
     def thumbnails(self) -> Iterator[np.ndarray]:
         check_limits(self.folder, frames=len(self.numbers))
         for path in map(self._path, self.numbers):
-            with blaming(path), Source(path).open() as file:
+            with as_video_error(path), VideoSource(path).open() as file:
                 image = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_COLOR)
             if image is None:
                 raise VideoError(f'{path}: this is not an image.')

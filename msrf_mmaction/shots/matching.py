@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..compiling import cached_njit
+from ..core.compiling import cached_njit
 from .measures import FLAT
 
 _kernel = cached_njit(fastmath=True)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import dct
 from scipy.special import entr
 
-from ..compiling import cached_njit
+from ..core.compiling import cached_njit
 
 _kernel = cached_njit()
 # The ten lowest frequencies after the mean, which says nothing of a picture's layout.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import ConnectionPatch
 
-from ..atomic import atomic_path
+from ..core.atomic import atomic_path
 from ..video import VideoReader
 from .analysis import Shots
 from .sampling import main_shot

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..compiling import cached_njit
+from ..core.compiling import cached_njit
 from .geometry import usable
 from .layouts import Layout
 

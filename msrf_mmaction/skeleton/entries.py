@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .coordinates import are_pixels, is_located, sample_joints, score_channel, surround_origin
 from .geometry import resized, usable
 from .versions import has_content_of

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..atomic import atomic_path
-from .unpickling import DataUnpickler, PickledArray, read_data
+from ..core.atomic import atomic_path
+from ..core.unpickling import DataUnpickler, PickledArray, read_data
 
 MAX_FILE_BYTES = 32 << 30
 

@@ -5,15 +5,15 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .layouts import LAYOUTS, Layout
-from .sources import Source
+from .sources import SkeletonSource
 
 _SAMPLED_VIDEOS, _SAMPLED_FRAMES = 200, 16
 _CLEARLY_LOWER = 1 / 3
 
 
-def sample_poses(source: Source, videos: Sequence[str], joints: int) -> np.ndarray:
+def sample_poses(source: SkeletonSource, videos: Sequence[str], joints: int) -> np.ndarray:
     """Return (poses, joints, 2) from some of the videos, with NaN for absent joints."""
     samples = [np.zeros((0, joints, 2))]
     for video in videos[:: len(videos) // _SAMPLED_VIDEOS + 1]:

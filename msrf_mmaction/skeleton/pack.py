@@ -18,9 +18,9 @@ from typing import IO, Any
 import numpy as np
 from filelock import FileLock
 
-from ..atomic import atomic_path
-from ..cache import cache_folder
-from ..errors import InputError
+from ..core.atomic import atomic_path
+from ..core.cache import cache_folder
+from ..core.errors import InputError
 from .entries import Fields, fields_of
 from .files import read_pickle
 from .names import tidy

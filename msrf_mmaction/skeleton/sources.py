@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .entries import Entry, Fields, fields_of
 from .files import read_pickle
 from .names import names_of, stems, tidy
@@ -95,7 +95,7 @@ def _opened(path: str, keypoint_folder: str | None, *_version: int) -> _File | _
     return _Folder(Path(path)) if os.path.isdir(path) else _File(Path(path), keypoint_folder)
 
 
-class Source:
+class SkeletonSource:
     """A skeleton file or folder. Making one is cheap once the process has opened that version."""
 
     def __init__(self, path: str | os.PathLike[str], keypoint_folder: str | None = None) -> None:

@@ -2,16 +2,16 @@
 
 import hashlib
 
-from ..video.errors import blaming
-from ..video.track import Source
+from ..video.errors import as_video_error
+from ..video.track import VideoSource
 
 _SAMPLED_BYTES = 1 << 16
 
 
 def video_version(video: str) -> str:
     """Changes with the video, but not when it is moved. Hashing it all would slow resuming."""
-    source = Source(video)
-    with blaming(video), source.open() as file:
+    source = VideoSource(video)
+    with as_video_error(video), source.open() as file:
         status = source.status()
         start = hashlib.sha256(file.read(_SAMPLED_BYTES)).hexdigest()[:16]
     return f'{status.st_size}-{status.st_mtime_ns}-{start}'

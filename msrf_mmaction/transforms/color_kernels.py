@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from ..compiling import cached_njit
+from ..core.compiling import cached_njit
 
 _kernel = cached_njit(error_model='numpy', fastmath={'nnan', 'ninf', 'nsz'})
 _ONE = 4096  # OpenCV's fixed point, which decides how hue and saturation round

@@ -6,7 +6,7 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 
 def frames_in_segments(total_frames: int, positions: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from mmaction.registry import TRANSFORMS
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..shots import CutSettings, Footage, FrameFiles, ShotCache, Shots, VideoFile, analyse
 from ..shots.cache import UnwritableCacheError
 from ..shots.footage import FRAME_TEMPLATE, shrink

@@ -8,8 +8,8 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
-from ..errors import InputError
-from ..skeleton.sources import Source
+from ..core.errors import InputError
+from ..skeleton.sources import SkeletonSource
 from ..upstream.keypoints import LEFT_BEHIND
 
 _TRACES_OF_MOVING = ('scale_factor', 'crop_bbox', 'flip', 'lazy', 'input_shape')
@@ -42,14 +42,14 @@ class LoadSkeleton(BaseTransform):
         self.keypoint_folder = keypoint_folder
         self.frame_step = frame_step
 
-    def open(self, results: Mapping[str, Any]) -> Source:
+    def open(self, results: Mapping[str, Any]) -> SkeletonSource:
         source = self.source or results.get('skeletons')
         if not source:
             raise InputError(
                 'LoadSkeleton has no skeletons. Give VideoListDataset skeletons=FILE_OR_FOLDER, or '
                 'the step source=FILE_OR_FOLDER. `msrf poses` makes them.'
             )
-        return Source(source, self.keypoint_folder)
+        return SkeletonSource(source, self.keypoint_folder)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         if LEFT_BEHIND in results:

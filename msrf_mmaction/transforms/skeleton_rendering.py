@@ -8,7 +8,7 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..skeleton.centring import centred
 from ..skeleton.drawing import Pen
 from ..skeleton.layouts import get_layout

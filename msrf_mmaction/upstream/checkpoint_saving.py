@@ -16,7 +16,7 @@ from mmengine.hooks import CheckpointHook
 from mmengine.logging import message_hub
 from mmengine.runner import runner
 
-from ..atomic import atomic_path
+from ..core.atomic import atomic_path
 from .patching import around, replaced
 
 

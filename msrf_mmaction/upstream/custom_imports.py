@@ -9,7 +9,7 @@ from typing import Any
 
 from mmengine.config import Config
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .patching import around
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from mmaction.datasets import transforms as stock
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..skeleton.geometry import mirrored, resized, zero_where_absent
 from .patching import around
 

@@ -1,6 +1,6 @@
 """OpenMMLab installs desktop builds of OpenCV, which do not load on a server without libGL."""
 
-from ..installation import HEADLESS_OPENCV
+from ..core.installation import HEADLESS_OPENCV
 
 
 def repair() -> None:

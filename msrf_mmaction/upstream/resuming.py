@@ -11,7 +11,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.runner import Runner, runner
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .patching import around
 
 

@@ -21,7 +21,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.optim import OneCycleParamScheduler
 from mmengine.runner import CheckpointLoader
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .patching import around, replaced
 
 _NAMED = r'(torchvision|modelzoo|open-?mmlab|mmcls)://'

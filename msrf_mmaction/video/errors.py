@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import av
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 MAX_PIXELS = 8192 * 4320
 MAX_FRAMES = 1_000_000
@@ -18,7 +18,7 @@ class VideoError(InputError):
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def as_video_error(name: str) -> Iterator[None]:
     """Turn what FFmpeg or the file system raises into a `VideoError` about `name`."""
     try:
         yield

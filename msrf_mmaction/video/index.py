@@ -16,7 +16,7 @@ from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
 from .framing import packet_check, possible_losses
 from .pictures import Geometry
 from .timing import Timing
-from .track import Source, Track, open_track, packet_of, time_of
+from .track import Track, VideoSource, open_track, packet_of, time_of
 
 # Codecs that describe themselves and whose frames can be counted without decoding.
 _PREDICTABLE = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}
@@ -170,7 +170,7 @@ class _PacketTable:
         )
 
 
-def build_index(source: Source) -> tuple[FrameIndex, Demuxed | None]:
+def build_index(source: VideoSource) -> tuple[FrameIndex, Demuxed | None]:
     """Return the index, and what was read for it if that spares the first read its own pass."""
     with open_track(source, probe=False) as track:
         predicted = _predict(track) if track.codec in _PREDICTABLE else None
@@ -263,7 +263,7 @@ def is_clean_start(frame: av.VideoFrame) -> bool:
     return frame.key_frame and frame.pict_type == av.video.frame.PictureType.I
 
 
-def scan(source: Source) -> FrameIndex:
+def scan(source: VideoSource) -> FrameIndex:
     """Decode the whole video and note where each frame came from."""
     with open_track(source, probe=True) as track:
         table = _PacketTable(track, track.packets())

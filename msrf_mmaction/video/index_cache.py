@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 
 from .index import FrameIndex
-from .track import Source
+from .track import VideoSource
 
 _BUDGET_BYTES = 8 << 20
 _BYTES_PER_ENTRY = 1500  # the Python objects around the arrays
@@ -12,7 +12,7 @@ _BYTES_PER_ENTRY = 1500  # the Python objects around the arrays
 Key = tuple[str | int, ...]
 
 
-def key_of(source: Source) -> Key:
+def key_of(source: VideoSource) -> Key:
     """Identify a local file in a way that changes when it is rewritten or replaced."""
     status = source.status()
     return source.name, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -11,13 +11,13 @@ import av
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import VideoError, blaming
+from .errors import VideoError, as_video_error
 from .index import build_index, scan
 from .index_cache import key_of, recent_indexes
 from .pictures import Geometry
 from .seeking import Cursor, IndexMismatchError, decode_selected
 from .timing import Timing
-from .track import Source, open_track
+from .track import VideoSource, open_track
 
 
 class VideoReader:
@@ -40,9 +40,9 @@ class VideoReader:
         threads: int = 1,
         remember: bool = True,
     ) -> None:
-        self._source = Source(os.fspath(path), content)
+        self._source = VideoSource(os.fspath(path), content)
         self._threads = threads
-        with blaming(self._source.name):
+        with as_video_error(self._source.name):
             self._key = key_of(self._source) if remember and content is None else None
         known = recent_indexes.get(self._key) if self._key else None
         self._index, demuxed = (known, None) if known else build_index(self._source)
@@ -57,7 +57,7 @@ class VideoReader:
         return len(self._index.packets)
 
     @property
-    def source(self) -> Source:
+    def source(self) -> VideoSource:
         return self._source
 
     @property
@@ -178,7 +178,7 @@ class VideoReader:
         if demuxed:
             track, packets, first = demuxed
             starts = index.keyframes.packet
-            with suppress(IndexMismatchError), blaming(self._source.name):
+            with suppress(IndexMismatchError), as_video_error(self._source.name):
                 found = decode_selected(track, index, wanted, lambda k: packets[starts[k] :], first)
                 return in_rgb(found)
         for seek in (True, False):

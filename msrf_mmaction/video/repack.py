@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .colours import convert
 from .pictures import Geometry
 from .reader import VideoReader

@@ -12,11 +12,11 @@ from numpy import float32 as f32
 from numpy import uint16 as u16
 from numpy import uint64 as u64
 
-from ..compiling import cached_njit
+from ..core.compiling import cached_njit
 from .colours import convert, is_hdr
 from .errors import VideoError
 from .pictures import Geometry
-from .track import Source, open_track
+from .track import VideoSource, open_track
 
 _kernel = cached_njit(error_model='numpy', fastmath=True)
 _TAPS = 16  # larger boxes skip lines and columns, which also keeps their sums within 16 bits
@@ -119,7 +119,7 @@ def _shrinker(like: av.VideoFrame, width: int, height: int) -> Callable[[Any], n
     return shrink
 
 
-def thumbnails(source: Source, size: tuple[int, int]) -> Iterator[np.ndarray]:
+def thumbnails(source: VideoSource, size: tuple[int, int]) -> Iterator[np.ndarray]:
     """Yield `VideoReader`'s frames, averaged over areas down to `size` (width, height)."""
     geometry, known = None, None
     with open_track(source, probe=True) as track:

@@ -13,7 +13,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
-from .errors import MAX_PIXELS, VideoError, blaming, check_limits
+from .errors import MAX_PIXELS, VideoError, as_video_error, check_limits
 
 _FALLBACK_FPS = 25  # FFmpeg's own, for streams without timing
 # PyAV 18, the last for Python 3.11, must be told to accept titles that are not UTF-8.
@@ -24,7 +24,7 @@ _TAKE_PACKETS_AS_STORED = {'probesize': '32', 'fflags': '+noparse+nofillin-genpt
 
 
 @dataclass(frozen=True)
-class Source:
+class VideoSource:
     """A local file, or the `content` of a file that is called `name` elsewhere."""
 
     name: str
@@ -145,7 +145,7 @@ def _signature(file: BinaryIO) -> bytes:
 
 
 @contextmanager
-def open_track(source: Source, *, probe: bool, threads: int = 1) -> Iterator[Track]:
+def open_track(source: VideoSource, *, probe: bool, threads: int = 1) -> Iterator[Track]:
     """Open the video stream. What fails inside the block is raised as a `VideoError`.
 
     Args:
@@ -154,7 +154,7 @@ def open_track(source: Source, *, probe: bool, threads: int = 1) -> Iterator[Tra
     """
     # No protocol has this name, so playlists and scripts cannot reach other files or hosts.
     options = {'protocol_whitelist': 'none', 'max_pixels': str(MAX_PIXELS)}
-    with blaming(source.name), ExitStack() as stack:
+    with as_video_error(source.name), ExitStack() as stack:
         file = stack.enter_context(source.open())
         demuxer = None
         if not probe:

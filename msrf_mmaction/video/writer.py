@@ -11,8 +11,8 @@ from typing import Any
 import av
 import numpy as np
 
-from ..atomic import atomic_path
-from ..errors import InputError
+from ..core.atomic import atomic_path
+from ..core.errors import InputError
 from .reader import VideoReader
 
 _CODEC_BY_SUFFIX = {'.gif': 'gif', '.webm': 'libvpx-vp9'}

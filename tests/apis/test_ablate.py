@@ -11,12 +11,12 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from msrf_mmaction.apis.ablate import ablate, list_runs, report
-from msrf_mmaction.apis.ablate_grid import runs_of
-from msrf_mmaction.apis.ablate_jobs import seconds_per_epoch, steps_in_epoch
-from msrf_mmaction.apis.ablate_plan import read_plan
+from msrf_mmaction.apis.ablate.grid import runs_of
+from msrf_mmaction.apis.ablate.jobs import seconds_per_epoch, steps_in_epoch
+from msrf_mmaction.apis.ablate.plan import read_plan
 from msrf_mmaction.apis.compare import compare
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from tests.support import ROOT, tiny_config
 
 TWO = "[variants]\nplain = 'model.backbone.scales=1'\nsum = 'model.backbone.fusion=sum'\n"

@@ -11,9 +11,9 @@ from mmaction.evaluation import confusion_matrix, mean_class_accuracy, top_k_acc
 from mmengine.runner import Runner
 
 from msrf_mmaction.apis.compare import compare
-from msrf_mmaction.apis.compare_unpickling import load_data
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.core.tensor_unpickling import load_data
 from tests.support import tiny_config
 
 

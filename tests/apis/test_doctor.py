@@ -3,8 +3,9 @@ import sys
 import pytest
 import torch
 
-from msrf_mmaction import installation, upstream
+from msrf_mmaction import upstream
 from msrf_mmaction.cli.main import main
+from msrf_mmaction.core import installation
 from msrf_mmaction.ops.cpu import convolution
 from tests.support import ROOT, run
 

@@ -12,7 +12,7 @@ from mmaction.utils import GradCAM
 from mmengine.dataset import pseudo_collate
 
 from msrf_mmaction.apis.explain import explain
-from msrf_mmaction.apis.explain_scales import scale_weights
+from msrf_mmaction.apis.explain.scales import scale_weights
 from msrf_mmaction.apis.shipped_configs import STOCK
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main

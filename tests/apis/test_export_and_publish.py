@@ -13,14 +13,14 @@ from mmaction.registry import MODELS
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from msrf_mmaction.apis import export_layers
 from msrf_mmaction.apis.export import export_onnx
-from msrf_mmaction.apis.export_network import Deployed, rewrite_in_2d
+from msrf_mmaction.apis.export import layers as export_layers
+from msrf_mmaction.apis.export.network import Deployed, rewrite_in_2d
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from tests.support import NARROW, randomised, relative_error, tiny_config
 
 KICK = 'videos/kick/kick_test_000.mp4'

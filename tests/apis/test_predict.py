@@ -15,22 +15,22 @@ from mmengine import load
 from mmengine.config import Config
 from mmengine.logging import MMLogger, print_log
 
+from msrf_mmaction.apis.demo.stick_figures import ACTIONS, FRAMES
 from msrf_mmaction.apis.explain import explain
 from msrf_mmaction.apis.predict import predict
-from msrf_mmaction.apis.predict_windows import spans
-from msrf_mmaction.apis.prepare_config import Source, Wishes, ready_config
+from msrf_mmaction.apis.predict.windows import spans
+from msrf_mmaction.apis.prepare.config import ConfigOptions, ListFile, ready_config
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import Trained, load_trained, video_results
-from msrf_mmaction.apis.trained_config import prediction_config
+from msrf_mmaction.checkpoints.prediction_config import prediction_config
+from msrf_mmaction.checkpoints.stored_config import parse_config
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.datasets.stick_figures import ACTIONS, FRAMES
-from msrf_mmaction.engine.stored_config import parse_config
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.transforms import VideoDecode
 from msrf_mmaction.video import Timing, VideoReader
-from tests.poses.scenes import save
+from tests.apis.poses.scenes import save
 from tests.support import randomised, tiny_config
 from tests.video.clips import AV1, GOP, Clip, overwrite, packet_in
 
@@ -158,8 +158,8 @@ def test_class_folders_become_named_predictions(figures, tmp_path, monkeypatch, 
 
 
 def test_a_dataset_with_nothing_held_out_keeps_a_test_pipeline():
-    sources = {'train': Source(Path('list'), Path('videos'))}
-    text = ready_config('kinetics', ['a', 'b'], sources, [], Wishes())
+    sources = {'train': ListFile(Path('list'), Path('videos'))}
+    text = ready_config('kinetics', ['a', 'b'], sources, [], ConfigOptions())
     steps = prediction_config(parse_config(text), trusted=False).test_pipeline
     assert 'TenCrop' in [step.type for step in steps]
 
@@ -236,7 +236,7 @@ def test_decoding_runs_beside_the_network_and_only_a_little_ahead(
         assert not decoded.acquire(timeout=0.2)
         return score(self, prepared)
 
-    monkeypatch.setattr('msrf_mmaction.apis.predict_batches.MAX_INPUTS', 1)
+    monkeypatch.setattr('msrf_mmaction.apis.predict.batches.MAX_INPUTS', 1)
     monkeypatch.setattr(VideoDecode, 'transform', counting)
     monkeypatch.setattr(Trained, 'scores', waiting)
     results = predict(load_trained(checkpoints['msrf_demo']), figures / 'videos')

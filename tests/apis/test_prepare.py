@@ -11,12 +11,12 @@ from mmaction.registry import DATASETS
 from mmengine.config import Config
 from mmengine.fileio import load
 
+from msrf_mmaction.annotations.holdout import hold_out
+from msrf_mmaction.annotations.lists import read_list
+from msrf_mmaction.annotations.reading import read_catalog
 from msrf_mmaction.apis.prepare import prepare
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.datasets.annotations import read_catalog
-from msrf_mmaction.datasets.holdout import hold_out
-from msrf_mmaction.datasets.lists import read_list
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.writer import write_video
 

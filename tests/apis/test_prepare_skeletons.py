@@ -10,8 +10,8 @@ from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.prepare import prepare
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.datasets import VideoListDataset
-from msrf_mmaction.errors import InputError
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.skeleton.versions import video_version
 from tests.skeleton.annotations import dense

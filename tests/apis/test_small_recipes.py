@@ -9,27 +9,27 @@ from mmengine.config import Config
 
 from msrf_mmaction.apis.explain import explain
 from msrf_mmaction.apis.prepare import prepare
-from msrf_mmaction.apis.prepare_config import SMALL_DATASET, Source, Wishes, ready_config
+from msrf_mmaction.apis.prepare.config import SMALL_DATASET, ConfigOptions, ListFile, ready_config
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from tests.support import NARROW, ROOT, narrow_small_recipe, randomised, relative_error
 
 
 @pytest.mark.parametrize(
     ('official', 'videos', 'wishes', 'recipe'),
     [
-        (None, SMALL_DATASET, Wishes(), 'msrf_small'),
-        (None, 180, Wishes('full'), 'msrf_ucf101'),
-        ('hmdb51', 3570, Wishes(), 'msrf_ucf101'),
-        ('hmdb51', 3570, Wishes('small'), 'msrf_small'),
-        ('hmdb51', 3570, Wishes(skeletons=ROOT), 'msrf_two_stream_ucf101'),
-        ('kinetics', 180, Wishes(), 'msrf_k400'),
+        (None, SMALL_DATASET, ConfigOptions(), 'msrf_small'),
+        (None, 180, ConfigOptions('full'), 'msrf_ucf101'),
+        ('hmdb51', 3570, ConfigOptions(), 'msrf_ucf101'),
+        ('hmdb51', 3570, ConfigOptions('small'), 'msrf_small'),
+        ('hmdb51', 3570, ConfigOptions(skeletons=ROOT), 'msrf_two_stream_ucf101'),
+        ('kinetics', 180, ConfigOptions(), 'msrf_k400'),
     ],
 )
 def test_the_recipe_suits_the_dataset(official, videos, wishes, recipe, tmp_path):
-    sources = {'train': Source(tmp_path / 'train.txt', tmp_path, videos)}
+    sources = {'train': ListFile(tmp_path / 'train.txt', tmp_path, videos)}
     text = ready_config(official, ['a', 'b'], sources, [], wishes)
     assert f'from {recipe}.py' in text
     assert 'data/skeleton' not in text

@@ -14,8 +14,8 @@ from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
 from msrf_mmaction.apis.shipped_configs import STOCK
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.datasets import VideoListDataset
-from msrf_mmaction.errors import InputError
 from msrf_mmaction.video import VideoError
 from msrf_mmaction.video.writer import write_video
 from tests.support import run

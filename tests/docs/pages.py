@@ -9,7 +9,7 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
-from msrf_mmaction.apis.launch import stock_tool
+from msrf_mmaction.apis.train import stock_tool
 from msrf_mmaction.cli.main import build_parser
 from msrf_mmaction.cli.train_and_test import own_parser
 from tests.support import ROOT

@@ -21,10 +21,10 @@ from mmengine.runner import Runner
 from PIL import Image
 
 from msrf_mmaction.apis.ablate import ablate
+from msrf_mmaction.apis.demo.stick_figures import film
 from msrf_mmaction.apis.poses import extract_poses
 from msrf_mmaction.apis.shipped_configs import CONFIGS, find_config
 from msrf_mmaction.cli.main import main
-from msrf_mmaction.datasets.stick_figures import film
 from msrf_mmaction.video.writer import write_video
 from tests.docs.pages import PAGES, SHELLS, as_msrf, blocks, commands_in
 from tests.support import randomised
@@ -46,7 +46,7 @@ OWN_DATA = {'docs/small-datasets.md'}
 
 
 class OnePose:
-    """In place of the published pose models. tests/poses covers real ones."""
+    """In place of the published pose models. tests/apis/poses covers real ones."""
 
     digest, joints = 'one pose', 17
     pose = film('kick', np.random.default_rng(0)).keypoints[0]
@@ -79,7 +79,7 @@ def _offline_and_tiny():
     from_cfg = Runner.from_cfg
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr('socket.getaddrinfo', refuse)
-        patch.setattr('msrf_mmaction.apis.poses_models._load_pose_model', lambda *_: OnePose())
+        patch.setattr('msrf_mmaction.apis.poses.models._load_pose_model', lambda *_: OnePose())
         patch.setattr(Runner, 'from_cfg', staticmethod(tiny_runner))
         patch.setattr('msrf_mmaction.apis.ablate.ablate', first_run_only)
         yield

@@ -4,8 +4,8 @@ import pytest
 import torch
 from mmengine.runner import Runner
 
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine import finite_values
-from msrf_mmaction.errors import InputError
 from tests.support import tiny_config
 
 KEEP_ONE = {'train_cfg.max_epochs': 3, 'default_hooks.checkpoint.max_keep_ckpts': 1}

@@ -7,8 +7,8 @@ from filelock import FileLock
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
-from msrf_mmaction.engine.folder_lock import LOCK
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.engine.runs.folder_lock import LOCK
 from tests.support import run, tiny_config
 
 

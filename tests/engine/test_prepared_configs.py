@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from mmengine.config import Config
 
-from msrf_mmaction.apis.prepare_config import Source, Wishes, ready_config
+from msrf_mmaction.apis.prepare.config import ConfigOptions, ListFile, ready_config
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,6 @@ from msrf_mmaction.apis.prepare_config import Source, Wishes, ready_config
     ],
 )
 def test_a_best_checkpoint_is_not_chosen_on_an_official_test_list(official, subsets, best):
-    sources = {name: Source(Path(f'{name}.txt'), Path('videos'), 9) for name in subsets.split()}
-    text = ready_config(official, ['jump', 'walk'], sources, [], Wishes())
+    sources = {name: ListFile(Path(f'{name}.txt'), Path('videos'), 9) for name in subsets.split()}
+    text = ready_config(official, ['jump', 'walk'], sources, [], ConfigOptions())
     assert Config.fromstring(text, '.py').default_hooks.checkpoint.save_best == best

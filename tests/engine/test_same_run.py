@@ -6,8 +6,8 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
-from msrf_mmaction.engine.data_record import KEY
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.engine.runs.data_record import KEY
 from tests.support import tiny_config
 
 LONGER = {'train_cfg.max_epochs': 2}

@@ -7,8 +7,8 @@ from mmengine.runner import Runner
 
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import CONFIGS
-from msrf_mmaction.engine.data_record import KEY
-from msrf_mmaction.engine.fingerprints import fingerprint
+from msrf_mmaction.engine.runs.data_record import KEY
+from msrf_mmaction.engine.runs.fingerprints import fingerprint
 from tests.support import tiny_config
 
 

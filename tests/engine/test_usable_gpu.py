@@ -7,10 +7,10 @@ import torch
 from mmengine.runner import Runner
 
 from msrf_mmaction.apis import doctor
-from msrf_mmaction.apis.poses_models import checked_device
+from msrf_mmaction.apis.poses.models import checked_device
 from msrf_mmaction.cli.main import main
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine.usable_gpu import find_gpu_fault, require_usable_gpus
-from msrf_mmaction.errors import InputError
 from tests.support import tiny_config
 
 CUDA_13 = ['sm_75', 'sm_80', 'sm_86', 'sm_90', 'sm_100', 'sm_120', 'compute_120']

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from benchmarks.gpu.layers import using
-from msrf_mmaction.ops.gpu.convolution import obstacle
+from msrf_mmaction.ops.gpu.convolution import unavailable_reason
 
 
 @pytest.fixture(params=['cpu', 'cuda'])
 def device(request):
     if request.param == 'cuda':
-        if reason := obstacle():
+        if reason := unavailable_reason():
             pytest.skip(reason)
         with using('fp32'):
             yield 'cuda'

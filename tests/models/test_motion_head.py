@@ -3,7 +3,7 @@ import torch
 from mmaction.registry import MODELS
 from mmengine.runner import load_checkpoint
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.models import MotionHead, TwoStreamDilated3D, TwoStreamHead
 from msrf_mmaction.models.motion_head import MotionClassifier, motion_statistics
 

@@ -9,7 +9,7 @@ from mmengine.optim import build_optim_wrapper
 from torch import nn
 
 from benchmarks.literal import literal_network
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.models import MSRFP3DResNet
 from tests.models.gradients import check_training_pass, flat_features
 from tests.support import NARROW, randomised, relative_error

@@ -10,8 +10,9 @@ from mmengine.runner import CheckpointLoader, Runner
 
 from benchmarks.literal import PlainTwoStream
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.errors import InputError
-from msrf_mmaction.models import TwoStreamAccMetric, TwoStreamDilated3D, TwoStreamHead
+from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.engine.two_stream_metric import TwoStreamAccMetric
+from msrf_mmaction.models import TwoStreamDilated3D, TwoStreamHead
 from tests.models.gradients import check_training_pass
 from tests.support import NARROW, randomised, relative_error, run, tiny_config
 

@@ -6,8 +6,8 @@ import av
 import numpy as np
 import pytest
 
-from msrf_mmaction.datasets.stick_figures import ACTIONS, film
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.apis.demo.stick_figures import ACTIONS, film
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.shots import CutSettings, analyse, find_cuts
 from msrf_mmaction.shots.footage import shrink
 from msrf_mmaction.video import VideoError

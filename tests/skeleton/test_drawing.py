@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msrf_mmaction.datasets.stick_figures import film
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.apis.demo.stick_figures import film
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.skeleton.centring import centred
 from msrf_mmaction.skeleton.drawing import Pen
 from msrf_mmaction.skeleton.layouts import COCO, LAYOUTS, Layout, get_layout

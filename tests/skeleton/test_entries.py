@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.skeleton.entries import Entry, fields_of
 from msrf_mmaction.skeleton.files import read_pickle
 from tests.skeleton.annotations import compressed, dense

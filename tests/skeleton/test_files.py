@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mmaction.datasets import PoseDataset
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.skeleton import files
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons, write_video_skeleton
 

@@ -4,11 +4,11 @@ import os
 import numpy as np
 import pytest
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.skeleton import pack
 from msrf_mmaction.skeleton.files import write_skeletons, write_video_skeleton
 from msrf_mmaction.skeleton.pack import Pack
-from msrf_mmaction.skeleton.sources import Source
+from msrf_mmaction.skeleton.sources import SkeletonSource
 from tests.skeleton.annotations import compressed, dense
 
 NAMES = ['run/001', 'walk/001', 'v_HandStand', 'Swim/a.b', '-5wLopwbGX0', 'caf\u00e9', 'x', 'x.avi']
@@ -22,7 +22,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def mark_of(source, video, **options):
-    return Source(source).entry(video, **options).keypoints[0, 0, 0, 1]
+    return SkeletonSource(source).entry(video, **options).keypoints[0, 0, 0, 1]
 
 
 @pytest.fixture(params=['small file', 'large file', 'folder'])
@@ -71,17 +71,20 @@ def test_kinetics_index_finds_its_joints(tmp_path):
     write_skeletons(tmp_path / 'k400.pkl', [index], {})
     video = 'jf7RDuUTrsQ_000001_000011.mp4'
     with pytest.raises(InputError, match=r'k400\.pkl is an index.*keypoint_folder'):
-        Source(tmp_path / 'k400.pkl').entry(video)
-    assert len(Source(tmp_path / 'k400.pkl', str(tmp_path / 'far')).entry(video).keypoints) == 2
+        SkeletonSource(tmp_path / 'k400.pkl').entry(video)
+    assert (
+        len(SkeletonSource(tmp_path / 'k400.pkl', str(tmp_path / 'far')).entry(video).keypoints)
+        == 2
+    )
     (tmp_path / 'far').rename(tmp_path / 'kpfiles')
-    assert len(Source(tmp_path / 'k400.pkl').entry(video).keypoints) == 2
+    assert len(SkeletonSource(tmp_path / 'k400.pkl').entry(video).keypoints) == 2
 
 
 @pytest.mark.parametrize('content', [{'state_dict': {}}, {'annotations': 3}, {'annotations': [1]}])
 def test_other_pickles_are_refused(tmp_path, content):
     write_video_skeleton(tmp_path / 'other.pkl', content)
     with pytest.raises(InputError, match=r'other\.pkl is not a skeleton file'):
-        Source(tmp_path / 'other.pkl')
+        SkeletonSource(tmp_path / 'other.pkl')
 
 
 def test_the_cache_follows_its_file_and_heals(tmp_path, cache):
@@ -117,4 +120,4 @@ def test_a_cache_that_cannot_be_written_is_explained(tmp_path, cache):
     cache.touch()
     write_skeletons(tmp_path / 'all.pkl', [dense()])
     with pytest.raises(InputError, match=r'all\.pkl needs a cache.*XDG_CACHE_HOME'):
-        Source(tmp_path / 'all.pkl')
+        SkeletonSource(tmp_path / 'all.pkl')

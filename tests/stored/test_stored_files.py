@@ -13,7 +13,7 @@ import onnxruntime
 import pytest
 import torch
 
-from msrf_mmaction.apis.compare_dumps import read_dump
+from msrf_mmaction.apis.compare.dumps import read_dump
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mmengine.dataset import Compose
 from mmengine.fileio import FileClient, HardDiskBackend
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.shots import Shots
 from msrf_mmaction.shots.sampling import main_shot
 from msrf_mmaction.transforms import ShotEntropySampleFrames as Sampler

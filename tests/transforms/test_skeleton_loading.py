@@ -7,8 +7,8 @@ from mmaction.datasets import RawframeDataset
 from mmengine.dataset import Compose, pseudo_collate
 from torch.utils.data import DataLoader
 
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.datasets import VideoListDataset
-from msrf_mmaction.errors import InputError
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.skeleton.pack import IN_MEMORY_BYTES
 from msrf_mmaction.video import repack_video

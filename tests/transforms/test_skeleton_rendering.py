@@ -4,7 +4,7 @@ import torch
 from mmaction.models import ActionDataPreprocessor
 from mmengine.dataset import Compose, pseudo_collate
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 
 DOT = dict(joints=1, limbs=[])
 RENDER = dict(type='RenderSkeleton')

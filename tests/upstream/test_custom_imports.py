@@ -3,7 +3,7 @@ import sys
 import pytest
 from mmengine.config import Config
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from mmengine.runner import CheckpointLoader
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 
 WEIGHTS = torch.arange(8.0)
 

@@ -12,7 +12,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.registry import PARAM_SCHEDULERS
 from mmengine.runner import CheckpointLoader, Runner
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from tests.support import tiny_config
 
 

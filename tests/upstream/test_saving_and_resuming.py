@@ -3,7 +3,7 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from msrf_mmaction.apis.launch import launch
+from msrf_mmaction.apis.train import launch
 from tests.support import tiny_config
 
 TWO_EPOCHS = {'train_cfg.max_epochs': 2}

@@ -1,7 +1,7 @@
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.index import build_index
 from msrf_mmaction.video.index_cache import IndexCache
-from msrf_mmaction.video.track import Source
+from msrf_mmaction.video.track import VideoSource
 from tests.video.clips import Clip
 
 
@@ -11,7 +11,7 @@ def test_a_rewritten_file_is_indexed_again(tmp_path):
 
 
 def test_the_least_recently_used_go_first(tmp_path):
-    index, _ = build_index(Source(str(Clip(frames=5).write(tmp_path / 'a.mp4'))))
+    index, _ = build_index(VideoSource(str(Clip(frames=5).write(tmp_path / 'a.mp4'))))
     cache = IndexCache(budget=10_000)
     for number in range(100):
         cache.put((number,), index)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msrf_mmaction.errors import InputError
+from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.video import VideoError, VideoReader, repack_video
 from msrf_mmaction.video.repack import repacked_size
 from tests.video import clips

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ...compiling import cached_njit
+from ...core.compiling import cached_njit
 
 Team = tuple[int, int, int]
 """The address of `GOMP_parallel`, the number of threads, and the number of parts to share."""

@@ -13,7 +13,7 @@ _DTYPES = (torch.float32, torch.bfloat16, torch.float16)
 _CHANNELS_LAST = torch.channels_last_3d
 
 
-def obstacle() -> str | None:
+def unavailable_reason() -> str | None:
     """Why the kernel cannot run on this machine, if it cannot."""
     if not torch.cuda.is_available() or torch.version.hip:
         return 'there is no NVIDIA GPU'

@@ -15,8 +15,8 @@ from mmengine.registry import DefaultScope
 from mmengine.runner import CheckpointLoader
 from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
-from ...errors import InputError
-from ...state_dicts import weights_in
+from ...core.errors import InputError
+from ...core.state_dicts import weights_in
 from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, in_bgr, surest
 
 # The other one-stage heads, such as DEKR's and CID's, insist on one frame at a time.

@@ -15,7 +15,7 @@ import numpy as np
 from rtmlib import RTMO, YOLOX, RTMPose
 from rtmlib.tools.base import BaseTool
 
-from ...errors import InputError
+from ...core.errors import InputError
 from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, in_bgr, surest
 
 Size = tuple[int, int]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ...errors import InputError
+from ...core.errors import InputError
 
 MAX_JOINTS = 200_000_000  # slots x frames x joints: 2.4 GB, or 100 people for an hour at 30 fps
 _INCOMPARABLE = 1e6  # pixels, between poses that have no joint in common

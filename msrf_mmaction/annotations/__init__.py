@@ -1,0 +1,1 @@
+"""Reading which videos a dataset has and what they show, and splitting it."""

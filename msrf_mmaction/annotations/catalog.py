@@ -1,0 +1,48 @@
+"""What a dataset's annotations say, in one form for every kind of dataset."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.errors import InputError
+
+_SUBSET_BY_WORD = {
+    **dict.fromkeys(('train', 'training'), 'train'),
+    **dict.fromkeys(('val', 'valid', 'validate', 'validation', 'dev'), 'val'),
+    **dict.fromkeys(('test', 'testing'), 'test'),
+}
+SUBSETS = ('train', 'val', 'test')
+
+
+class Clip(NamedTuple):
+    name: str  # as the annotations give it
+    file: str | None  # relative to the folder of videos; None if it is not there
+    label: str  # the class's name
+    group: str = ''  # clips of one group stay on one side of a split
+    seconds: float | None = None  # how long the annotations say it is
+
+
+@dataclass
+class Catalog:
+    """Clips by subset: 'train', 'val' and 'test', or 'train_split_1' and so on."""
+
+    subsets: dict[str, list[Clip]]
+    classes: list[str]  # in the order of their numbers
+    official: str | None = None  # 'ucf101', 'hmdb51' or 'kinetics'
+    # Files that get into no list, each with its cause.
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # sentences that `msrf prepare` prints
+    # Labels that may not be one class's name, and the error unless a label map lists them.
+    unclear_labels: dict[str, InputError] = field(default_factory=dict)
+
+
+def subset_named(name: str) -> str | None:
+    """Read Train, but also videos_val, testset or 'Training data'."""
+    return _SUBSET_BY_WORD.get(re.sub(r'[\W_]|videos?|clips?|data|set|split', '', name.lower()))
+
+
+def subset_in_name(path: str) -> str | None:
+    """Return the subset of a file such as kinetics_val.csv or trainlist.txt."""
+    words = re.findall('[a-z]+', Path(path).stem.lower().replace('list', ' '))
+    return next(filter(None, map(subset_named, reversed(words))), None)

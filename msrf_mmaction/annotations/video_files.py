@@ -1,0 +1,189 @@
+"""Finding the videos under a folder, and the file that an annotation means."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+from ..core.errors import InputError
+from ..video import VideoError, check_video
+
+SUFFIXES = (
+    *('3g2', '3gp', 'asf', 'avi', 'dav', 'divx', 'dv', 'f4v', 'flv', 'gif', 'h264', 'h265', 'hevc'),
+    *('m2ts', 'm2v', 'm4v', 'mjpeg', 'mjpg', 'mkv', 'mod', 'mov', 'mp4', 'mpeg', 'mpg', 'mts'),
+    *('mxf', 'ogv', 'qt', 'rm', 'rmvb', 'ts', 'vob', 'webm', 'wmv', 'y4m'),
+)
+MAX_VIDEOS = 5_000_000
+REPACK_JOURNAL = '.msrf-repacked'
+
+# 264 and 265 are not in SUFFIXES, because in a line of a table they may end a number.
+_DOTTED = tuple(f'.{suffix}' for suffix in (*SUFFIXES, '264', '265'))
+_PICTURES = ('.bmp', '.heic', '.jpeg', '.jpg', '.pgm', '.png', '.ppm', '.tif', '.tiff', '.webp')
+# Files that need not be opened to see that they are no videos.
+_NEVER_VIDEOS = (
+    *_PICTURES,
+    *('.csv', '.gz', '.json', '.md', '.npy', '.npz', '.pdf', '.pkl', '.pth', '.py', '.rar', '.srt'),
+    *('.tar', '.txt', '.wav', '.xlsx', '.xml', '.zip'),
+)
+# These would play, but they repeat another video or are only its start.
+_SPARE_COPIES = ('.bak', '.crdownload', '.lrf', '.lrv', '.part', '.tmp', '~')
+# A title may start with a dot, so only known debris is passed over.
+_DEBRIS = ('._', '.partial-', '.pending-', '.trashed-', '.msrf-', '.DS_Store', 'Thumbs.db')
+_SYSTEM_FOLDERS = ('__MACOSX', '@eaDir', '$RECYCLE.BIN', 'System Volume Information', 'lost+found')
+_FRAMES = 'folder of frames'
+# Label Studio puts eight random characters before an upload's name. Elsewhere digits may be a date.
+_UPLOAD = re.compile(r'(?:.*\bupload/(?:\d+/)?\w{8}|(?!\d{8})[0-9a-f]{8})-([^/]+)')
+
+
+def is_video_name(name: str) -> bool:
+    return name.lower().endswith(_DOTTED)
+
+
+def without_suffix(name: str) -> str:
+    return name.rpartition('.')[0] if is_video_name(name) else name
+
+
+def _why_not_a_video(entry: os.DirEntry[str]) -> str | None:
+    name = entry.name.lower()
+    if entry.name.startswith(_DEBRIS):
+        return 'hidden or system file'
+    if is_video_name(name):
+        return None
+    if name.endswith(_SPARE_COPIES):
+        return 'preview, backup or unfinished download'
+    with suppress(VideoError):
+        # FFmpeg reads a picture as a video of one frame.
+        if not name.endswith(_NEVER_VIDEOS) and check_video(entry.path) > 1:
+            return None
+    return 'not a video'
+
+
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str | None, str]]:
+    """Yield each path after the cause for passing it over, which is None for a video."""
+    real = os.path.realpath(folder)
+    if real in above:  # a link back up the tree
+        return
+    causes = {}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            path = prefix + entry.name
+            if not entry.is_dir():
+                causes[path] = _why_not_a_video(entry)
+            elif entry.name.startswith('.') or entry.name in _SYSTEM_FOLDERS:
+                yield 'hidden or system file', f'{path}/'
+            elif os.path.exists(os.path.join(entry.path, REPACK_JOURNAL)):
+                yield 'repacked copies', f'{path}/'
+            else:
+                yield from _walk(entry.path, f'{path}/', above | {real})
+    pictures = {path for path in causes if path.lower().endswith(_PICTURES)}
+    numbered = {path for path in pictures if re.search(r'\d', path.removeprefix(prefix))}
+    if len(numbered) > 1 and all(causes.values()):  # beside videos they are thumbnails
+        yield _FRAMES, f'{prefix or "./"} ({len(numbered):,} pictures)'
+        causes = {path: cause for path, cause in causes.items() if path not in numbered}
+    yield from ((cause, path) for path, cause in causes.items())
+
+
+def _no_videos(root: Path, passed_over: list[tuple[str, str]]) -> InputError:
+    if frames := [path for cause, path in passed_over if cause == _FRAMES]:
+        return InputError(
+            f'{root} holds folders of frames ({len(frames):,}), such as {frames[0]}, and no video '
+            'files. Give the videos that the frames came from, or join each folder into a video, '
+            'for example with: ffmpeg -framerate 25 -i FOLDER/img_%05d.jpg FOLDER.mp4'
+        )
+    examples = ''.join(f'\n  {cause}: {path}' for cause, path in passed_over[:5])
+    return InputError(f'{root} holds no videos.{examples}')
+
+
+def scan_folder(root: Path) -> tuple[list[str], list[tuple[str, str]]]:
+    """Return the videos below `root`, and everything else there with its cause. Follows links.
+
+    Both are sorted and relative to `root`. A file with an unknown suffix is a video if it decodes.
+    """
+    if not root.is_dir():
+        raise InputError(f'{root} is not a folder. Give the folder that holds the videos.')
+    videos, passed_over = [], []
+    for cause, path in _walk(str(root), '', frozenset()):
+        if cause:
+            passed_over.append((cause, path))
+        else:
+            videos.append(path)
+        if max(len(videos), len(passed_over)) > MAX_VIDEOS:
+            raise InputError(f'{root} holds more than {MAX_VIDEOS:,} files, which is the limit.')
+    passed_over.sort()
+    if not videos:
+        raise _no_videos(root, passed_over)
+    return sorted(videos), passed_over
+
+
+def list_videos(root: Path) -> list[str]:
+    """Return the sorted paths, relative to `root`, of the videos below it."""
+    return scan_folder(root)[0]
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize('NFC', without_suffix(name)).casefold()
+
+
+def _tails(path: str) -> list[str]:
+    parts = path.split('/')
+    return ['/'.join(parts[start:]) for start in range(len(parts))]
+
+
+def _upload_key(name: str) -> str:
+    """Label Studio turns an upload's spaces into underscores and drops its punctuation."""
+    return re.sub(r'[^-\w.]', '', _key(posixpath.basename(name)).replace(' ', '_'))
+
+
+class VideoFinder:
+    """Looks names up whatever their letter case, Unicode form, suffix and leading folders."""
+
+    def __init__(self, files: list[str]) -> None:
+        self._files = set(files)
+        self._at: defaultdict[str, list[str]] = defaultdict(list)
+        self._below: defaultdict[str, list[str]] = defaultdict(list)
+        for file in files:
+            stem = file if is_video_name(file) else posixpath.splitext(file)[0]
+            for spelling in {file, stem}:  # the key drops only the usual suffixes
+                whole, *tails = _tails(_key(spelling))
+                self._at[whole].append(file)
+                for tail in tails:
+                    self._below[tail].append(file)
+
+    @cached_property
+    def _uploaded_as(self) -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for file in sorted(self._files):
+            files[_upload_key(file)].append(file)
+        return files
+
+    def find(self, name: str) -> list[str]:
+        """Return the files that fit `name` best: none, one, or several if it is ambiguous."""
+        if found := self._find_path(name):
+            return found
+        # Labelling tools export URLs, such as /data/local-files/?d=my%20clip.mp4.
+        path = unquote(name.rpartition('?d=')[2])
+        found = [] if path == name else self._find_path(path)
+        if not found and (upload := _UPLOAD.fullmatch(path)):
+            return self._find_path(upload[1]) or self._uploaded_as.get(_upload_key(upload[1]), [])
+        return found
+
+    def _find_path(self, name: str) -> list[str]:
+        for spelling in (name, name := posixpath.normpath(name.replace('\\', '/'))):
+            if spelling in self._files:
+                return [spelling]
+        whole, *tails = _tails(_key(name))
+        # A name may carry folders above the root. What is left must then be a whole path, or a
+        # missing jump/1.mp4 would be taken for run/1.mp4.
+        found = (
+            self._at.get(whole)
+            or self._below.get(whole)
+            or next((self._at[tail] for tail in tails if tail in self._at), [])
+        )
+        suffix = posixpath.splitext(name)[1].lower()
+        return [file for file in found if file.lower().endswith(suffix)] or found

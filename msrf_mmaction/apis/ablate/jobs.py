@@ -1,0 +1,109 @@
+"""Training and testing one run of an ablation through the stock tools."""
+
+import gc
+import json
+import math
+import shutil
+import traceback
+import uuid
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmaction.registry import DATASETS
+from mmengine.config import Config
+from mmengine.registry import DefaultScope
+from mmengine.runner import CheckpointLoader, runner
+
+from ...core.atomic import atomic_path
+from ...core.errors import InputError
+from ..compare.dumps import read_dump
+from ..train import Tool, environment, launch, on_this_node_alone
+from .grid import FAILURE, RESULT, Job, Run
+
+
+def complete(run: Run, processes: int | None) -> None:
+    """Do what is left of a run. A job that fails keeps its traceback in its folder."""
+    _once(run.training, partial(_train, run.training, processes))
+    for test in run.tests.values():
+        _once(test, partial(_test, test, run.training, processes))
+
+
+def _once(job: Job, work: Callable[[], dict[str, Any]]) -> None:
+    if job.result is not None:
+        return
+    job.folder.mkdir(parents=True, exist_ok=True)
+    (job.folder / FAILURE).unlink(missing_ok=True)
+    try:
+        result = work()
+    except Exception:
+        (job.folder / FAILURE).write_text(traceback.format_exc(), 'utf-8', 'replace')
+        raise
+    with atomic_path(job.folder / RESULT) as path:
+        path.write_text(json.dumps(result, indent=1))
+
+
+def _train(job: Job, processes: int | None) -> dict[str, Any]:
+    _launch('train', job, ['--resume'], processes)
+    steps = steps_in_epoch(job.cfg, processes or 1)
+    return {'seconds_per_epoch': seconds_per_epoch(_step_seconds(_last_checkpoint(job)), steps)}
+
+
+def _test(job: Job, training: Job, processes: int | None) -> dict[str, Any]:
+    logs, dump = job.folder / 'test', job.folder / 'scores.pkl'
+    shutil.rmtree(logs, ignore_errors=True)  # of an attempt that was cut short
+    _launch('test', job, [_last_checkpoint(training), '--dump', str(dump)], processes)
+    videos = len(read_dump(dump).labels)
+    [written] = logs.glob('*/*.json')
+    metrics = json.loads(written.read_bytes())
+    return {'videos': videos, 'metrics': {k: v for k, v in metrics.items() if '/' in k}}
+
+
+def _launch(tool: Tool, job: Job, arguments: Sequence[str], processes: int | None) -> None:
+    # From memory: the user's config may have been edited since the folder got its name.
+    settings = job.folder / 'settings.py'
+    job.cfg.dump(settings)
+    # mmengine hands a later runner the logger and the visualiser of any earlier one of its name.
+    keys = ['experiment_name', *(['visualizer.name'] if job.cfg.get('visualizer') else [])]
+    names = [f'{key}={tool}_{uuid.uuid4().hex[:8]}' for key in keys]
+    words = [str(settings), *arguments, f'--work-dir={job.folder / tool}', '--cfg-options', *names]
+    with environment(**on_this_node_alone()):
+        try:
+            launch(tool, words, processes=processes)
+        finally:
+            torch.compiler.reset()  # or later models would exceed its limit of recompilations
+            gc.collect()  # a runner is full of cycles, and holds its model's memory
+            torch.cuda.empty_cache()
+
+
+def _last_checkpoint(training: Job) -> str:
+    checkpoint = runner.find_latest_checkpoint(str(training.folder / 'train'))
+    if checkpoint is None or not Path(checkpoint).is_file():
+        raise InputError(f'{training.folder} has no checkpoint. Delete it to train again.')
+    return checkpoint
+
+
+def _step_seconds(checkpoint: str) -> np.ndarray:
+    """A checkpoint holds the time of every step, those before a resumption too."""
+    hub = CheckpointLoader.load_checkpoint(checkpoint, map_location='cpu')['message_hub']
+    return hub['log_scalars']['train/time'].data[0]
+
+
+def steps_in_epoch(cfg: Config, processes: int) -> int:
+    """Count them from the dataset, since a loop over steps has no epochs of its own."""
+    loader = cfg.train_dataloader
+    with DefaultScope.overwrite_default_scope(cfg.get('default_scope')):
+        clips = len(DATASETS.build(loader.dataset))
+    batches = math.ceil(clips / processes) / loader.get('batch_size', 1)
+    return max(1, math.floor(batches) if loader.get('drop_last') else math.ceil(batches))
+
+
+def seconds_per_epoch(step_seconds: np.ndarray, steps: int) -> float:
+    """The median epoch, which warming up does not reach once there are three."""
+    epochs = len(step_seconds) // steps
+    if not epochs:
+        return float(np.mean(step_seconds) * steps)
+    return float(np.median(step_seconds[: epochs * steps].reshape(epochs, steps).sum(1)))

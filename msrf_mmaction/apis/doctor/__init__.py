@@ -1,0 +1,157 @@
+"""What this installation can do, found by trying it."""
+
+import importlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from mmaction.datasets.transforms import ColorJitter
+from mmengine.device import get_device
+
+from ... import upstream
+from ...core.errors import SHARED_MEMORY_ADVICE, short_message
+from ...core.installation import Finding, check_packages, installed
+from ...engine.usable_gpu import cpu_is_requested, find_gpu_fault
+from ...models.multi_scale_conv import MultiScaleConv3d
+from ...ops.cpu import threads
+from ...ops.definition import convolve_per_scale
+from ...ops.gpu import convolution as gpu_convolution
+from ...video import check_video
+from ...video.writer import write_video
+
+_GIB = 2**30
+# The other repairs always apply.
+_IS_ACTIVE: dict[str, Callable[[], bool]] = {
+    'opencv': lambda: False,
+    'missing_drn': lambda: (
+        not hasattr(sys.modules['mmaction.models.localizers.drn.drn'], '__file__')
+    ),
+    'numpy2': lambda: ColorJitter.adjust_hue.__module__.startswith(upstream.__name__),
+    'video_output': lambda: not hasattr(importlib.import_module('moviepy.editor'), '__file__'),
+}
+
+
+def _versions() -> Iterator[Finding]:
+    yield from check_packages()
+    # Importing mmpose needs a repair, and takes long.
+    if version := installed(['mmpose']).get('mmpose'):
+        yield Finding('mmpose', version)
+    else:
+        advice = 'pip install --no-deps mmpose==1.3.2 json_tricks munkres six'
+        yield Finding('mmpose', 'not installed; needed only for mmpose configs', 'note', advice)
+
+
+def _devices() -> Iterator[Finding]:
+    vectors = torch.backends.cpu.get_cpu_capability()
+    yield Finding('cpu', f'{vectors}, torch uses {torch.get_num_threads()} threads')
+    yield from _gpus()
+    yield Finding('default device', get_device())
+    if os.path.isdir('/dev/shm') and (shared := shutil.disk_usage('/dev/shm').total) < _GIB:
+        yield Finding(
+            'shared memory',
+            f'{shared >> 20} MiB, which data workers can exhaust',
+            'note',
+            SHARED_MEMORY_ADVICE,
+        )
+
+
+def _gpus() -> Iterator[Finding]:
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    for index in range(count or 1):
+        if fault := find_gpu_fault([index]):
+            yield Finding(f'cuda:{index}', fault.cause, 'FAULT', fault.advice)
+        elif count:
+            gpu = torch.cuda.get_device_properties(index)
+            detail = f'{gpu.name}, {gpu.total_memory / _GIB:.0f} GiB, CUDA {torch.version.cuda}'
+            yield Finding(f'cuda:{index}', detail)
+        elif cpu_is_requested():
+            yield Finding('cuda', 'CUDA_VISIBLE_DEVICES hides any GPU', 'note', 'Unset it.')
+        else:
+            yield Finding('cuda', 'no NVIDIA GPU was found')
+
+
+def _trial(name: str, device: str, path: str, advice: str, triton: bool = False) -> Finding:
+    plain = torch.nn.Conv3d(16, 16, (1, 3, 3), padding=(0, 1, 1), bias=False)
+    layer = MultiScaleConv3d(plain, (1, 2, 3), 'learned', triton=triton).requires_grad_(False)
+    x = torch.randn(1, 16, 2, 9, 9)
+    expected = convolve_per_scale(x, layer.weight, layer.scale_weights, layer.geometry)
+    error = float((layer.to(device)(x.to(device)).cpu() - expected).norm() / expected.norm())
+    detail = f'{path}; a trial is within {error:.0e} of the definition'
+    if error < (1e-4 if device == 'cpu' else 1e-2):  # a GPU may multiply in TF32
+        return Finding(name, detail)
+    return Finding(name, detail, 'FAULT', advice)
+
+
+def _triton_kernel() -> Finding:
+    option = 'model.backbone.triton=True'
+    if reason := gpu_convolution.unavailable_reason():
+        return Finding('Triton kernel', f'{option} has no effect, since {reason}')
+    path, advice = f'used only with {option}', f'Do not set {option}.'
+    try:
+        return _trial('Triton kernel', get_device(), path, advice, triton=True)
+    except Exception as error:  # such as a missing C compiler, which no default needs
+        return Finding('Triton kernel', f'{path}; {short_message(error)}', 'note', advice)
+
+
+def _convolution() -> Iterator[Finding]:
+    usable = 'cpu' if find_gpu_fault([0]) else get_device()  # a fault is listed under Devices
+    for device in dict.fromkeys(['cpu', usable]):
+        path = (
+            f'the fast path: shifted sum, one product, {threads.team()[1]} threads'
+            if device == 'cpu'
+            else "torch's convolution, once per scale, in channels-last"
+        )
+        yield _trial(device, device, path, _CHECKS['Convolution'][1])
+    yield _triton_kernel()
+    if threads.team()[1] < torch.get_num_threads():
+        advice = "Install torch's own Linux wheel."
+        yield Finding('threads', 'this torch lacks GNU OpenMP, so we use one', 'note', advice)
+
+
+def _video() -> Iterator[Finding]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, 'trial.mp4')
+        write_video(path, np.zeros((4, 32, 32, 3), np.uint8), fps=4)
+        check_video(path)
+    yield Finding('H.264', 'a trial was written and read back')
+
+
+def _repairs() -> Iterator[Finding]:
+    for name in upstream.REPAIRS:
+        fault = importlib.import_module(f'{upstream.__name__}.{name}').__doc__ or ''
+        if name not in _IS_ACTIVE or _IS_ACTIVE[name]():
+            yield Finding(name, f'active: {fault.partition(chr(10))[0]}')
+        else:
+            yield Finding(name, 'not needed here')
+
+
+_CHECKS: dict[str, tuple[Callable[[], Iterator[Finding]], str]] = {
+    'Versions': (_versions, 'Install msrf_mmaction again.'),
+    'Devices': (_devices, 'Check the driver with nvidia-smi.'),
+    'Convolution': (
+        _convolution,
+        'Unset NUMBA_ variables and upgrade numba, or use --cfg-options model.backbone.fast=False.',
+    ),
+    'Video': (
+        _video,
+        "Use PyAV's own wheel: pip install --force-reinstall --only-binary av av",
+    ),
+    'Repairs': (_repairs, 'Install msrf_mmaction again.'),
+}
+
+
+def diagnose() -> Iterator[tuple[str, list[Finding]]]:
+    """Yield each topic with its findings. A check that crashes is a finding, and the rest go on."""
+    for topic, (check, advice) in _CHECKS.items():
+        findings: list[Finding] = []
+        try:
+            for finding in check():
+                findings.append(finding)
+        except Exception as error:
+            findings.append(Finding('trial', short_message(error), 'FAULT', advice))
+        yield topic, findings

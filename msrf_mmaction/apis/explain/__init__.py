@@ -1,0 +1,95 @@
+"""Where in a video a trained model finds the evidence for a class."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...annotations.label_maps import class_key
+from ...core.errors import InputError
+from ...core.files import PathLike
+from ..trained import Skeletons, Trained, run_on_video, run_steps
+from .gradcam import heat_map, streams_of
+
+# By the number of crops. The first of ThreeCrop's or TenCrop's is at an edge.
+_CENTRE_CROP = {3: 2, 10: 8}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One stream's Grad-CAM on one clip."""
+
+    stream: str
+    """'rgb' or 'skeleton', or empty for a plain network."""
+    label: str
+    """The class that is explained."""
+    score: float
+    """The stream's score for it, over all test views."""
+    predicted: str
+    """The stream's best class."""
+    frame_numbers: np.ndarray
+    frames: np.ndarray
+    """What the stream saw: (T, H, W, 3) uint8."""
+    heat: np.ndarray
+    """(T, H, W), from 0 to 1."""
+
+
+def explain(
+    trained: Trained,
+    video: PathLike,
+    *,
+    label: str | int | None = None,
+    layer: str | None = None,
+    skeletons: Skeletons = None,
+) -> list[Explanation]:
+    """Return each stream's Grad-CAM on the centre crop of the middle test clip.
+
+    Args:
+        label: A class's name or number. By default the one that the model predicts.
+        layer: A layer of the backbone, or of each stream. By default the last feature map.
+        skeletons: As for `Trained.prepare`.
+    """
+    number = None if label is None else _class_number(trained.classes, label)
+    *steps, pack = trained.steps(skeletons)
+    results = run_on_video(steps, video)
+    prepared = run_steps([pack], results)
+    views = prepared['inputs']
+    if views.dim() != 5:
+        raise InputError('It is a 2D network. For those, use the stock vis_cam.py.')
+    sample = trained.sample(prepared)
+    if number is None:
+        number = int(sample.pred_score.argmax())
+
+    clips = np.reshape(results['frame_inds'], (-1, views.shape[2]))
+    middle = len(clips) // 2
+    clip = views[_CENTRE_CROP.get(len(views) // len(clips), 0) * len(clips) + middle]
+
+    def of_stream(stream: str) -> Explanation:
+        scores: Any = sample.get(f'{stream}_score', sample.pred_score)
+        channels = clip[-3:] if stream == 'skeleton' else clip[:3]
+        return Explanation(
+            stream,
+            trained.classes[number],
+            float(scores[number]),
+            trained.classes[int(scores.argmax())],
+            clips[middle],
+            channels.permute(1, 2, 3, 0).clamp(0, 255).byte().contiguous().numpy(),
+            heat_map(trained.model, clip, number, stream, layer),
+        )
+
+    return [of_stream(stream) for stream in streams_of(trained.model)]
+
+
+def _class_number(classes: tuple[str, ...], label: str | int) -> int:
+    """A name comes before a number, since classes can be called '1', '2' and so on."""
+    numbers = {str(number): number for number in range(len(classes))}
+    if isinstance(label, str):
+        numbers |= {class_key(name): number for number, name in enumerate(classes)}
+    if (key := class_key(str(label))) not in numbers:
+        near = difflib.get_close_matches(str(label), classes, n=5, cutoff=0)
+        raise InputError(
+            f'It has no class {label!r}. Give a number below {len(classes)}, or a name such as '
+            f'{", ".join(near)}.'
+        )
+    return numbers[key]

@@ -1,0 +1,85 @@
+"""Remembering every video that a prepared folder has listed for training.
+
+A model may have learnt any of them, so a later split must not put them into validation.
+"""
+
+import json
+import posixpath
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from ...annotations.holdout import recording_of
+from ...annotations.lists import read_list
+from ...core.atomic import atomic_path
+from ...core.errors import InputError
+from ...engine.runs.fingerprints import fingerprint
+from .layout import Layout
+
+_HISTORY = '.msrf-trained'  # JSON: a [path, fingerprint] pair for each video
+
+
+def _listed(layout: Layout, subset: str) -> set[str]:
+    if not layout.list_file(subset).exists():
+        return set()
+    names = {entry.video for entry in read_list(layout.list_file(subset))}
+    base = f'videos_{subset}/'  # lists leave this folder out of their paths
+    return {base + name if (layout.originals / base / name).exists() else name for name in names}
+
+
+def _trained_according_to_lists(layout: Layout, files: Collection[str]) -> set[str]:
+    """For a folder without a history. Its lists have only names, so moved videos are inferred."""
+    trained, held = _listed(layout, 'train'), _listed(layout, 'val') | _listed(layout, 'test')
+    gone_trained, gone_held = (
+        {posixpath.basename(name) for name in names.difference(files)} for names in (trained, held)
+    )
+    if not gone_trained:
+        return trained
+    listed_at = layout.list_file('train').stat().st_mtime_ns
+
+    def may_have_moved(file: str) -> bool:
+        name = posixpath.basename(file)
+        is_old = (layout.originals / file).lstat().st_mtime_ns <= listed_at
+        return name in gone_trained or (is_old and name not in gone_held)
+
+    return trained | set(filter(may_have_moved, set(files) - trained - held))
+
+
+class TrainingHistory:
+    """The videos of a folder's earlier training lists, known by their paths and by their bytes."""
+
+    def __init__(self, layout: Layout, files: Collection[str], *, forget: bool) -> None:
+        self._path = layout.folder / _HISTORY
+        self._fingerprint = cache(lambda file: str(fingerprint(str(layout.originals / file))))
+        self._videos: set[tuple[str, str]] = set()
+        if not forget and self._path.exists():
+            self._read()
+        elif not forget:
+            self._add(_trained_according_to_lists(layout, files))
+
+    def _read(self) -> None:
+        try:
+            pairs = json.loads(self._path.read_bytes())
+            self._videos = {(str(file), str(known)) for file, known in pairs}
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f'{self._path} is damaged. Delete it: the lists beside it then show which videos '
+                'were trained on.'
+            ) from error
+
+    def _add(self, files: Iterable[str]) -> None:
+        self._videos.update((file, self._fingerprint(file)) for file in files)
+
+    def trained_among(self, files: Iterable[str]) -> set[str]:
+        """Return the `files` that were listed for training, or are of a recording that was."""
+        recordings = {recording_of(file) for file, _ in self._videos}
+        fingerprints = {known for _, known in self._videos}
+        return {
+            file
+            for file in files
+            if recording_of(file) in recordings or self._fingerprint(file) in fingerprints
+        }
+
+    def save_with(self, files: Iterable[str]) -> None:
+        self._add(files)
+        with atomic_path(self._path) as partial:
+            partial.write_text(json.dumps(sorted(self._videos), indent=0))

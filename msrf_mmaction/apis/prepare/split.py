@@ -1,0 +1,70 @@
+"""Setting validation and test videos aside from a dataset that has no such subsets."""
+
+from collections.abc import Collection, Mapping
+
+from ...annotations.catalog import Catalog, Clip
+from ...annotations.holdout import hold_out
+from ...core.errors import InputError
+
+_START_AGAIN = 'Add --new-split if no model that you will score was trained on the earlier lists.'
+
+
+def shares_to_set_aside(catalog: Catalog, **shares: float) -> dict[str, float]:
+    if catalog.official or 'train' not in catalog.subsets:
+        return {}
+    return {name: share for name, share in shares.items() if share and name not in catalog.subsets}
+
+
+def _divide(
+    clips: list[Clip],
+    shares: Mapping[str, float],
+    seed: int,
+    digests: Mapping[str, str],
+    trained_on: Collection[str],
+) -> dict[str, list[Clip]]:
+    subsets, remaining = {}, 1.0
+    for subset, share in shares.items():
+        clips, subsets[subset] = hold_out(clips, share / remaining, seed, digests, trained_on)
+        remaining -= share
+    return {**subsets, 'train': clips}
+
+
+def set_aside(
+    catalog: Catalog,
+    shares: Mapping[str, float],
+    seed: int,
+    digests: Mapping[str, str],
+    trained_on: Collection[str],
+) -> None:
+    """Move `shares` of the training clips to other subsets, but never a file of `trained_on`."""
+    for subset, clips in catalog.subsets.items():
+        seen = [clip.file for clip in clips if clip.file in trained_on]
+        if seen and subset != 'train':
+            catalog.notes.append(
+                f'Your {subset} subset has videos that an earlier run listed for training '
+                f'({len(seen):,}, such as {seen[0]}). Score only newly trained models on it.'
+            )
+    if not shares:
+        return
+    clips = catalog.subsets['train']
+    fresh = _divide(clips, shares, seed, digests, ())
+    subsets = _divide(clips, shares, seed, digests, trained_on) if trained_on else fresh
+    for subset in shares:
+        if subsets[subset]:
+            continue
+        if fresh[subset]:
+            raise InputError(
+                f'No video can be set aside as {subset}: an earlier run listed the remaining ones, '
+                f'or others of their groups, for training. {_START_AGAIN} Otherwise add videos.'
+            )
+        raise InputError(
+            f'No video can be set aside as {subset}: that takes a class with two or more, which '
+            'are neither copies nor clips of one recording or group.'
+            + ''.join(f'\n{note}' for note in catalog.notes)
+        )
+    if subsets != fresh:
+        catalog.notes.append(
+            'Videos that an earlier run listed for training stay in training, whatever the seed '
+            f'and the shares. {_START_AGAIN}'
+        )
+    catalog.subsets.update(subsets)

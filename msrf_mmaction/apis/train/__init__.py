@@ -1,0 +1,187 @@
+"""Handing over to MMAction2's own train.py and test.py, and to torchrun."""
+
+import argparse
+import copy
+import os
+import runpy
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from mmengine.config import Config
+from mmengine.device import get_device
+from mmengine.runner import runner
+
+from ...core.errors import InputError
+from ...core.outputs import make_work_folder
+from ...engine.data.presence import require_data
+from ...engine.data.splits_option import apply_split
+from ...engine.usable_gpu import cpu_is_requested, require_usable_gpus
+from ...upstream.patching import replaced
+from ..shipped_configs import STOCK, find_config
+
+Tool = Literal['train', 'test']
+_LAUNCHER_PID = 'MSRF_LAUNCHER_PID'  # tells the ranks which process started them
+
+
+def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None) -> None:
+    """Run a stock tool with its own command-line arguments; the config may be a shipped name.
+
+    With `processes`, start that many on this node through torchrun, which reads NNODES,
+    NODE_RANK, MASTER_ADDR and PORT from the environment as MMAction2's scripts do.
+    """
+    if launcher := os.environ.pop(_LAUNCHER_PID, None):
+        threading.Thread(target=_stop_with_launcher, args=[int(launcher)], daemon=True).start()
+    stock, options = stock_tool(tool, arguments)
+    options.config = str(find_config(options.config))
+
+    cfg = Config.fromfile(options.config)
+    cfg.merge_from_dict(options.cfg_options or {})
+    apply_split(cfg)
+    work_dir = _with_options(stock['merge_args'], cfg, options).work_dir
+    require_data(
+        cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
+    )
+    if tool == 'test':
+        _require_checkpoint(options.checkpoint, 'Name one that training saved.')
+    elif not options.resume and cfg.get('load_from'):
+        _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
+
+    require_usable_gpus(processes)
+    make_work_folder(work_dir)
+    if processes is not None:
+        with environment(**{_LAUNCHER_PID: str(os.getpid())}), _usual_signals():
+            return _torchrun(tool, arguments, processes)
+    if tool == 'train' and options.resume == 'auto' and 'load_from' in (options.cfg_options or {}):
+        stock['merge_args'] = partial(_resume_or_start, stock['merge_args'])
+    stock['parse_args'] = lambda: options
+    stock['main']()
+
+
+def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], argparse.Namespace]:
+    """Return the globals of MMAction2's script, and `arguments` as its parser reads them."""
+    script = STOCK / 'tools' / f'{tool}.py'
+    stock = runpy.run_path(str(script))['main'].__globals__  # run_path itself returns a copy
+    with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
+        return stock, stock['parse_args']()
+
+
+def _with_options(
+    merge_args: Callable[..., Config], cfg: Config, options: argparse.Namespace
+) -> Config:
+    """Merge the options into a copy of the config, with a message where a stock tool asserts."""
+    shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
+    if shows and 'visualization' not in cfg.get('default_hooks', {}):
+        raise InputError(
+            '--show and --show-dir need a VisualizationHook in default_hooks. To see what a model '
+            'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
+        )
+    try:
+        return merge_args(copy.deepcopy(cfg), options)
+    except AssertionError as error:
+        raise InputError(str(error)) from None
+
+
+def _resume_or_start(merge_args: Callable[..., Config], *args: Any) -> Config:
+    """Under a bare --resume, the stock tool would take `load_from` for the run to resume."""
+    cfg = merge_args(*args)
+    cfg.resume = runner.find_latest_checkpoint(cfg.work_dir) is not None
+    if cfg.resume:
+        cfg.load_from = None
+    return cfg
+
+
+def _require_checkpoint(sources: str | Sequence[str], advice: str) -> None:
+    for source in [sources] if isinstance(sources, str) else sources:
+        is_local = source.endswith('.pth') and '://' not in source
+        if is_local and not Path(source).expanduser().is_file():
+            raise InputError(f'The checkpoint {source} does not exist. {advice}')
+
+
+def on_this_node_alone() -> dict[str, str]:
+    """The environment for a launch that joins no cluster, and leaves the usual port to others."""
+    with socket.create_server(('127.0.0.1', 0)) as probe:
+        port = str(probe.getsockname()[1])
+    return {'NNODES': '1', 'NODE_RANK': '0', 'MASTER_ADDR': '127.0.0.1', 'PORT': port}
+
+
+@contextmanager
+def environment(**variables: str) -> Iterator[None]:
+    """Set environment variables inside a `with` block, and undo every change to them after it."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _stop_with_launcher(launcher: int) -> None:
+    """torchrun gives each rank a process group of its own, so a rank outlives a killed launcher."""
+    while os.getppid() == launcher:
+        time.sleep(0.1)
+    os.killpg(0, signal.SIGKILL)  # this rank and its data workers
+
+
+@contextmanager
+def _usual_signals() -> Iterator[None]:
+    """torchrun turns signals into an `Exception`, and leaves its handlers installed."""
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+
+    handlers = {number: signal.getsignal(number) for number in signal.Signals}
+    try:
+        yield
+    except SignalException as error:
+        if error.sigval == signal.SIGINT:
+            raise KeyboardInterrupt from None
+        raise SystemExit(128 + error.sigval) from None
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
+
+
+def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+    from torch.distributed.run import main as torchrun
+
+    if processes < 1:
+        raise InputError(f'The number of processes must be at least 1, not {processes}.')
+    if get_device() == 'cpu' or cpu_is_requested():
+        # torchrun would give each process one thread, which suits only GPUs.
+        threads = str(max(1, torch.get_num_threads() // processes))
+        os.environ.setdefault('MKL_NUM_THREADS', os.environ.setdefault('OMP_NUM_THREADS', threads))
+    elif get_device() == 'cuda' and processes > torch.cuda.device_count():
+        raise InputError(
+            f'{processes} processes need a GPU each, but there are {torch.cuda.device_count()}.'
+        )
+    try:
+        torchrun(
+            [
+                f'--nnodes={os.environ.get("NNODES") or 1}',
+                f'--node-rank={os.environ.get("NODE_RANK") or 0}',
+                f'--master-addr={os.environ.get("MASTER_ADDR") or "127.0.0.1"}',
+                f'--master-port={os.environ.get("PORT") or 29500}',
+                f'--nproc-per-node={processes}',
+                '--module',
+                'msrf_mmaction',
+                tool,
+                '--launcher=pytorch',
+                *arguments,
+            ]
+        )
+    except ChildFailedError as error:
+        rank, failure = error.get_first_failure()
+        raise InputError(
+            f'Rank {rank} stopped with status {failure.exitcode}; its message is above.'
+        ) from None

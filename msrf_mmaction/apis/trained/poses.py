@@ -1,0 +1,71 @@
+"""Poses for a trained model: estimating them, and refusing those of another layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...skeleton.estimation.estimator import Estimator
+from ...skeleton.estimation.slots import into_slots
+from ...skeleton.geometry import usable
+from ...skeleton.layout_detection import detect_layout, sample_poses
+from ...skeleton.layouts import COCO, LAYOUTS, Layout
+from ...skeleton.sources import SkeletonSource
+from ...transforms import RenderSkeleton
+
+
+def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
+    """Return each layout with its name. One that a config spells out has no name."""
+    return [
+        (step.layout, next((name for name in LAYOUTS if LAYOUTS[name] == step.layout), None))
+        for step in steps
+        if isinstance(step, RenderSkeleton)
+    ]
+
+
+def check_estimator(steps: Sequence[Any], estimator: Estimator | None) -> None:
+    """Refuse an estimator of another named layout. None is the default one, not yet downloaded.
+
+    For a layout without a name, only the number of joints is known, which `RenderSkeleton` checks.
+    """
+    joints = estimator.model.joints if estimator else COCO.joints
+    for layout, name in _drawn_layouts(steps):
+        # Estimators with 17 joints give COCO's, which Human3.6M's 17 are not.
+        if name and (joints != layout.joints or name == 'h36m'):
+            raise InputError(
+                f'The model was trained on {layout.joints} joints in the layout '
+                f'{name}, but the pose estimator gives '
+                f'{"COCO-17" if joints == COCO.joints else joints}. Make poses with the estimator '
+                'that made the training skeletons, and give them as --skeletons FILE.'
+            )
+
+
+def check_stored_layout(
+    steps: Sequence[Any], source: SkeletonSource, videos: Sequence[str]
+) -> None:
+    """Refuse another layout with as many joints. `RenderSkeleton` refuses another number."""
+    for layout, name in _drawn_layouts(steps):
+        found = name and detect_layout(sample_poses(source, videos, layout.joints), name)
+        if found != name:
+            raise InputError(
+                f'The model was trained on the layout {name}, but the skeletons in {source.path} '
+                f'have the layout {found}.'
+            )
+
+
+@dataclass(frozen=True)
+class EstimateSkeleton:
+    """Takes `LoadSkeleton`'s place, and looks only at the frames that the network will see."""
+
+    estimator: Estimator
+
+    def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
+        _, firsts, places = np.unique(
+            np.ravel(results['frame_inds']), return_index=True, return_inverse=True
+        )
+        people = self.estimator([results['imgs'][first] for first in firsts])
+        dense = into_slots(people, self.estimator.model.joints, results['filename'])[:, places]
+        results['keypoint'], results['keypoint_score'] = usable(dense[..., :2], dense[..., 2])
+        return results

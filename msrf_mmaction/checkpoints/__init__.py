@@ -1,0 +1,1 @@
+"""Where checkpoints come from, what they store, and fitting their weights to a model."""

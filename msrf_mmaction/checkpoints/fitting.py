@@ -1,0 +1,136 @@
+"""Fitting a checkpoint's weights to a model with our backbone, or saying why they do not fit."""
+
+import re
+from collections.abc import Mapping
+
+import torch.nn.functional as F
+from mmengine.logging import print_log
+from torch import Tensor, nn
+
+from ..core.errors import InputError
+from ..core.state_dicts import FILLED_ON_LOAD, State, check_shapes, first_names
+from ..models.multi_scale_conv import MultiScaleConv3d
+
+_STEM = 'conv1.conv.weight'
+_FROM_TORCHVISION = (
+    (r'\bconv(\d)\.weight$', r'conv\1.conv.weight'),
+    (r'\bbn(\d)\.', r'conv\1.bn.'),
+    (r'\bdownsample\.0\.', 'downsample.conv.'),
+    (r'\bdownsample\.1\.', 'downsample.bn.'),
+)
+
+
+def fit_weights(
+    model: nn.Module, backbones: Mapping[str, nn.Module], weights: State, *, as_start: bool
+) -> State:
+    """Return `weights` under the model's keys and shapes.
+
+    Args:
+        backbones: Our backbones in the model, by the prefix of their keys.
+        as_start: Whether training follows. Otherwise the weights must be ready to predict with.
+    """
+    fitted = dict(weights)
+    for prefix, backbone in backbones.items():
+        stored = _stored_prefix(weights, prefix)
+        part = {key.removeprefix(stored): weights[key] for key in weights if key.startswith(stored)}
+        part = {key: value for key, value in part.items() if re.match(r'(conv|bn|layer)\d', key)}
+        for key in [*(stored + key for key in part), 'fc.weight', 'fc.bias']:
+            fitted.pop(key, None)
+        fitted |= {
+            prefix + key: value for key, value in _fit_backbone(backbone, part, as_start).items()
+        }
+    own = model.state_dict()
+    if '' in backbones:
+        return {key: value for key, value in fitted.items() if key in own}
+    rest = {key: value for key, value in own.items() if not key.startswith(tuple(backbones))}
+    return fitted | _new_layers(rest, fitted, as_start)
+
+
+def _stored_prefix(weights: State, prefix: str) -> str:
+    for candidate in (prefix, 'backbone.', ''):
+        if candidate + _STEM in weights or candidate + 'conv1.weight' in weights:
+            return candidate
+    raise InputError(
+        f'It holds no ResNet backbone; its keys are {first_names(weights)}. Use a '
+        'checkpoint of MSRFNet, of SlowOnly, or of an ImageNet ResNet.'
+    )
+
+
+def _fit_backbone(backbone: nn.Module, weights: State, as_start: bool) -> State:
+    own = backbone.state_dict()
+    if _STEM not in weights:
+        for pattern, replacement in _FROM_TORCHVISION:
+            weights = {re.sub(pattern, replacement, key): value for key, value in weights.items()}
+    if weights[_STEM].dim() == 4:
+        if not as_start:
+            raise InputError(
+                'These are weights of an image model. Fine-tune from them before testing.'
+            )
+        weights = {
+            key: _inflate(value, own.get(key), key == _STEM) for key, value in weights.items()
+        }
+    if as_start:  # non-local blocks are commonly added to, or dropped from, a trained network
+        fresh = {key: value for key, value in own.items() if '.non_local_block.' in key}
+        weights = fresh | {k: v for k, v in weights.items() if k in own or 'non_local' not in k}
+    # A backbone with fewer stages takes the first ones.
+    stages = {key.partition('.')[0] for key in own}
+    weights = {key: value for key, value in weights.items() if key.partition('.')[0] in stages}
+
+    for name, layer in backbone.named_modules():
+        if isinstance(layer, MultiScaleConv3d):
+            layer.check_origin(weights, f'{name}.')
+    check_shapes(own, weights)
+    if not as_start:
+        _check_ready_to_predict(backbone, weights)
+    return weights
+
+
+def _inflate(value: Tensor, target: Tensor | None, is_stem: bool) -> Tensor:
+    """Spread a 2D kernel over time, so that a still video gives the image model's response."""
+    if target is None or value.dim() != 4:
+        return value
+    extra_channels = target.shape[1] - value.shape[1]
+    if is_stem and extra_channels > 0:
+        value = F.pad(value, (0, 0, 0, 0, 0, extra_channels))
+    elif is_stem and extra_channels < 0:  # flow or grey frames: share out the colours' response
+        value = value.sum(1, keepdim=True).expand(-1, target.shape[1], -1, -1) / target.shape[1]
+    frames = target.shape[2]
+    return value.unsqueeze(2).expand(-1, -1, frames, -1, -1) / frames
+
+
+def _check_ready_to_predict(backbone: nn.Module, weights: State) -> None:
+    for name, layer in backbone.named_modules():
+        if (
+            isinstance(layer, MultiScaleConv3d)
+            and f'{name}.trained_scales' not in weights
+            and not layer.can_act_as_plain
+        ):
+            raise InputError(
+                f'The weights were trained with one scale, so with scales {layer.scales} and '
+                f'fusion={layer.fusion!r} their predictions mean nothing. Fine-tune from them '
+                'first, or test with model.backbone.scales=1.'
+            )
+
+
+def _new_layers(own: State, weights: State, as_start: bool) -> State:
+    """The model's own values for the head's and neck's layers that the weights lack."""
+    unfit = {
+        key: f'{tuple(weights[key].shape)} in the checkpoint, {tuple(value.shape)} here'
+        if key in weights
+        else 'not in the checkpoint'
+        for key, value in own.items()
+        if not key.endswith(FILLED_ON_LOAD)
+        and (key not in weights or weights[key].shape != value.shape)
+    }
+    layers: dict[str, str] = {}
+    for key, reason in unfit.items():
+        layers.setdefault(key.rpartition('.')[0], reason)
+    listed = first_names([f'{layer} ({reason})' for layer, reason in layers.items()])
+    if layers and not as_start:
+        raise InputError(
+            f'It does not fit {listed}, so it can only start a training run, as load_from. To test '
+            'or resume, use the config and model.cls_head.num_classes that it was trained with.'
+        )
+    if layers:
+        print_log(f'Replaced for fine-tuning: {listed}.', logger='current')
+    return {key: value for key, value in own.items() if key.rpartition('.')[0] in layers}

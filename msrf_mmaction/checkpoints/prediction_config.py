@@ -1,0 +1,83 @@
+"""Reducing a training config to what prediction needs: the model and the test pipeline."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from mmengine.config import Config
+
+from ..core.errors import InputError
+from .allowed_types import vet
+
+_FOR_TRAINING = ('init_cfg', 'train_cfg', 'loss_cls', 'blending')
+# These name places on the machine that trained.
+_PLACES = ('cache_dir', 'source', 'keypoint_folder')
+_OPENERS = ('VideoInit', 'DecordInit', 'OpenCVInit', 'PyAVInit')
+
+
+def _datasets(variables: Mapping[str, Any], *subsets: str) -> Iterator[Mapping[str, Any]]:
+    """Yield the subsets' datasets, and those that they wrap."""
+    for subset in subsets:
+        part = variables.get(f'{subset}_dataloader')
+        while isinstance(part, Mapping):
+            yield part
+            joined = part.get('datasets')
+            part = joined[0] if isinstance(joined, list) and joined else part.get('dataset')
+
+
+def _without_training(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_without_training, value))
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        key: None if key == 'pretrained' else _without_training(part)  # some backbones require it
+        for key, part in value.items()
+        if key not in _FOR_TRAINING
+    }
+
+
+def _for_local_videos(pipeline: Any) -> list[dict[str, Any]]:
+    if not isinstance(pipeline, list | tuple) or not all(
+        isinstance(step, Mapping) and 'type' in step for step in pipeline
+    ):
+        raise InputError('Its test pipeline is not a list of steps.')
+    steps: list[dict[str, Any]] = []
+    for step in pipeline:
+        if step['type'] in _OPENERS:  # their arguments choose a file backend
+            steps.append({'type': step['type']})
+        elif step['type'] == 'RawFrameDecode':
+            steps = [{'type': 'VideoInit'}, *steps, {'type': 'VideoDecode'}]
+        else:
+            steps.append({key: value for key, value in step.items() if key not in _PLACES})
+    return steps
+
+
+def prediction_config(variables: Mapping[str, Any], *, trusted: bool) -> Config:
+    """Return `model` and `test_pipeline`, free of paths and of anything that only training uses.
+
+    Args:
+        trusted: The user gave the config as a file. Otherwise it may name only listed types.
+    """
+    model = _without_training(variables.get('model'))
+    if not isinstance(model, dict) or not isinstance(model.get('cls_head'), dict):
+        raise InputError('Its config has no model with a cls_head.')
+    loss = variables['model']['cls_head'].get('loss_cls')
+    if isinstance(loss, Mapping) and str(loss.get('type')).endswith('BCELossWithLogits'):
+        model['cls_head']['multi_class'] = True  # the loss, which implied it, has been removed
+    # `msrf test` runs the loader's pipeline, which --cfg-options can part from the variable.
+    pipelines = [dataset.get('pipeline') for dataset in _datasets(variables, 'test', 'val')]
+    pipeline = next(filter(None, [*pipelines, variables.get('test_pipeline')]), None)
+    if pipeline is None:
+        raise InputError('Its config has neither a test_dataloader nor a test_pipeline.')
+    steps = _for_local_videos(pipeline)
+    if not trusted:
+        vet(model, steps)
+    return Config({'default_scope': 'mmaction', 'model': model, 'test_pipeline': steps})
+
+
+def classes_in(variables: Mapping[str, Any]) -> Any:
+    """Return the `metainfo.classes` of the config's datasets, if one has them."""
+    for dataset in _datasets(variables, 'train', 'test', 'val'):
+        if isinstance(metainfo := dataset.get('metainfo'), Mapping) and metainfo.get('classes'):
+            return metainfo['classes']
+    return None

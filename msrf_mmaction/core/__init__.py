@@ -1,0 +1,1 @@
+"""What every other folder needs: errors, safe writing and reading, caches and worker pools."""

@@ -1,0 +1,61 @@
+"""The faults that a user can mend, which the `msrf` command shows without a traceback."""
+
+import errno
+import re
+
+_FREE_SPACE = 'Free some space, or write to another disk.'
+_ADVICE_BY_ERRNO = {
+    errno.ENOSPC: _FREE_SPACE,
+    errno.EDQUOT: _FREE_SPACE,
+    errno.EFBIG: 'Raise the limit on file size (ulimit -f), or write to another disk.',
+    errno.EROFS: 'Write to another folder.',
+    errno.EACCES: 'Change its permissions, or use another folder.',
+    errno.EPERM: 'Change its permissions, or use another folder.',
+}
+SHARED_MEMORY_ADVICE = (
+    'Give the container more (docker run --shm-size 8g), or lower num_workers in each dataloader: '
+    '0 needs none.'
+)
+# torch and tempfile report these faults only in an error's text.
+_MESSAGE_BY_PATTERN = {
+    r'unable to allocate shared memory|out of shared memory|unable to \w+ (to )?file </torch_': (
+        f'The data workers ran out of shared memory (/dev/shm). {SHARED_MEMORY_ADVICE}'
+    ),
+    r'No usable temporary directory': (
+        'The temporary folder is full or read-only. Set TMPDIR to a writable folder with room.'
+    ),
+    r'gloo.*(Connection (closed|reset) by peer|Broken pipe)': (
+        'Another process of this run has stopped. Its message gives the cause.'
+    ),
+}
+
+
+class InputError(ValueError):
+    """A fault in the user's files or options. The `msrf` command shows it without a traceback."""
+
+    def __init__(self, message: object) -> None:
+        # torch raises a data worker's error again, with the worker's traceback as the text.
+        name, text = type(self).__name__, str(message)
+        if text.startswith(f'Caught {name} in '):
+            text = text.rpartition(f'.{name}: ')[2].rstrip()
+        super().__init__(text)
+
+
+def explain_system_error(error: BaseException | None) -> str | None:
+    """A message for a full disk, a read-only folder and the like, or None for any other error."""
+    if error is None:
+        return None
+    if isinstance(error, OSError | RuntimeError):
+        for pattern, message in _MESSAGE_BY_PATTERN.items():
+            if re.search(pattern, str(error)):
+                return message
+        # From the text, which is all that is left of an error in a data worker.
+        for number, detail in re.findall(r'\[Errno (\d+)\] (.*)', str(error)):
+            if advice := _ADVICE_BY_ERRNO.get(int(number)):
+                return f'{detail}. {advice}'
+    return explain_system_error(error.__cause__ or error.__context__)
+
+
+def short_message(error: BaseException) -> str:
+    """Another library's error as one line that fits inside a message of ours."""
+    return ' '.join(str(error).split())[:300] or type(error).__name__

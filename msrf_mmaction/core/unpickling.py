@@ -1,0 +1,121 @@
+"""An unpickler that builds data and can call nothing else.
+
+NumPy's own constructors are not on its list: given a forged dtype, they take a file's bytes for
+pointers. Stand-ins pass them plain dtypes only.
+"""
+
+import os
+import pickle
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import IO, Any
+
+import numpy as np
+
+from .errors import InputError
+
+
+class _Dtype:
+    def __init__(self, code: str, *_flags: Any) -> None:
+        self.code = code
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.code = state[1] + self.code  # the byte order
+
+
+def _plain(pickled: _Dtype | str) -> np.dtype:
+    dtype = np.dtype(pickled.code if isinstance(pickled, _Dtype) else pickled)
+    if dtype.kind not in 'biufSU':
+        raise pickle.UnpicklingError(f'an array of {dtype}')
+    return dtype
+
+
+class PickledArray(np.ndarray):
+    """An array for as long as the pickle can reach it."""
+
+    def __new__(cls, shape: Any, dtype: _Dtype | str, buffer: Any) -> 'PickledArray':
+        return _from_buffer(buffer, dtype, shape)
+
+    def __setstate__(self, state: Any) -> None:
+        version, shape, dtype, is_fortran, content = state
+        super().__setstate__((version, shape, _plain(dtype), is_fortran, content))
+
+
+def _from_buffer(
+    buffer: Any, dtype: _Dtype | str, shape: Any, order: Any = 'C', axes: Any = None
+) -> PickledArray:
+    if not isinstance(buffer, bytes | bytearray):  # another array could be freed under this one
+        raise pickle.UnpicklingError(f'an array made of {type(buffer).__name__}')
+    flat = np.frombuffer(buffer, _plain(dtype))
+    array = (
+        flat.reshape(shape, order=order) if axes is None else flat.reshape(shape).transpose(axes)
+    )
+    return array.view(PickledArray)
+
+
+def _empty_array(*_ignored: Any) -> PickledArray:
+    return np.empty(0).view(PickledArray)
+
+
+def _scalar(dtype: _Dtype, content: bytes | str) -> Any:
+    raw = content.encode('latin1') if isinstance(content, str) else content
+    return np.frombuffer(raw, _plain(dtype)).item() if raw else ''
+
+
+def _bytes(text: str = '', _encoding: str = 'latin1') -> bytes:
+    """Protocols before 3 spell bytes as text."""
+    return text.encode('latin1')
+
+
+_ALLOWED = {
+    'numpy.ndarray': PickledArray,
+    'numpy.dtype': _Dtype,
+    'numpy.core.multiarray._reconstruct': _empty_array,
+    'numpy.core.multiarray.scalar': _scalar,
+    'numpy.core.numeric._frombuffer': _from_buffer,
+    'collections.OrderedDict': OrderedDict,
+    '_codecs.encode': _bytes,
+    'builtins.bytes': _bytes,
+    'builtins.set': set,
+}
+
+
+class DataUnpickler(pickle.Unpickler):
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file, encoding='latin1')  # for the arrays of Python 2
+
+    def find_class(self, module: str, name: str) -> Any:
+        home = module.replace('numpy._core', 'numpy.core').replace('__builtin__', 'builtins')
+        if f'{home}.{name}' not in _ALLOWED:
+            raise pickle.UnpicklingError(f'it asks for {module}.{name}')
+        return _ALLOWED[f'{home}.{name}']
+
+
+def read_data(
+    path: str | os.PathLike[str],
+    load: Callable[[IO[bytes]], Any],
+    *,
+    kind: str,
+    max_bytes: int,
+    advice: str = '',
+) -> Any:
+    """Return what `load` makes of a file. Any failure is an `InputError` that names the file.
+
+    Args:
+        kind: What the file should be, such as 'a skeleton file'.
+        advice: What to do about a file beyond `max_bytes`.
+    """
+    try:
+        with open(path, 'rb') as file:
+            if os.fstat(file.fileno()).st_size <= max_bytes:
+                return load(file)
+    except OSError as error:
+        raise InputError(f'{path} cannot be read as {kind}: {error.strerror}.') from error
+    except Exception as error:  # a damaged pickle fails with nearly any exception
+        raise InputError(
+            f'{path} was not loaded: it is damaged, is not {kind}, or holds objects that could '
+            f'run code ({str(error)[:200] or type(error).__name__}).'
+        ) from error
+    raise InputError(
+        f'{path} exceeds the limit of {max_bytes >> 30} GiB for {kind}. {advice}'.rstrip()
+    )

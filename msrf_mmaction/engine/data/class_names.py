@@ -1,0 +1,53 @@
+"""Refusing to score or resume a checkpoint on a list that numbers the classes differently."""
+
+from typing import Any
+
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+
+from ...annotations.label_maps import class_key
+from ...core.errors import InputError
+from ...datasets.video_list import VideoListDataset
+
+_SHOWN = 10
+
+
+class ClassNameHook(Hook):
+    """Compares a dataset's class names with a loaded checkpoint's, where both have some."""
+
+    priority = 'HIGHEST'
+
+    def __init__(self, dataset: VideoListDataset) -> None:
+        self._dataset = dataset
+        self._learnt: list[str] = []
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        stored = (checkpoint.get('meta') or {}).get('dataset_meta') or {}
+        self._learnt = list(map(str, stored.get('classes') or ()))
+
+    def before_train(self, runner: Runner) -> None:
+        if runner.iter:
+            self._check('To learn these classes, give it as load_from, without --resume.')
+        self._learnt = []  # the weights are only a start
+
+    def before_val(self, runner: Runner) -> None:
+        self._check(self._how_to_ignore('val'))
+
+    def before_test(self, runner: Runner) -> None:
+        self._check(self._how_to_ignore('test'))
+
+    @staticmethod
+    def _how_to_ignore(subset: str) -> str:
+        option = f'{subset}_dataloader.dataset.metainfo=None'
+        return f'If only the names differ, add --cfg-options {option}.'
+
+    def _check(self, alternative: str) -> None:
+        listed = map(str, self._dataset.metainfo.get('classes') or ())
+        for label, (name, learnt) in enumerate(zip(listed, self._learnt, strict=False)):
+            if class_key(name) != class_key(learnt):
+                order = self._learnt[:_SHOWN] + ['...'] * (len(self._learnt) > _SHOWN)
+                raise InputError(
+                    f'Label {label} is {name!r} in {self._dataset.ann_file}, but the checkpoint '
+                    f'learnt it as {learnt!r}. Run `msrf prepare` with a --label-map in the '
+                    f"checkpoint's order: {', '.join(order)}. {alternative}"
+                )

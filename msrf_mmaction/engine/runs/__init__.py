@@ -1,0 +1,1 @@
+"""Work folders and resuming: a run never harms or impersonates another."""

@@ -1,0 +1,75 @@
+"""Telling the user when a score includes videos that the weights were trained on."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from mmengine.hooks import Hook
+from mmengine.runner import CheckpointLoader, Runner
+
+from ...checkpoints.stored_config import flattened
+from .data_record import KEY, Record, as_tensors, record_in, record_of_run
+from .fingerprints import fingerprints_of
+
+
+def _seen_by(sources: Iterable[Any]) -> set[int]:
+    """The training videos of those sources that are local checkpoints."""
+    seen: set[int] = set()
+    for path in (os.path.expanduser(str(source)) for source in sources):
+        if path.endswith(('.pth', '.pt')) and os.path.isfile(path):
+            content = CheckpointLoader.load_checkpoint(path, map_location='cpu', logger='silent')
+            seen |= record_in(content.get('meta') or {}).get('seen', set())
+    return seen
+
+
+class TrainedOnHook(Hook):
+    """Stores the data record in each checkpoint, and compares every scored list with it."""
+
+    priority = 'HIGHEST'  # so that the logger prints the count beside the scores
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._is_unrecorded = False
+        self._record: Record = {}
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        meta = checkpoint.get('meta') or {}
+        self._seen = record_in(meta).get('seen', set())
+        self._is_unrecorded = KEY not in meta
+        if isinstance(runner._load_from, list | tuple):  # joining them has dropped their records
+            self._seen |= _seen_by(runner._load_from)
+            self._is_unrecorded = not self._seen
+
+    def before_train(self, runner: Runner) -> None:
+        if not runner.iter:
+            model = flattened(runner.cfg.get('model'), 'model')
+            starts = (model[key] for key in model if key.endswith(('.pretrained', '.checkpoint')))
+            self._seen |= _seen_by(starts)
+        self._record = record_of_run(runner)
+        self._seen |= self._record['seen']
+        self._is_unrecorded = False
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        if self._record.get('train'):
+            checkpoint['meta'][KEY] = as_tensors(self._record | {'seen': self._seen})
+
+    def after_val_epoch(self, runner: Runner, metrics: dict[str, Any] | None = None) -> None:
+        self._report(runner, runner.val_dataloader.dataset, metrics)
+
+    def after_test_epoch(self, runner: Runner, metrics: dict[str, Any] | None = None) -> None:
+        self._report(runner, runner.test_dataloader.dataset, metrics)
+
+    def _report(self, runner: Runner, dataset: Any, metrics: dict[str, Any] | None) -> None:
+        videos = fingerprints_of(dataset).videos
+        if known := [path for path, video in videos.items() if video in self._seen]:
+            runner.logger.warning(
+                f'The model was trained on {len(known)} of the {len(videos)} videos scored here, '
+                f'such as {known[0]}. These scores overstate how it does on new videos.'
+            )
+            if metrics:
+                metrics['trained_on_videos'] = len(known)
+        elif videos and self._is_unrecorded:
+            runner.logger.warning(
+                'The checkpoint does not record which videos it was trained on. Make sure that '
+                'the videos scored here are not among them.'
+            )

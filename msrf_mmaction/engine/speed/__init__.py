@@ -1,0 +1,1 @@
+"""The `speed` key of a config."""

@@ -1,0 +1,43 @@
+"""Keeps weight decay off the scale weights, also in configs that know nothing of them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mmengine.optim import DefaultOptimWrapperConstructor
+from mmengine.registry import OPTIMIZERS
+from torch import Tensor, nn
+
+from ..models.multi_scale_conv import MultiScaleConv3d
+from ..upstream.patching import around, replaced
+
+
+def _grouped(parameters: Iterable[Any], exempt: set[int]) -> list[dict[str, Any]]:
+    """Split each of an optimiser's groups in two, where it holds exempt parameters."""
+    listed = list(parameters)
+    groups = []
+    for group in listed if isinstance(listed[0], dict) else [{'params': listed}]:
+        members = (
+            [group['params']] if isinstance(group['params'], Tensor) else list(group['params'])
+        )
+        free = [parameter for parameter in members if id(parameter) in exempt]
+        others = [parameter for parameter in members if id(parameter) not in exempt]
+        if others or not free:
+            groups.append({**group, 'params': others})
+        if free:
+            groups.append({**group, 'params': free, 'weight_decay': 0.0})
+    return groups
+
+
+@around(DefaultOptimWrapperConstructor, '__call__')
+def _exempt_scale_weights(construct: Callable[..., Any], self: Any, model: nn.Module) -> Any:
+    layers = (layer for layer in model.modules() if isinstance(layer, MultiScaleConv3d))
+    exempt = {id(layer.scale_weights) for layer in layers if layer.scale_weights is not None}
+    if not exempt:
+        return construct(self, model)
+    build = OPTIMIZERS.build
+
+    def build_grouped(cfg: dict[str, Any]) -> Any:
+        return build({**cfg, 'params': _grouped(cfg['params'], exempt)})
+
+    with replaced(OPTIMIZERS, 'build', build_grouped):
+        return construct(self, model)
