@@ -46,7 +46,8 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     cfg = Config.fromfile(options.config)
     cfg.merge_from_dict(options.cfg_options or {})
     apply_split(cfg)
-    work_dir = _with_options(stock['merge_args'], cfg, options).work_dir
+    _with_options(stock['merge_args'], cfg, options)
+    work_dir = options.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(options.config).stem}'
     require_data(
         cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
     )
