@@ -1,0 +1,82 @@
+"""A linear classifier on the standardised statistics of a clip."""
+
+from typing import Any
+
+import torch
+from mmaction.models.heads import BaseHead
+from mmaction.registry import MODELS
+from torch import Tensor, nn
+
+from ...core.errors import InputError
+from .backbone import SnippetFeatures
+from .motion import describe_motion
+from .statistics import Statistics, pose_statistics, video_statistics
+
+
+def _pool(features: Any, poses: Tensor | None) -> Statistics:
+    statistics = video_statistics(SnippetFeatures(*features))
+    return statistics if poses is None else statistics | pose_statistics(poses)
+
+
+def _sizes(channels: int, joints: int) -> dict[str, int]:
+    motion = describe_motion(torch.zeros(1, 3, 3, 16, 16), (1, 1))
+    parts = (*motion, torch.zeros(1, channels), torch.zeros(1, channels, 1, 1))
+    poses = torch.zeros(1, 1, 3, joints, 3) if joints else None
+    pooled = _pool([part[None] for part in parts], poses)
+    return {name: values.shape[1] for name, values in pooled.items()}
+
+
+@MODELS.register_module()
+class StatisticsHead(BaseHead):
+    """Pools `SnippetFeatures` and any poses. `FitHeadLoop` sets its weights, in closed form.
+
+    Args:
+        joints: How many joints a pose has, or 0 for a model without skeletons.
+        **kwargs: Any argument of `BaseHead`.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self,
+        num_classes: int,
+        in_channels: int,
+        *,
+        joints: int = 0,
+        average_clips: str = 'prob',
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_classes, in_channels, average_clips=average_clips, **kwargs)
+        self.joints = joints
+        self.sizes = _sizes(in_channels, joints)
+        width = sum(self.sizes.values())
+        self.register_buffer('mean', torch.zeros(width))
+        self.register_buffer('std', torch.ones(width))
+        self.fc_cls = nn.Linear(width, num_classes)
+
+    def pool(self, features: Any, poses: Tensor | None = None) -> Tensor:
+        """Return each clip's statistics as one row, which is all that the classifier needs."""
+        if (joints := 0 if poses is None else poses.shape[3]) != self.joints:
+            raise InputError(f'The model takes poses of {self.joints} joints, not of {joints}.')
+        return torch.cat(list(_pool(features, poses).values()), 1)
+
+    def standardise(self, statistics: Tensor) -> Tensor:
+        """Give each statistic a length of about 1, so that all count alike."""
+        standard = ((statistics - self.mean) / self.std).split(list(self.sizes.values()), 1)
+        return torch.cat(
+            [
+                # The length of a change in appearance says how much moves, and hides what moves.
+                part / (part.norm(dim=1, keepdim=True) + 1e-3)
+                if 'appearance' in name
+                else part.clamp(-5, 5) / size**0.5
+                for (name, size), part in zip(self.sizes.items(), standard, strict=True)
+            ],
+            1,
+        )
+
+    def classify(self, statistics: Tensor) -> Tensor:
+        return self.fc_cls(self.standardise(statistics))
+
+    def forward(self, x: Any, poses: Tensor | None = None, **kwargs: Any) -> Tensor:
+        return self.classify(self.pool(x, poses))
