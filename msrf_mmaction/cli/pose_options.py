@@ -1,4 +1,4 @@
-"""Where `msrf predict` and `msrf explain` get the poses for a model that takes them."""
+"""The options of `msrf predict` and `msrf explain` that supply a model's poses."""
 
 import argparse
 from typing import Any
@@ -11,7 +11,7 @@ from ..core.errors import InputError
 def add_pose_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group('poses, for a model that takes them').add_argument
     add('--skeletons', metavar='FILE', help='a file or folder (default: estimate the poses)')
-    add('--pose-model', metavar='MODEL', help='this and the rest are as in `msrf poses`')
+    add('--pose-model', metavar='MODEL', help='each --pose-X is --X of `msrf poses`')
     add('--pose-size', choices=SIZES)
     add('--pose-checkpoint', metavar='FILE')
     add('--pose-detector', metavar='FILE')

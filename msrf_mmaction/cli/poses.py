@@ -1,4 +1,4 @@
-"""`msrf poses`"""
+"""The arguments and output of `msrf poses`."""
 
 import argparse
 import sys
@@ -11,7 +11,7 @@ from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
   msrf poses my_videos                               YOLOX and RTMPose, into skeletons.pkl
-  msrf poses clip.mp4 --model rtmo --size small      one stage: quicker on crowds
+  msrf poses clip.mp4 --model rtmo --size small      a one-stage model, faster on crowds
   msrf poses train.txt val.txt --root my_videos      with labels, and a split for each list
   msrf poses k400 --out k400_skeletons               a folder with a file per video
   msrf poses my_videos --model hrnet.py --checkpoint hrnet.pth       any mmpose model
@@ -33,14 +33,14 @@ def add_parser(commands: Any) -> None:
     add = parser.add_argument
     add('sources', metavar='SOURCE', nargs='+', help='a video, a folder, or a list (.txt, .csv)')
     add('--out', metavar='PATH', help='a .pkl file, or a folder (default: skeletons.pkl)')
-    add('--root', metavar='FOLDER', help="where a list's names start (default: the list's folder)")
-    add('--threshold', type=float, metavar='X', help='least score of a person (default: 0.5)')
-    add('--max-people', type=int, metavar='N', help='keep the surest of a frame (default: all)')
-    add('--batch-size', type=int, metavar='N', help='frames or people at once (default: 16)')
+    add('--root', metavar='FOLDER', help="base folder of a list's paths (default: the list's own)")
+    add('--threshold', type=float, metavar='X', help='minimum score of a person (default: 0.5)')
+    add('--max-people', type=int, metavar='N', help='best-scoring people to keep (default: all)')
+    add('--batch-size', type=int, metavar='N', help='frames or crops per batch (default: 16)')
     add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
     add = parser.add_argument_group('models').add_argument
     add('--model', help='rtmpose (default), rtmo, an ONNX export, or an mmpose config')
-    add('--size', choices=SIZES, help='of the published exports (default: medium)')
+    add('--size', choices=SIZES, help='size of the published models (default: medium)')
     add('--checkpoint', metavar='FILE', help='the weights for an mmpose config')
     add('--detector', metavar='FILE', help='YOLOX as ONNX, or an mmdet config (default: YOLOX)')
     add('--detector-checkpoint', metavar='FILE', help='the weights for an mmdet config')
@@ -55,6 +55,6 @@ def run(arguments: argparse.Namespace) -> None:
     if report.estimated or report.reused:
         print(f'{report.out}: {report.estimated:,} videos estimated, {report.reused:,} reused.')
     if report.nobody:
-        print(f'Nobody was found in {len(report.nobody):,}, such as {report.nobody[0]!r}.')
+        print(f'Nobody was found in {len(report.nobody):,} videos, such as {report.nobody[0]!r}.')
     if report.failed:
         raise InputError(f'{len(report.failed):,} videos were skipped. Each is named above.')

@@ -1,4 +1,4 @@
-"""`msrf shots`"""
+"""The arguments and output of `msrf shots`."""
 
 import argparse
 import json
@@ -6,6 +6,9 @@ from bisect import bisect_left
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
+from ..apis.poses.videos import LIST_SUFFIXES
 from ..apis.shots import FilledCache, VideoShots, describe_shots, fill_shot_cache
 from ..core.errors import InputError
 from .subcommands import add_command, given_options
@@ -16,11 +19,10 @@ _EXAMPLES = """\
   msrf shots clip.mp4 --weighting motion --json
   msrf shots train.txt --videos data/videos    fill the cache ahead of training
 """
-_LISTS = '.txt', '.csv', '.tsv', '.list', '.lst'
-_FOR_CUTS = {'threshold', 'flash_frames'}
-_FOR_A_LIST = {'videos', 'workers', 'filename_tmpl', 'start_index', 'with_offset'}
-_FOR_A_VIDEO = {'json', 'timeline', 'reconstruct', 'clip_len', 'weighting'}
-_SHOWN = 10
+_CUT_OPTIONS = {'threshold', 'flash_frames'}
+_LIST_OPTIONS = {'videos', 'workers', 'filename_tmpl', 'start_index', 'with_offset'}
+_VIDEO_OPTIONS = {'json', 'timeline', 'reconstruct', 'clip_len', 'weighting'}
+_MAX_ERRORS_SHOWN = 10
 
 
 def add_parser(commands: Any) -> None:
@@ -34,10 +36,10 @@ def add_parser(commands: Any) -> None:
         api_defaults=True,
     )
     add = parser.add_argument
-    add('source', metavar='VIDEO_OR_LIST', help=f'a list ends in {", ".join(_LISTS)}')
+    add('source', metavar='VIDEO_OR_LIST', help=f'a list ends in {", ".join(LIST_SUFFIXES)}')
     add('--cache-dir', metavar='FOLDER', help="default: msrf_mmaction/shots in the user's cache")
     add('--threshold', type=float, metavar='X', help='lower finds more cuts (default: 0.55)')
-    add('--flash-frames', type=int, metavar='N', help='the longest flash (default: 4)')
+    add('--flash-frames', type=int, metavar='N', help='longest flash to ignore (default: 4)')
     add = parser.add_argument_group('for a video').add_argument
     add('--json', action='store_true', help='print JSON instead of a table')
     add('--timeline', metavar='PICTURE', help='draw the shots and the sampled frames')
@@ -45,7 +47,7 @@ def add_parser(commands: Any) -> None:
     add('--clip-len', type=int, metavar='N', help='frames in the clip (default: 16)')
     add('--weighting', choices=('entropy', 'motion'), help='default: entropy')
     add = parser.add_argument_group('for a list').add_argument
-    add('--videos', metavar='FOLDER', help="where the list's names start (default: here)")
+    add('--videos', metavar='FOLDER', help="base folder of the list's paths (default: .)")
     add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
     add = parser.add_argument_group('for a list of raw frames, as in RawframeDataset').add_argument
     add('--filename-tmpl', metavar='PATTERN', help='default: img_{:05}.jpg')
@@ -54,13 +56,14 @@ def add_parser(commands: Any) -> None:
 
 
 def _table(video: VideoShots) -> str:
-    lines = ['shot    first     last  entropy     kept  start (s)    end (s)']
+    headers = 'shot', 'first', 'last', 'entropy', 'kept', 'start (s)', 'end (s)', ''
+    rows = []
     for number, (start, stop, entropy, main, seconds) in enumerate(video.shots, 1):
         kept = bisect_left(video.reconstructed, stop) - bisect_left(video.reconstructed, start)
-        mark = '  highest entropy' if main else ''
-        when = '{:10.2f} {:10.2f}'.format(*seconds)
-        lines.append(f'{number:4} {start:8} {stop - 1:8} {entropy:8.2f} {kept:8} {when}{mark}')
-    return '\n'.join([*lines, f'clip: {" ".join(map(str, video.clip))}'])
+        mark = 'highest entropy' if main else ''
+        rows.append((number, start, stop - 1, entropy, kept, *seconds, mark))
+    table = tabulate(rows, headers, 'plain', floatfmt='.2f')
+    return f'{table}\nclip: {" ".join(map(str, video.clip))}'
 
 
 def _report(filled: FilledCache) -> None:
@@ -68,8 +71,8 @@ def _report(filled: FilledCache) -> None:
     several = sum(count > 1 for count in counts)
     print(f'{len(counts):,} videos, {several:,} with more than one shot. Cache: {filled.folder}')
     if errors:
-        listed = ''.join(f'\n  {error}' for error in errors[:_SHOWN])
-        more = '\n  ...' if len(errors) > _SHOWN else ''
+        listed = ''.join(f'\n  {error}' for error in errors[:_MAX_ERRORS_SHOWN])
+        more = '\n  ...' if len(errors) > _MAX_ERRORS_SHOWN else ''
         advice = '' if counts else '\nDoes --videos name their folder?'
         raise InputError(f'{len(errors):,} could not be read:{listed}{more}{advice}')
 
@@ -77,9 +80,9 @@ def _report(filled: FilledCache) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options = given_options(arguments)
     source = options.pop('source')
-    cuts = {name: options.pop(name) for name in options.keys() & _FOR_CUTS}
-    is_list = Path(source).suffix.lower() in _LISTS
-    if misplaced := options.keys() & (_FOR_A_VIDEO if is_list else _FOR_A_LIST):
+    cuts = {name: options.pop(name) for name in options.keys() & _CUT_OPTIONS}
+    is_list = Path(source).suffix.lower() in LIST_SUFFIXES
+    if misplaced := options.keys() & (_VIDEO_OPTIONS if is_list else _LIST_OPTIONS):
         option, kind = min(misplaced).replace('_', '-'), 'list' if is_list else 'video'
         raise InputError(f'{source} is taken for a {kind}, to which --{option} does not apply.')
     if is_list:

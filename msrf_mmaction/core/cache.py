@@ -1,9 +1,9 @@
-"""Where results that can be made again are kept."""
+"""The location of the package's disk caches."""
 
 import os
 from pathlib import Path
 
 
 def cache_folder(name: str) -> Path:
-    named = Path(os.environ.get('XDG_CACHE_HOME', ''))  # its specification ignores a relative one
-    return (named if named.is_absolute() else Path.home() / '.cache') / 'msrf_mmaction' / name
+    root = Path(os.environ.get('XDG_CACHE_HOME', ''))  # the XDG standard ignores relative paths
+    return (root if root.is_absolute() else Path.home() / '.cache') / 'msrf_mmaction' / name

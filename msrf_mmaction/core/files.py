@@ -1,4 +1,4 @@
-"""Recognising a file: by its stamp for caches, and by its fingerprint wherever it lies."""
+"""Identifying a file: cheaply by its size and times, or by a sample of its content."""
 
 import hashlib
 import os
@@ -14,6 +14,7 @@ def file_stamp(path: PathLike) -> tuple[int, ...]:
 
 
 def hash_of(*parts: object) -> int:
+    """Return a signed 64-bit hash that is the same in every process, unlike `hash`."""
     digest = hashlib.blake2b(digest_size=8)
     for part in parts:
         digest.update(part if isinstance(part, bytes) else ascii(part).encode())
@@ -23,7 +24,7 @@ def hash_of(*parts: object) -> int:
 def fingerprint(path: str) -> int:
     """Hash the size, start, middle and end of a file, or of a folder of frames.
 
-    What cannot be read here, such as an entry of a skeleton file, is known by its name.
+    For a path that cannot be read, such as an entry of a skeleton file, hash the path itself.
     """
     try:
         if os.path.isdir(path) and (names := sorted(os.listdir(path))):

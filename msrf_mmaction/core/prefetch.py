@@ -1,4 +1,4 @@
-"""Making the next items on another thread while the caller works on this one."""
+"""Computing an iterator's next items in a background thread."""
 
 from collections import deque
 from collections.abc import Generator, Iterator

@@ -1,7 +1,7 @@
-"""An unpickler that builds data and can call nothing else.
+"""An unpickler that loads plain data and NumPy arrays, and cannot run code from the file.
 
-NumPy's own constructors are not on its list: given a forged dtype, they take a file's bytes for
-pointers. Stand-ins pass them plain dtypes only.
+NumPy's own constructors are not allowed: a forged dtype makes them treat the file's bytes as
+pointers. The replacements here accept only numeric and string dtypes.
 """
 
 import os
@@ -12,10 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, short_message
+from .files import PathLike
 
 
-class _Dtype:
+class _PickledDtype:
     def __init__(self, code: str, *_flags: Any) -> None:
         self.code = code
 
@@ -23,53 +24,52 @@ class _Dtype:
         self.code = state[1] + self.code  # the byte order
 
 
-def _plain(pickled: _Dtype | str) -> np.dtype:
-    dtype = np.dtype(pickled.code if isinstance(pickled, _Dtype) else pickled)
+def _safe_dtype(pickled: _PickledDtype | str) -> np.dtype:
+    dtype = np.dtype(pickled.code if isinstance(pickled, _PickledDtype) else pickled)
     if dtype.kind not in 'biufSU':
         raise pickle.UnpicklingError(f'an array of {dtype}')
     return dtype
 
 
 class PickledArray(np.ndarray):
-    """An array for as long as the pickle can reach it."""
+    """An ndarray subclass that validates dtypes during unpickling."""
 
-    def __new__(cls, shape: Any, dtype: _Dtype | str, buffer: Any) -> 'PickledArray':
+    def __new__(cls, shape: Any, dtype: _PickledDtype | str, buffer: Any) -> 'PickledArray':
         return _from_buffer(buffer, dtype, shape)
 
     def __setstate__(self, state: Any) -> None:
         version, shape, dtype, is_fortran, content = state
-        super().__setstate__((version, shape, _plain(dtype), is_fortran, content))
+        super().__setstate__((version, shape, _safe_dtype(dtype), is_fortran, content))
 
 
 def _from_buffer(
-    buffer: Any, dtype: _Dtype | str, shape: Any, order: Any = 'C', axes: Any = None
+    buffer: Any, dtype: _PickledDtype | str, shape: Any, order: Any = 'C', axes: Any = None
 ) -> PickledArray:
-    if not isinstance(buffer, bytes | bytearray):  # another array could be freed under this one
+    if not isinstance(buffer, bytes | bytearray):  # an array's memory could be freed later
         raise pickle.UnpicklingError(f'an array made of {type(buffer).__name__}')
-    flat = np.frombuffer(buffer, _plain(dtype))
-    array = (
-        flat.reshape(shape, order=order) if axes is None else flat.reshape(shape).transpose(axes)
-    )
-    return array.view(PickledArray)
+    flat = np.frombuffer(buffer, _safe_dtype(dtype))
+    if axes is None:
+        return flat.reshape(shape, order=order).view(PickledArray)
+    return flat.reshape(shape).transpose(axes).view(PickledArray)
 
 
 def _empty_array(*_ignored: Any) -> PickledArray:
     return np.empty(0).view(PickledArray)
 
 
-def _scalar(dtype: _Dtype, content: bytes | str) -> Any:
+def _scalar(dtype: _PickledDtype, content: bytes | str) -> Any:
     raw = content.encode('latin1') if isinstance(content, str) else content
-    return np.frombuffer(raw, _plain(dtype)).item() if raw else ''
+    return np.frombuffer(raw, _safe_dtype(dtype)).item() if raw else ''
 
 
 def _bytes(text: str = '', _encoding: str = 'latin1') -> bytes:
-    """Protocols before 3 spell bytes as text."""
+    """Pickle protocols before 3 store bytes as Latin-1 text."""
     return text.encode('latin1')
 
 
 _ALLOWED = {
     'numpy.ndarray': PickledArray,
-    'numpy.dtype': _Dtype,
+    'numpy.dtype': _PickledDtype,
     'numpy.core.multiarray._reconstruct': _empty_array,
     'numpy.core.multiarray.scalar': _scalar,
     'numpy.core.numeric._frombuffer': _from_buffer,
@@ -85,25 +85,20 @@ class DataUnpickler(pickle.Unpickler):
         super().__init__(file, encoding='latin1')  # for the arrays of Python 2
 
     def find_class(self, module: str, name: str) -> Any:
-        home = module.replace('numpy._core', 'numpy.core').replace('__builtin__', 'builtins')
-        if f'{home}.{name}' not in _ALLOWED:
+        canonical = module.replace('numpy._core', 'numpy.core').replace('__builtin__', 'builtins')
+        if f'{canonical}.{name}' not in _ALLOWED:
             raise pickle.UnpicklingError(f'it asks for {module}.{name}')
-        return _ALLOWED[f'{home}.{name}']
+        return _ALLOWED[f'{canonical}.{name}']
 
 
 def read_data(
-    path: str | os.PathLike[str],
-    load: Callable[[IO[bytes]], Any],
-    *,
-    kind: str,
-    max_bytes: int,
-    advice: str = '',
+    path: PathLike, load: Callable[[IO[bytes]], Any], *, kind: str, max_bytes: int, advice: str = ''
 ) -> Any:
-    """Return what `load` makes of a file. Any failure is an `InputError` that names the file.
+    """Open a file and return `load(file)`. Any failure is an `InputError` that names the file.
 
     Args:
         kind: What the file should be, such as 'a skeleton file'.
-        advice: What to do about a file beyond `max_bytes`.
+        advice: Added to the error message if the file is larger than `max_bytes`.
     """
     try:
         with open(path, 'rb') as file:
@@ -114,7 +109,7 @@ def read_data(
     except Exception as error:  # a damaged pickle fails with nearly any exception
         raise InputError(
             f'{path} was not loaded: it is damaged, is not {kind}, or holds objects that could '
-            f'run code ({str(error)[:200] or type(error).__name__}).'
+            f'run code ({short_message(error)}).'
         ) from error
     raise InputError(
         f'{path} exceeds the limit of {max_bytes >> 30} GiB for {kind}. {advice}'.rstrip()

@@ -1,4 +1,4 @@
-"""The two-stream paper's action sequence optimisation: shots, their entropy, weighted sampling."""
+"""Shot detection, entropy and weighted sampling, from section 4 of the two-stream paper."""
 
 from .analysis import Shots, analyse, find_cuts
 from .cache import ShotCache

@@ -1,4 +1,4 @@
-"""One pass over a video, which finds its shots and keeps a few numbers for each frame."""
+"""Finding a video's shots, their entropy and each frame's motion, in one pass."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import rank_filter
 
+from ..core.files import PathLike
 from .cuts import CutSettings, hard_cuts
 from .footage import VideoFile
 from .matching import inside_bars
 from .measures import entropy, grey, histograms, mean_and_contrast, pixel_distance
 from .transitions import Transition, dissolves, fades, merge
 
-_BLOCK = 1024
-_CONTEXT = 80  # frames on either side: the widest dissolve, and what a cut at its end looks at
+_BLOCK_FRAMES = 1024
+_CONTEXT = 80  # frames of overlap between blocks: the widest dissolve plus a cut's neighbours
 
 
 class Shots(NamedTuple):
@@ -24,7 +25,7 @@ class Shots(NamedTuple):
     entropy: np.ndarray
     """For each shot, the mean of its frames' grey-level entropies, in bits."""
     motion: np.ndarray
-    """For each frame, how much moves, in grey levels. Transitions and flashes do not count."""
+    """Each frame's motion, in grey levels. Transitions and flashes do not count."""
 
     @property
     def cuts(self) -> list[int]:
@@ -38,12 +39,12 @@ class Shots(NamedTuple):
 def _blocks(thumbnails: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray, slice]]:
     """Yield overlapping blocks: the first frame's number, the frames, and the part that is new."""
     rest = iter(thumbnails)
-    held, first, done = list(islice(rest, _BLOCK + _CONTEXT)), 0, 0
-    while more := list(islice(rest, _BLOCK)):
-        yield first, np.array(held), slice(done, len(held) - _CONTEXT)
-        first, done = first + len(held) - 2 * _CONTEXT, _CONTEXT
-        held = held[-2 * _CONTEXT :] + more
-    yield first, np.array(held), slice(done, len(held))
+    block, first, done = list(islice(rest, _BLOCK_FRAMES + _CONTEXT)), 0, 0
+    while more := list(islice(rest, _BLOCK_FRAMES)):
+        yield first, np.array(block), slice(done, len(block) - _CONTEXT)
+        first, done = first + len(block) - 2 * _CONTEXT, _CONTEXT
+        block = block[-2 * _CONTEXT :] + more
+    yield first, np.array(block), slice(done, len(block))
 
 
 def _motion(change: np.ndarray, mean: np.ndarray, transitions: list[Transition]) -> np.ndarray:
@@ -52,7 +53,7 @@ def _motion(change: np.ndarray, mean: np.ndarray, transitions: list[Transition])
     for first, last, *_ in transitions:
         ends = np.r_[motion[max(first - 1, 0) : first], motion[last + 1 : last + 2]]
         motion[first : last + 1] = ends.min() if len(ends) else 0
-    # One or two lone jolts are a missed cut or an inserted frame.
+    # One or two isolated spikes are a missed cut or an inserted frame, not motion.
     return np.minimum(motion, rank_filter(motion, -3, 15, mode='constant'))
 
 
@@ -64,7 +65,7 @@ def analyse(thumbnails: Iterable[np.ndarray], settings: CutSettings | None = Non
         planes = grey(frames)
         counts, change = histograms(planes), pixel_distance(planes)
         mean, contrast = mean_and_contrast(counts)
-        # Bars take no part in a fade or a dissolve, and their contrast would hide it.
+        # Letterbox bars do not change in a fade or a dissolve, and their contrast would hide it.
         picture, inner = planes[inside_bars(planes)], contrast
         if picture.shape != planes.shape:
             _, inner = mean_and_contrast(histograms(np.ascontiguousarray(picture)))
@@ -88,6 +89,6 @@ def analyse(thumbnails: Iterable[np.ndarray], settings: CutSettings | None = Non
     )
 
 
-def find_cuts(path: str | os.PathLike[str], settings: CutSettings | None = None) -> list[int]:
+def find_cuts(path: PathLike, settings: CutSettings | None = None) -> list[int]:
     """Return the first frame of every shot but the first, as `VideoReader` numbers frames."""
     return analyse(VideoFile(os.fspath(path)).thumbnails(), settings).cuts

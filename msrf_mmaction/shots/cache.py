@@ -1,7 +1,7 @@
-"""Analyses on disk, one small file for each video.
+"""A disk cache of shot analyses, with one small file for each video.
 
-An entry is replaced atomically and holds a checksum, so there are no locks to go stale, and a
-torn or outdated entry is simply not a match.
+An entry is written atomically and has a checksum, so no locks are needed. A damaged or outdated
+entry fails its checksum and is computed again.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ import numpy as np
 from ..core.atomic import atomic_path
 from ..core.cache import cache_folder
 from ..core.errors import InputError
+from ..core.files import PathLike
 from .analysis import Shots, analyse
 from .cuts import CutSettings
 from .footage import Footage
@@ -24,7 +25,7 @@ _CHECKSUM_BYTES = 32
 
 
 class UnwritableCacheError(InputError):
-    """The analysis succeeded, and is in `shots`, but could not be kept."""
+    """The cache could not be written. The result of the analysis is in `shots`."""
 
     shots: Shots
 
@@ -44,22 +45,19 @@ def _decode(data: bytes) -> Shots:
 
 
 class ShotCache:
-    """Analyses each video once.
+    """Analyses each video once, and reads the result from disk after that.
 
     Args:
-        folder: Where entries go. By default, msrf_mmaction/shots in the user's cache folder.
+        folder: The cache folder. By default, msrf_mmaction/shots in the user's cache folder.
     """
 
-    def __init__(
-        self, folder: str | os.PathLike[str] | None = None, settings: CutSettings | None = None
-    ) -> None:
-        self.folder = (
-            cache_folder('shots') if folder is None else Path(folder).expanduser().absolute()
-        )
+    def __init__(self, folder: PathLike | None = None, settings: CutSettings | None = None) -> None:
+        self.folder = Path(cache_folder('shots') if folder is None else folder)
+        self.folder = self.folder.expanduser().absolute()
         self.settings = settings or CutSettings()
 
     def shots(self, footage: Footage) -> Shots:
-        # Asked first, so that a video which changes during its analysis is redone next time.
+        # Read the stamp first, so that a video which changes meanwhile is analysed again later.
         name, stamp = footage.identity()
         key = hashlib.sha256(ascii((_VERSION, self.settings, name)).encode()).hexdigest()[:32]
         entry = os.path.join(self.folder, key[:2], key[2:])  # keeps the folders small

@@ -1,4 +1,4 @@
-"""Hard cuts: the paper's two steps (section 4.1), then two tests that real footage needs."""
+"""Detecting hard cuts: the paper's two steps (section 4.1), then tests for motion and flashes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,13 +13,13 @@ from .matching import mismatch, without_bars
 from .measures import blue, cosine_distance, dct_vector, pixel_distance
 
 LONGEST_FLASH = 30
-_PIXEL_FLOOR = 1.5  # in levels: above coding noise, below a cut in a dim video
-_STANDS_OUT, _JOLT = 1.5, 6  # times the usual change nearby
+_MIN_PIXEL_CHANGE = 1.5  # in levels: above coding noise, below a cut in a dim video
+_PROMINENT, _SPIKE = 1.5, 6  # times the usual change nearby
 _SHARE_OF_CONTRAST = 0.5
 _ALWAYS_LARGE = 15  # in levels, because a letterbox adds contrast
-_DCT_FLOOR, _NEW_LAYOUT = 0.04, 0.15
-_JOLT_DISCOUNT = 0.6  # on the threshold, for a lone jolt in calm footage
-_TRIES = 3
+_MIN_DCT_DISTANCE, _NEW_LAYOUT = 0.04, 0.15
+_SPIKE_DISCOUNT = 0.6  # scales the threshold for an isolated spike in calm footage
+_PAIRS_TO_COMPARE = 3
 _FLASH_GAIN, _FLASH_LOSS = 30, 0.25  # in levels: a flash brightens much, and darkens nothing
 _FLASH_STEP = 10  # in the mean level, which movement changes less
 _NEIGHBOURS = -3, -2, -1, 1, 2, 3
@@ -27,11 +27,11 @@ _NEIGHBOURS = -3, -2, -1, 1, 2, 3
 
 @dataclass(frozen=True, kw_only=True)
 class CutSettings:
-    """What counts as a cut.
+    """The settings of the cut detector.
 
     Attributes:
-        threshold: The `mismatch` that a cut needs. Unrelated pictures have about 1.
-        flash_frames: What lasts no longer than this is a flash, not a shot.
+        threshold: The smallest `mismatch` that counts as a cut. Unrelated pictures have about 1.
+        flash_frames: A change that lasts at most this many frames is a flash, not a shot.
     """
 
     threshold: float = 0.55
@@ -54,17 +54,17 @@ def prominence(change: np.ndarray, reach: int) -> np.ndarray:
 
 
 def candidates(change: np.ndarray, prominent: np.ndarray, contrast: np.ndarray) -> np.ndarray:
-    """Step 1: flag the pixel distances that stand out, or that are large for such a picture."""
+    """Step 1: flag pixel distances that are large for their neighbours or for the contrast."""
     large = change > np.minimum(_SHARE_OF_CONTRAST * contrast, _ALWAYS_LARGE)
-    return (change > _PIXEL_FLOOR) & (large | (prominent > _STANDS_OUT))
+    return (change > _MIN_PIXEL_CHANGE) & (large | (prominent > _PROMINENT))
 
 
 def dct_distance(pair: np.ndarray) -> float:
-    """Step 2, on the blue plane. The others are asked too, as some scenes have no blue."""
+    """Step 2. The paper uses only the blue plane; we take all three, as some scenes lack blue."""
     return float(cosine_distance(*dct_vector(pair)).max())
 
 
-def _comes_back(frames: np.ndarray, cut: int, reach: int, limit: float) -> bool:
+def _scene_returns(frames: np.ndarray, cut: int, reach: int, limit: float) -> bool:
     """Whether a picture from just before `cut` is seen again just after it, as after a flash."""
     pairs = [
         (before, after)
@@ -73,11 +73,12 @@ def _comes_back(frames: np.ndarray, cut: int, reach: int, limit: float) -> bool:
     ]
     pairs.remove((cut - 1, cut))
     pairs.sort(key=lambda pair: cv2.norm(frames[pair[0]], frames[pair[1]], cv2.NORM_L1))
-    return any(mismatch(without_bars(frames[list(pair)])) < limit for pair in pairs[:_TRIES])
+    closest = pairs[:_PAIRS_TO_COMPARE]
+    return any(mismatch(without_bars(frames[list(pair)])) < limit for pair in closest)
 
 
 def _flash_at_an_end(frames: np.ndarray, cut: int, reach: int) -> bool:
-    """Whether `cut` parts off a flash that the video starts or ends in, so nothing comes back."""
+    """Whether `cut` is the edge of a flash at the very start or end of the video."""
     gain = frames[cut].astype(np.int16) - frames[cut - 1]
     return any(
         length <= reach and lit.mean() > _FLASH_GAIN and np.maximum(-lit, 0).mean() < _FLASH_LOSS
@@ -101,34 +102,33 @@ def hard_cuts(
     @cache
     def is_flash(t: int, threshold: float) -> bool:
         limit, reach = max(threshold, 0.6 * mismatch_at(t)), settings.flash_frames
-        return _comes_back(frames, t, reach, limit) or _flash_at_an_end(frames, t, reach)
+        return _scene_returns(frames, t, reach, limit) or _flash_at_an_end(frames, t, reach)
 
-    def in_a_whirl(t: int) -> bool:
+    def in_fast_motion(t: int) -> bool:
         """Whether other frames nearby match as badly. The two edges of a flash do not count."""
-        rivals = [
+        similar = [
             near
             for near in (t + offset for offset in _NEIGHBOURS)
-            if _STANDS_OUT * mismatch_at(near) > mismatch_at(t)
+            if _PROMINENT * mismatch_at(near) > mismatch_at(t)
         ]
-        lit = [near for near in rivals if abs(levels[near] - levels[near - 1]) > _FLASH_STEP]
-        return len(rivals) - sum(is_flash(near, settings.threshold) for near in lit) > 1
+        lit = [near for near in similar if abs(levels[near] - levels[near - 1]) > _FLASH_STEP]
+        return len(similar) - sum(is_flash(near, settings.threshold) for near in lit) > 1
 
     # Blue alone would miss a cut between scenes that have none.
     change = np.maximum(pixel_distance(blue(frames)), grey_change)
     near, far = prominence(change, 3), prominence(change, 8)
     for t in np.flatnonzero(candidates(change, near, contrast)).tolist():
-        # The coefficients are blind to a new colour in the same layout, and to flat frames.
+        # The DCT misses a new colour in the same layout, and flat frames.
         drastic = change[t] > contrast[t - 1 : t + 1].mean()
         if not drastic:
             layout = dct_distance(without_bars(frames[t - 1 : t + 1]))
-            if layout < _DCT_FLOOR:
+            if layout < _MIN_DCT_DISTANCE:
                 continue
             drastic = layout > _NEW_LAYOUT
-        # Repeated frames make every step a jolt among its nearest neighbours.
-        jolt = far[t] > _JOLT or (near[t] > _JOLT / 2 and drastic)
-        threshold = settings.threshold * (_JOLT_DISCOUNT if jolt else 1)
-        found = mismatch_at(t)
-        if found < threshold:
+        # With repeated frames, every real step is a spike among its nearest neighbours.
+        spike = far[t] > _SPIKE or (near[t] > _SPIKE / 2 and drastic)
+        threshold = settings.threshold * (_SPIKE_DISCOUNT if spike else 1)
+        if mismatch_at(t) < threshold:
             continue
-        if (jolt or not in_a_whirl(t)) and not is_flash(t, threshold):
-            yield t, found
+        if (spike or not in_fast_motion(t)) and not is_flash(t, threshold):
+            yield t, mismatch_at(t)

@@ -1,10 +1,9 @@
-"""What can be analysed: a video file or a folder of frames, seen as thumbnails."""
+"""The inputs of shot analysis: a video file or a folder of frames, read as thumbnails."""
 
 import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -18,40 +17,22 @@ THUMBNAIL_SIZE = 48, 36
 FRAME_TEMPLATE = 'img_{:05}.jpg'  # MMAction2's default
 
 
-class Footage(Protocol):
-    def identity(self) -> tuple[object, object]:
-        """Return what tells it from other footage, and what changes when its pictures do."""
-
-    def thumbnails(self) -> Iterator[np.ndarray]:
-        """Yield every frame as RGB of `THUMBNAIL_SIZE`."""
-
-
 def shrink(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
 
 
-def _stamp(name: str) -> tuple[int, int, int]:
-    """Inode and device numbers are left out: machines that share a disk may disagree on them."""
-    with as_video_error(name):
-        status = VideoSource(name).status()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-@dataclass(frozen=True)
-class VideoFile:
-    """A local video, or the `content` of one that is called `name` elsewhere."""
-
-    name: str
-    content: bytes | None = None
+class VideoFile(VideoSource):
+    """A video file, or its bytes, as an input of shot analysis."""
 
     def identity(self) -> tuple[object, object]:
+        """Return the cache key, and a stamp that changes when the video does."""
         if self.content is not None:
             return hashlib.sha256(self.content).hexdigest(), None
-        stamp = _stamp(self.name)
+        stamp = self.stamp()
         return os.path.realpath(self.name), stamp
 
     def thumbnails(self) -> Iterator[np.ndarray]:
-        return thumbnails(VideoSource(self.name, self.content), THUMBNAIL_SIZE)
+        return thumbnails(self, THUMBNAIL_SIZE)
 
 
 @dataclass(frozen=True)
@@ -66,9 +47,9 @@ class FrameFiles:
         return os.path.join(self.folder, self.template.format(number))
 
     def identity(self) -> tuple[object, object]:
-        # Asking after every file would cost more than loading a clip.
+        # Checking every file would take longer than loading a clip.
         probes = self.numbers[0], self.numbers[len(self.numbers) // 2], self.numbers[-1]
-        stamps = [_stamp(self._path(number)) for number in probes]
+        stamps = [VideoSource(self._path(number)).stamp() for number in probes]
         name = os.path.realpath(self.folder), self.template, self.numbers
         return name, (stamps, os.stat(self.folder).st_mtime_ns)
 
@@ -80,3 +61,6 @@ class FrameFiles:
             if image is None:
                 raise VideoError(f'{path}: this is not an image.')
             yield shrink(image)[..., ::-1]
+
+
+Footage = VideoFile | FrameFiles

@@ -1,4 +1,4 @@
-"""Whether two thumbnails show the same scene, allowing for movement and a change of light."""
+"""Measuring how much two thumbnails differ, allowing for motion and changes of lighting."""
 
 import cv2
 import numpy as np
@@ -8,9 +8,9 @@ from .measures import FLAT
 
 _kernel = cached_njit(fastmath=True)
 _TILE = 9, 12
-_CAMERA_REACH, _TILE_REACH = 1 / 3, 2  # a share of the picture; pixels beyond that
+_MAX_CAMERA_SHIFT, _MAX_TILE_SHIFT = 1 / 3, 2  # a share of the picture; pixels beyond that
 _BLUR = 0.8
-_LEAST_UNTINTED = 0.3
+_MIN_UNTINTED = 0.3
 _CLOSE_ENOUGH = 0.2
 _BAR_RANGE = 3
 _SMALLEST_PICTURE = 9
@@ -18,20 +18,18 @@ _OTHER_FLAT_COLOUR = 30
 
 
 def _between_bars(blank: np.ndarray) -> slice:
-    """The line next to a bar is partly bar too. Bars come in pairs, unlike an empty sky."""
+    """Return the lines inside a pair of equal bars. The line next to a bar is dropped too."""
     bar = min(int(blank.argmin()), int(blank[::-1].argmin()))
     bar += bar > 0
-    return (
-        slice(bar, len(blank) - bar) if len(blank) - 2 * bar >= _SMALLEST_PICTURE else slice(None)
-    )
+    inside = slice(bar, len(blank) - bar)
+    return inside if len(blank) - 2 * bar >= _SMALLEST_PICTURE else slice(None)
 
 
 def inside_bars(planes: np.ndarray) -> tuple[slice, slice, slice]:
     """Return the index that crops the letterbox which (T, H, W) planes share."""
     corner = int(planes[0, 0, 0])
-    blank = (planes.min(axis=0) >= corner - _BAR_RANGE) & (
-        planes.max(axis=0) <= corner + _BAR_RANGE
-    )
+    darkest, brightest = planes.min(axis=0), planes.max(axis=0)
+    blank = (darkest >= corner - _BAR_RANGE) & (brightest <= corner + _BAR_RANGE)
     return slice(None), _between_bars(blank.all(axis=1)), _between_bars(blank.all(axis=0))
 
 
@@ -77,28 +75,24 @@ def _best_shift(
 
 
 @_kernel
-def _unexplained(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Follow the camera, then each tile, and return what still differs in each tile."""
+def _tile_residuals(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Align the whole frames, then each tile, and return each tile's remaining difference."""
     height, width = first.shape[0], first.shape[1] // 3
-    reach = int(height * _CAMERA_REACH / 4), int(width * _CAMERA_REACH / 2)
+    reach = int(height * _MAX_CAMERA_SHIFT / 4), int(width * _MAX_CAMERA_SHIFT / 2)
     _, camera = _best_shift(first, second, (0, height, 0, width), (0, 0), reach, 2)
     rows, columns = max(1, height // _TILE[0]), max(1, width // _TILE[1])
-    left_over = np.empty(rows * columns)
+    residuals, tile_reach = np.empty(rows * columns), (_MAX_TILE_SHIFT, _MAX_TILE_SHIFT)
     for tile in range(rows * columns):
         y, x = divmod(tile, columns)
-        box = (
-            y * height // rows,
-            (y + 1) * height // rows,
-            x * width // columns,
-            (x + 1) * width // columns,
-        )
-        left_over[tile], _ = _best_shift(first, second, box, camera, (_TILE_REACH, _TILE_REACH), 1)
-    return left_over[left_over >= 0]
+        top, bottom = y * height // rows, (y + 1) * height // rows
+        box = top, bottom, x * width // columns, (x + 1) * width // columns
+        residuals[tile], _ = _best_shift(first, second, box, camera, tile_reach, 1)
+    return residuals[residuals >= 0]
 
 
 def mismatch(pair: np.ndarray) -> float:
-    """Return what shifting cannot explain between two frames, as a share of their contrast."""
-    # Blurring hides that fine textures rarely move by whole pixels.
+    """Return the difference between two frames after alignment, relative to their contrast."""
+    # Blur, because shifts by whole pixels cannot align fine textures.
     blurred = [cv2.GaussianBlur(frame.astype(np.float32), (3, 3), _BLUR) for frame in pair]
     pictures = np.reshape(blurred, (2, pair.shape[1], -1))
     levels = pictures.mean(axis=(1, 2), keepdims=True)
@@ -107,13 +101,13 @@ def mismatch(pair: np.ndarray) -> float:
     if contrast.max() < FLAT:
         return float(np.ptp(levels) > _OTHER_FLAT_COLOUR)
     contrast = np.maximum(contrast, 2 * FLAT)
-    levelled = centred / contrast
-    # A tint that both have, as under water, is no part of the contrast.
-    colours = levelled.reshape(-1, 3)
+    normalised = centred / contrast
+    # A tint that both frames share, as under water, does not count as contrast.
+    colours = normalised.reshape(-1, 3)
     untinted = np.abs(colours - cv2.mean(colours[None])[:3]).mean()
-    scale = max(untinted, _LEAST_UNTINTED, 2 * FLAT / contrast.max())
-    left = _unexplained(*levelled).mean()
-    # Levelling misleads when the camera swings to something brighter under the same light.
+    scale = max(untinted, _MIN_UNTINTED, 2 * FLAT / contrast.max())
+    left = _tile_residuals(*normalised).mean()
+    # Normalising each frame misleads when the camera pans to something brighter.
     if left > _CLOSE_ENOUGH * scale:
-        left = min(left, _unexplained(*pictures / contrast.mean()).mean())
+        left = min(left, _tile_residuals(*pictures / contrast.mean()).mean())
     return float(left / scale)

@@ -1,4 +1,4 @@
-"""Numbers that describe frames and their differences. Frames are (T, H, W, 3) RGB thumbnails."""
+"""Statistics of frames and of their differences. Frames are (T, H, W, 3) RGB thumbnails."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ _kernel = cached_njit()
 # The ten lowest frequencies after the mean, which says nothing of a picture's layout.
 _DCT_ROWS = 0, 1, 2, 1, 0, 0, 1, 2, 3, 2
 _DCT_COLUMNS = 1, 0, 0, 1, 2, 3, 2, 1, 0, 2
-FLAT = 1.0  # a standard deviation, in levels, below which a picture shows nothing
+FLAT = 1.0  # a picture with a lower standard deviation, in grey levels, is blank
 
 
 def blue(frames: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ def dct_vector(frames: np.ndarray) -> np.ndarray:
 
 
 def cosine_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A shared extra coordinate makes it 0 between flat frames, and near 1 from flat to others."""
+    """Cosine distance, with a constant appended to both vectors so that flat frames have one."""
 
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return (a * b).sum(axis=-1) + FLAT**2

@@ -25,10 +25,10 @@ def average_sampling(start: int, stop: int, interval: int) -> np.ndarray:
 def random_sampling(
     start: int, stop: int, interval: int, draw: Callable[[int], np.ndarray]
 ) -> np.ndarray:
-    """Keep one of every `interval` frames, the shot being padded with its last frame.
+    """Keep a random one of every `interval` frames. The shot is padded with its last frame.
 
     Args:
-        draw: Gives that many numbers from 0 to below 1, which choose the frames.
+        draw: `draw(n)` returns n numbers in [0, 1), which choose the frames.
     """
     parts = np.arange(start, stop, interval)
     return np.minimum(parts + (draw(len(parts)) * interval).astype(np.int64), stop - 1)
@@ -43,7 +43,7 @@ def reconstruct(
     """Return the frames of the reconstructed video: the paper's Algorithm 1.
 
     Args:
-        random_intervals: For the other shots than the main one, in order. The last one repeats.
+        random_intervals: The interval of each shot but the main one, in order. The last repeats.
     """
     main, edges = main_shot(shots), shots.edges.tolist()
     pieces = []
@@ -66,9 +66,10 @@ def motion_sampling(motion: np.ndarray, positions: np.ndarray) -> np.ndarray:
     parts, order = positions.shape[-1], np.arange(positions.shape[-1])
     weights = motion.astype(np.float64)
     weights += _NOISE + weights.mean() * _SHARE_FOR_STILL_FRAMES / (1 - _SHARE_FOR_STILL_FRAMES)
-    passed = np.cumsum(weights)
-    frames = np.searchsorted(passed[:-1], (order + positions) * (passed[-1] / parts), 'right')
+    cumulative = np.cumsum(weights)
+    targets = (order + positions) * (cumulative[-1] / parts)
+    frames = np.searchsorted(cumulative[:-1], targets, 'right')
     if len(motion) < parts:
         return frames
-    # Where the motion is too brief for its share of frames, neighbours serve instead of repeats.
+    # Where brief motion would select one frame several times, take its neighbours instead.
     return np.minimum(np.maximum.accumulate(frames - order, axis=-1), len(motion) - parts) + order

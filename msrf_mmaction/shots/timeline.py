@@ -1,4 +1,4 @@
-"""A picture of a video's shots, and of the frames that are sampled from them."""
+"""Plotting a video's shots and the frames that are sampled from them."""
 
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from ..video import VideoReader
 from .analysis import Shots
 from .sampling import main_shot
 
-_MOST_SHOTS, _MOST_FRAMES = 10, 16
+_MAX_SHOTS, _MAX_FRAMES = 10, 16
 _MAIN, _OTHER, _INK = '#e69f00', '#9ecae1', '#333333'
 
 
 def _film_strip(
     video: VideoReader, frames: np.ndarray, captions: list[str], axes: Axes, *, above: bool
 ) -> None:
-    """Draw a row of frames above or below `axes`, each tied to its place on it."""
+    """Draw a row of frames above or below `axes`, with a line from each to its position."""
     slots = max(len(frames), 6)
     width, height = video.size
     for slot, (frame, caption) in enumerate(zip(frames.tolist(), captions, strict=True)):
@@ -60,11 +60,11 @@ def draw_timeline(
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     figure.legend(loc='lower center', ncols=5, frameon=False)
 
-    shown = np.sort(np.argsort(-lengths, kind='stable')[:_MOST_SHOTS])
+    shown = np.sort(np.argsort(-lengths, kind='stable')[:_MAX_SHOTS])
     times = video.timing.time_of(starts)
     captions = [f'frame {starts[i]}, {times[i]:.1f} s\n{shots.entropy[i]:.2f} bits' for i in shown]
     _film_strip(video, (starts + lengths // 2)[shown], captions, axes, above=True)
-    some = clip[:: -(-len(clip) // _MOST_FRAMES)]
-    _film_strip(video, some, [str(frame) for frame in some], axes, above=False)
+    clip_frames = clip[:: -(-len(clip) // _MAX_FRAMES)]
+    _film_strip(video, clip_frames, [str(frame) for frame in clip_frames], axes, above=False)
     with atomic_path(path) as partial:
         figure.savefig(partial)

@@ -1,4 +1,4 @@
-"""Fades and dissolves, and how all that was found becomes one boundary for each transition."""
+"""Detecting fades and dissolves, and merging detections into one boundary per transition."""
 
 from collections.abc import Iterable, Iterator
 from math import inf
@@ -10,12 +10,12 @@ from scipy.ndimage import find_objects, label
 from .matching import mismatch, without_bars
 
 _HALF_WIDTHS = 2, 4, 8, 16, 32
-_LEAST_DIP = 0.15  # of the variance
+_MIN_DIP = 0.15  # of the variance
 _DIP_SHARE = 0.8  # of what blending predicts
 _BLEND_ERROR = 0.15  # a hard cut has 0.25, and unrelated pictures 0.75
-_KEPT = 0.5  # an end with less of the middle's variance is a flash or a fade
+_MIN_END_VARIANCE = 0.5  # relative to the middle frame's; less is a flash or a fade
 _BLANK = 1.5  # the contrast of a frame that shows nothing
-_FADE_STEP, _FADED = 4, 0.85  # within so many frames of a fade, contrast changes by this factor
+_FADE_STEP, _FADED = 4, 0.85  # in a fade, contrast changes by this factor in this many frames
 
 
 class Transition(NamedTuple):
@@ -28,7 +28,7 @@ class Transition(NamedTuple):
     """The first frame of the next shot, or 0 at either end of the video, where there is none."""
 
 
-def _squares(rows: np.ndarray) -> np.ndarray:
+def _squared_norms(rows: np.ndarray) -> np.ndarray:
     return np.einsum('...i,...i', rows, rows)
 
 
@@ -46,25 +46,25 @@ def dissolves(
     starts, middles, ends = starts[usable], middles[usable], ends[usable]
 
     # Blending lowers the variance by a quarter of the ends' squared distance. Movement does not.
-    energy = _squares(rows)
+    energy = _squared_norms(rows)
     dip = (energy[starts] + energy[ends]) / 2 - energy[middles]
-    for i in np.flatnonzero(dip > _LEAST_DIP * energy[middles] + rows.shape[1]).tolist():
+    for i in np.flatnonzero(dip > _MIN_DIP * energy[middles] + rows.shape[1]).tolist():
         start, middle, end = int(starts[i]), int(middles[i]), int(ends[i])
-        apart = _squares(rows[end] - rows[start])
-        error = _squares(rows[middle] - (rows[start] + rows[end]) / 2)
+        distance = _squared_norms(rows[end] - rows[start])
+        error = _squared_norms(rows[middle] - (rows[start] + rows[end]) / 2)
         if (
-            error < _BLEND_ERROR * apart
-            and dip[i] > _DIP_SHARE * apart / 4
-            and min(energy[start], energy[end]) > _KEPT * energy[middle]
+            error < _BLEND_ERROR * distance
+            and dip[i] > _DIP_SHARE * distance / 4
+            and min(energy[start], energy[end]) > _MIN_END_VARIANCE * energy[middle]
             and mismatch(without_bars(frames[[start, end]])) > threshold
         ):
-            strength = -error / apart  # any hard cut is more exact
+            strength = -error / distance  # negative, so that any hard cut wins in `merge`
             reach = (end - start) // 4  # the ends may lie well outside the dissolve
             yield Transition(middle - reach, middle + reach, float(strength), middle)
 
 
 def _faded_frames(contrast: np.ndarray) -> int:
-    """Count the frames that lead from a blank one back up to the picture."""
+    """Count the frames that a fade takes from blank to full contrast."""
     for t in range(len(contrast)):
         if contrast[t] >= _FADED * contrast[t : t + _FADE_STEP].max():
             return t
@@ -72,7 +72,7 @@ def _faded_frames(contrast: np.ndarray) -> int:
 
 
 def fades(contrast: np.ndarray, flash_frames: int) -> Iterator[Transition]:
-    """Find the blank stretches that are no shots: those faded into, and brief ones at the ends."""
+    """Find blank stretches that are not shots: fades, and brief ones at the video's ends."""
     for (blank,) in find_objects(label(contrast < _BLANK)[0]):
         out = _faded_frames(contrast[: blank.start][::-1])
         back = _faded_frames(contrast[blank.stop :])
@@ -85,7 +85,7 @@ def fades(contrast: np.ndarray, flash_frames: int) -> Iterator[Transition]:
 
 
 def merge(transitions: Iterable[Transition], gap: int) -> list[Transition]:
-    """Join those with at most `gap` frames between them. The strongest places the boundary."""
+    """Merge transitions at most `gap` frames apart. The strongest one sets the boundary."""
     merged: list[Transition] = []
     for new in sorted(transitions, key=lambda transition: transition[:3]):
         if merged and new.first - merged[-1].last <= gap:

@@ -1,4 +1,4 @@
-"""Telling what the numbers in a `keypoint` array mean, which skeleton files do not record."""
+"""Inferring the units and channels of a `keypoint` array, which skeleton files do not record."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _NEGATIVE_POSITIONS = 0.2
 
 
 def is_located(keypoints: np.ndarray) -> np.ndarray:
-    """Estimators put a joint that they did not find at (0, 0), at (-1, -1) or at NaN."""
+    """Mask the joints that were found. Estimators put the others at (0, 0), (-1, -1) or NaN."""
     x, y = keypoints[..., 0], keypoints[..., 1]
     return np.isfinite(x) & np.isfinite(y) & ((x != y) | ((x != 0) & (x != -1)))
 
@@ -18,15 +18,15 @@ def sample_joints(keypoints: np.ndarray) -> np.ndarray:
     """Return (joints, channels) from a few poses, or from all poses if those few show nobody."""
     poses = keypoints.reshape(-1, *keypoints.shape[-2:])
     for step in (max(len(poses) // _SAMPLED_POSES, 1), 1):
-        some = poses[::step].astype(np.float32)
-        joints = some[is_located(some)]
+        sample = poses[::step].astype(np.float32)
+        joints = sample[is_located(sample)]
         if (joints[:, :2] != joints[:1, :2]).any():
             break
     return joints
 
 
 def score_channel(joints: np.ndarray) -> int | None:
-    """After x and y may come a score, a depth, or as in MediaPipe a depth and then a score."""
+    """Return the channel of the score, if any. After x and y come a score, a depth, or both."""
     if joints.shape[1] == 3:
         is_negative = (joints[:, 2] < 0) & (joints[:, 2] != -1)  # -1 is a score for "not found"
         return None if is_negative.sum() > _NEGATIVE_DEPTHS * len(joints) else 2
@@ -34,9 +34,9 @@ def score_channel(joints: np.ndarray) -> int | None:
 
 
 def are_pixels(joints: np.ndarray) -> bool:
-    """Otherwise they are so small that they must be fractions of the frame, or metres."""
-    places = joints[:, :2]
-    return bool(len(places) and (places.min() >= 1 or np.abs(places).max() > _MAX_FRACTION))
+    """Whether coordinates are pixels. Very small ones are fractions of the frame, or metres."""
+    xy = joints[:, :2]
+    return bool(len(xy) and (xy.min() >= 1 or np.abs(xy).max() > _MAX_FRACTION))
 
 
 def surround_origin(joints: np.ndarray) -> bool:

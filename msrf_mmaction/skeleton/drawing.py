@@ -1,4 +1,4 @@
-"""Anti-aliased limbs and joints on black."""
+"""Drawing anti-aliased limbs and joints on a black canvas."""
 
 import math
 
@@ -14,24 +14,24 @@ _kernel = cached_njit(error_model='numpy')
 
 
 @_kernel
-def _stroke(
+def _draw_line(
     canvas: np.ndarray,
     start: np.ndarray,
     end: np.ndarray,
     radius: float,
     colour: np.ndarray,
-    shade: float,
+    brightness: float,
 ) -> None:
-    """Light the pixels within `radius` of a segment, fading over one pixel at the edge."""
+    """Colour the pixels within `radius` of a segment, fading over one pixel at the edge."""
     height, width = canvas.shape[:2]
     x0, y0 = np.float64(start[0]), np.float64(start[1])
     dx, dy = end[0] - x0, end[1] - y0
     reach = radius + 0.5
     inverse_length = 1 / max(dx * dx + dy * dy, 1e-12)
-    red, green, blue = colour[0] * shade, colour[1] * shade, colour[2] * shade
+    red, green, blue = colour[0] * brightness, colour[1] * brightness, colour[2] * brightness
     top, bottom = math.ceil(y0 + min(dy, 0) - reach), math.floor(y0 + max(dy, 0) + reach)
     for y in range(max(top, 0), min(bottom + 1, height)):
-        # Only this part of the segment is near the row, so a diagonal costs just its length.
+        # Visit only the part of the segment near this row, not its whole bounding box.
         first, last = 0.0, 1.0
         if abs(dy) > 1e-6:
             first = min(max((y - reach - y0) / dy, 0.0), 1.0)
@@ -42,7 +42,7 @@ def _stroke(
             along = min(max(((x - x0) * dx + (y - y0) * dy) * inverse_length, 0.0), 1.0)
             distance = math.sqrt((x - x0 - along * dx) ** 2 + (y - y0 - along * dy) ** 2)
             cover = min(max(reach - distance, 0.0), 1.0)
-            # The brightest wins, so the order of people and of sides leaves no trace.
+            # Keep the brightest value, so that the order of drawing does not matter.
             canvas[y, x, 0] = max(canvas[y, x, 0], int(red * cover + 0.5))
             canvas[y, x, 1] = max(canvas[y, x, 1], int(green * cover + 0.5))
             canvas[y, x, 2] = max(canvas[y, x, 2], int(blue * cover + 0.5))
@@ -52,19 +52,19 @@ def _stroke(
 def _draw(
     canvases: np.ndarray,
     keypoints: np.ndarray,
-    shades: np.ndarray,
+    scores: np.ndarray,
     ends: np.ndarray,
     radii: np.ndarray,
     colours: np.ndarray,
 ) -> None:
     for frame in range(len(canvases)):
         for person in range(len(keypoints)):
-            joints, shade = keypoints[person, frame], shades[person, frame]
+            joints, score = keypoints[person, frame], scores[person, frame]
             for i in range(len(ends)):
                 a, b = ends[i, 0], ends[i, 1]
-                weaker = min(shade[a], shade[b])
+                weaker = min(score[a], score[b])
                 if weaker > 0:
-                    _stroke(canvases[frame], joints[a], joints[b], radii[i], colours[i], weaker)
+                    _draw_line(canvases[frame], joints[a], joints[b], radii[i], colours[i], weaker)
 
 
 class Pen:

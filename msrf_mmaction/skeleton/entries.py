@@ -1,4 +1,4 @@
-"""One video's skeletons, dense or compressed, and the poses for chosen frames of it."""
+"""Validating one video's skeletons, dense or compressed, and reading poses for given frames."""
 
 import os
 from collections.abc import Mapping
@@ -19,14 +19,14 @@ KINETICS_SPARE = 0.15  # of a clip: each download of Kinetics is cut at slightly
 
 _FIELDS = ('keypoint', 'keypoint_score', 'frame_inds', 'total_frames', 'img_shape')
 _SOURCE_FIELDS = ('source', 'source_version')  # written by `msrf poses`
-_ENOUGH_FOR_A_PATTERN = 5
-_LONGEST_STEP = 8
+_MIN_FRAMES_FOR_STEP = 5
+_MAX_STEP = 8
 
 Fields = dict[str, np.ndarray]
 
 
 def fields_of(annotation: Any, origin: str) -> Fields:
-    """Return, as arrays, the parts of an annotation that place its joints."""
+    """Return the fields of an annotation that are needed to place its joints, as arrays."""
     if not isinstance(annotation, Mapping):
         raise InputError(f'{origin} holds a {type(annotation).__name__}, not one annotation.')
     known = {'img_shape': annotation.get('original_shape'), **annotation}
@@ -49,14 +49,14 @@ def lengths_agree(count: float, other: int) -> bool:
 
 
 def _same_proportions(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    """Allow for a pixel of rounding in each, as when one is a resized copy of the other."""
+    """Whether two sizes have the same aspect ratio, allowing a pixel of rounding in each."""
     return abs(one[0] * other[1] - one[1] * other[0]) <= min(one) + min(other)
 
 
 def _regular_step(frames: np.ndarray) -> int:
     """Return n if these distinct, sorted frames show that only every nth was estimated."""
-    step = int(np.gcd.reduce(np.diff(frames))) if len(frames) >= _ENOUGH_FOR_A_PATTERN else 1
-    return step if step <= _LONGEST_STEP else 1
+    step = int(np.gcd.reduce(np.diff(frames))) if len(frames) >= _MIN_FRAMES_FOR_STEP else 1
+    return step if step <= _MAX_STEP else 1
 
 
 def _nearest(frames: np.ndarray, first: int, step: int, count: int) -> np.ndarray:
@@ -67,7 +67,7 @@ def _nearest(frames: np.ndarray, first: int, step: int, count: int) -> np.ndarra
 
 @dataclass(frozen=True)
 class Entry:
-    """A checked annotation. Its arrays may be read-only maps of a file."""
+    """One video's validated annotation. Its arrays may be read-only memory maps."""
 
     origin: str
     """Its file and name, for messages."""
@@ -91,9 +91,9 @@ class Entry:
 
     @classmethod
     def from_fields(cls, fields: Fields, origin: str) -> 'Entry':
-        def require(holds: Any, fault: str) -> None:
-            if not holds:
-                raise InputError(f'{origin}: {fault}.')
+        def require(condition: Any, message: str) -> None:
+            if not condition:
+                raise InputError(f'{origin}: {message}.')
 
         require('keypoint' in fields, 'there is no keypoint')
         keypoints, detected_in = fields['keypoint'], fields.get('frame_inds')
@@ -110,10 +110,9 @@ class Entry:
             "the frame's width and height",
         )
         scores: Any = fields.get('keypoint_score')
-        if scores is None and (channel := score_channel(sample)):
-            scores = keypoints[..., channel]
-        elif scores is None:
-            scores = is_located(keypoints)
+        if scores is None:
+            channel = score_channel(sample)
+            scores = keypoints[..., channel] if channel else is_located(keypoints)
         require(
             scores.shape == keypoints.shape[:-1],
             f'keypoint_score {scores.shape} does not fit keypoint {keypoints.shape}',
@@ -160,7 +159,7 @@ class Entry:
         )
 
     def check_video(self, video: str, shape: tuple[int, int]) -> None:
-        """Refuse a video that was replaced, or whose frames of this (height, width) are turned."""
+        """Refuse a video that was replaced, or whose (height, width) shows that it is rotated."""
         is_source = self.source and os.path.realpath(video) == os.path.realpath(self.source)
         if is_source and not has_content_of(video, self.source_version):
             raise InputError(
@@ -168,10 +167,10 @@ class Entry:
                 'Run `msrf poses` again.'
             )
         if self.detected_in is None:
-            is_turned = _same_proportions(shape[::-1], self.shape)
+            is_rotated = _same_proportions(shape[::-1], self.shape)
         else:  # copies of Kinetics are often squeezed to 340x256, upright videos included
-            is_turned = shape[::-1] == self.shape
-        if is_turned and not _same_proportions(shape, self.shape):
+            is_rotated = shape[::-1] == self.shape
+        if is_rotated and not _same_proportions(shape, self.shape):
             raise InputError(
                 f'The frames of {video} have the (height, width) {shape}, but its skeletons '
                 f'({self.origin}) are for {self.shape}: one of them is turned. Extract them from '
@@ -179,28 +178,27 @@ class Entry:
             )
 
     def rate(self, video: str, frames: int, *, fps: float | None = None, step: int = 1) -> float:
-        """Return how many of the entry's frames pass in one of the video's, if the lengths agree.
+        """Return the entry's frames per video frame. Raise if their lengths cannot be matched.
 
         Args:
-            frames: The video's length.
-            step: The entry may count only every `step`th frame.
+            frames: The number of frames in the video.
+            step: Also accept an entry that counts only one frame in `step`.
         """
+        is_dense = self.detected_in is None
         rates = sorted([1.0, 1 / step], key=lambda rate: abs(frames * rate - self.total_frames))
-        if self.detected_in is not None and fps:  # Kinetics was resampled before estimation
+        if fps and not is_dense:  # Kinetics was resampled before estimation
             rates.append(KINETICS_FPS / fps)
         for rate in rates:
             if lengths_agree(frames * rate, self.total_frames):
                 return rate
         errors = {rate: abs(frames * rate / self.total_frames - 1) for rate in rates}
-        if self.detected_in is not None and min(errors.values()) <= KINETICS_SPARE:
+        if not is_dense and min(errors.values()) <= KINETICS_SPARE:
             return min(errors, key=errors.__getitem__)
         advice = 'Extract them from this copy of the video with `msrf poses`.'
-        # It could as well be the first half of the video, so only the user can say.
+        # The entry could also cover just the start of the video, so the user must decide.
         if (n := round(frames / self.total_frames)) > 1 and abs(frames / n - self.total_frames) < 2:
-            advice += f' If they are one frame in {n}, give LoadSkeleton frame_step={n}'
-            advice += (
-                f', or set their total_frames to {frames}.' if self.detected_in is None else '.'
-            )
+            other_fix = f', or set their total_frames to {frames}' if is_dense else ''
+            advice += f' If they are one frame in {n}, give LoadSkeleton frame_step={n}{other_fix}.'
         raise InputError(
             f'{video} has {frames} frames, but its skeletons ({self.origin}) are for '
             f'{self.total_frames}. {advice}'
@@ -209,8 +207,8 @@ class Entry:
     def poses(self, frames: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """Return float32 (people, frames, joints, 2) in the pixels of `shape`, and the scores.
 
-        A frame that the estimator passed over takes the nearest pose. People are not tracked, so
-        blending two poses could blend two people.
+        A frame that the estimator skipped gets the nearest pose. People are not tracked, so
+        interpolating between two poses could mix two people.
         """
         frames = np.asarray(frames, np.int64)
         if self.detected_in is None:
@@ -218,10 +216,8 @@ class Entry:
         else:
             keypoints, scores = self._compressed(frames, self.detected_in)
         if not len(keypoints):
-            keypoints, scores = (
-                np.zeros((1, *keypoints.shape[1:])),
-                np.zeros((1, *scores.shape[1:])),
-            )
+            keypoints = np.zeros((1, *keypoints.shape[1:]))
+            scores = np.zeros((1, *scores.shape[1:]))
         scores = np.where(is_located(keypoints), scores, 0)
         if self.is_normalised:  # 0 is the frame's edge, half a pixel before the first centre
             return usable(keypoints * np.array(shape[::-1], np.float32) - 0.5, scores)
@@ -231,8 +227,8 @@ class Entry:
     def _dense(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         stored = self.keypoints.shape[1]
         step = max(round(self.total_frames / stored), 1)
-        is_thinned = step <= _LONGEST_STEP and abs(self.total_frames / step - stored) < 1
-        if not (is_thinned or (step == 1 and lengths_agree(stored, self.total_frames))):
+        is_subsampled = step <= _MAX_STEP and abs(self.total_frames / step - stored) < 1
+        if not (is_subsampled or (step == 1 and lengths_agree(stored, self.total_frames))):
             raise InputError(
                 f'{self.origin}: keypoint has {stored} frames, but total_frames is '
                 f'{self.total_frames}.'
@@ -250,8 +246,8 @@ class Entry:
         all_odd = bool((found % 2).all())  # as in Kinetics, which counts from 1
         if all_odd and step == 1:
             step = 2
-        from_one = int(first > 0 and (all_odd or found[-1] == self.total_frames))
-        wanted = _nearest(frames, (first - from_one) % step, step, self.total_frames) + from_one
+        base = int(first > 0 and (all_odd or found[-1] == self.total_frames))
+        wanted = _nearest(frames, (first - base) % step, step, self.total_frames) + base
         order = np.argsort(numbers, kind='stable')
         starts, stops = np.searchsorted(numbers[order], [wanted, wanted + 1])
         slots = starts + np.arange((stops - starts).max())[:, None]

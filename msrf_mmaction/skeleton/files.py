@@ -1,6 +1,5 @@
-"""Reading and writing MMAction2's skeleton pickles, as data and nothing else."""
+"""Reading and writing MMAction2's skeleton pickles, without running code from them."""
 
-import os
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -8,41 +7,42 @@ from typing import Any
 import numpy as np
 
 from ..core.atomic import atomic_path
+from ..core.files import PathLike
 from ..core.unpickling import DataUnpickler, PickledArray, read_data
 
 MAX_FILE_BYTES = 32 << 30
 
-_PLAIN = (str, bytes, int, float, bool, type(None))
+_SCALARS = (str, bytes, int, float, bool, type(None))
 
 
-def _with_leaves(value: Any, change: Callable[[Any], Any], done: dict[int, Any]) -> Any:
-    """Rebuild nested containers as built-in ones, with `change` applied to what they hold."""
-    if type(value) in _PLAIN:
+def _map_leaves(value: Any, convert: Callable[[Any], Any], memo: dict[int, Any]) -> Any:
+    """Rebuild nested containers as built-in ones, with `convert` applied to what they hold."""
+    if type(value) in _SCALARS:
         return value
-    if id(value) not in done:  # a small pickle can name one list a billion times
+    if id(value) not in memo:  # a small pickle can refer to one list a billion times
         rebuilt: Any
         if isinstance(value, Mapping):
             rebuilt = {
-                _with_leaves(key, change, done): _with_leaves(item, change, done)
+                _map_leaves(key, convert, memo): _map_leaves(item, convert, memo)
                 for key, item in value.items()
             }
         elif kind := next((k for k in (list, tuple, set) if isinstance(value, k)), None):
-            rebuilt = kind(_with_leaves(item, change, done) for item in value)
+            rebuilt = kind(_map_leaves(item, convert, memo) for item in value)
         else:
-            rebuilt = change(value)
-        done[id(value)] = value, rebuilt  # holding `value` keeps its id from being reused
-    return done[id(value)][1]
+            rebuilt = convert(value)
+        memo[id(value)] = value, rebuilt  # holding `value` keeps its id from being reused
+    return memo[id(value)][1]
 
 
 def _as_ndarray(value: Any) -> Any:
     return np.asarray(value) if isinstance(value, PickledArray) else value
 
 
-def read_pickle(path: str | os.PathLike[str]) -> Any:
+def read_pickle(path: PathLike) -> Any:
     """Load containers, numbers, text and NumPy arrays of those. Anything else is refused."""
     return read_data(
         path,
-        lambda file: _with_leaves(DataUnpickler(file).load(), _as_ndarray, {}),
+        lambda file: _map_leaves(DataUnpickler(file).load(), _as_ndarray, {}),
         kind='a skeleton file',
         max_bytes=MAX_FILE_BYTES,
         advice='Use a file per video.',
@@ -50,7 +50,7 @@ def read_pickle(path: str | os.PathLike[str]) -> Any:
 
 
 class _PortableArray:
-    """Pickles as a call of `numpy.ndarray`. NumPy 2's own way names a module that NumPy 1 lacks."""
+    """Pickles an array so that NumPy 1 can load it. NumPy 2's own pickles need NumPy 2."""
 
     def __init__(self, array: np.ndarray) -> None:
         self.array = array
@@ -66,14 +66,14 @@ def _portable(value: Any) -> Any:
     raise TypeError(f'A skeleton file holds only plain data, not {value!r}.')
 
 
-def _write(path: str | os.PathLike[str], content: Any) -> None:
-    content = _with_leaves(content, _portable, {})
+def _write(path: PathLike, content: Any) -> None:
+    content = _map_leaves(content, _portable, {})
     with atomic_path(path) as partial, partial.open('wb') as file:
         pickle.dump(content, file, protocol=5)
 
 
 def write_skeletons(
-    path: str | os.PathLike[str],
+    path: PathLike,
     annotations: Iterable[Mapping[str, Any]],
     split: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
@@ -82,6 +82,6 @@ def write_skeletons(
     _write(path, entries if split is None else {'split': split, 'annotations': entries})
 
 
-def write_video_skeleton(path: str | os.PathLike[str], annotation: Mapping[str, Any]) -> None:
-    """Write one video's annotation. A folder's file for it is `<frame_dir>.pkl`."""
+def write_video_skeleton(path: PathLike, annotation: Mapping[str, Any]) -> None:
+    """Write one video's annotation. In a folder of skeletons, name it `<frame_dir>.pkl`."""
     _write(path, annotation)

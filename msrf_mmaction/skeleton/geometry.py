@@ -1,13 +1,13 @@
-"""Moving joints as their image moves. Whole coordinates are the centres of pixels."""
+"""Transforming joints along with their image. Integer coordinates are the centres of pixels."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_FAR = 1e6  # a coordinate beyond this is not a position
+_MAX_COORDINATE = 1e6  # larger coordinates are treated as invalid
 
 
 def resized(keypoints: np.ndarray, factors: ArrayLike) -> np.ndarray:
-    """An image is resized about its corner, which is half a pixel from the first centre."""
+    """Scale joints about the image's corner, which is half a pixel before the first centre."""
     scale = np.asarray(factors, np.float32)
     return keypoints * scale + (scale - 1) / 2
 
@@ -17,13 +17,13 @@ def mirrored(keypoints: np.ndarray, width: int) -> np.ndarray:
 
 
 def zero_where_absent(keypoints: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """MMAction2's pose steps know an absent joint by its place, (0, 0)."""
+    """Move absent joints to (0, 0), which is how MMAction2's pose transforms recognise them."""
     return np.where(scores[..., None] > 0, keypoints, 0)
 
 
 def usable(keypoints: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return both as float32, with zeros for absent joints and for those that are not numbers."""
     keypoints, scores = (np.asarray(array, np.float32) for array in (keypoints, scores))
-    near = np.abs(keypoints) < _FAR
-    present = (scores > 0) & near[..., 0] & near[..., 1]
+    valid = np.abs(keypoints) < _MAX_COORDINATE
+    present = (scores > 0) & valid[..., 0] & valid[..., 1]
     return zero_where_absent(keypoints, present), np.where(present, scores, 0)

@@ -1,4 +1,4 @@
-"""Telling a layout from poses, because skeleton files do not name theirs."""
+"""Inferring the joint layout from poses, because skeleton files do not record it."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Which joints a skeleton has, how limbs join them, and their colours."""
+"""Skeleton layouts: the joints, the limbs that connect them, and their colours."""
 
 import colorsys
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,9 +20,9 @@ class Layout:
     """A skeleton's joints, numbered from 0.
 
     Args:
-        joints: How many there are.
-        limbs: The pairs that a line joins.
-        mirror: The pairs that are one joint's left and right.
+        joints: The number of joints.
+        limbs: The pairs of joints that a line connects.
+        mirror: The (left, right) pairs of joints that swap when the image is flipped.
     """
 
     joints: int
@@ -48,7 +48,7 @@ class Layout:
     def colours(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the RGB of each limb and of each joint. Trained models depend on these.
 
-        Left and right are alike, because TenCrop mirrors a drawing without swapping sides.
+        Left and right share a colour, because TenCrop flips a drawing without swapping joints.
         """
         other = self.mirrored()
         kinds = [tuple(min(sorted((a, b)), sorted((other[a], other[b])))) for a, b in self.limbs]

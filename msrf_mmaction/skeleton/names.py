@@ -11,7 +11,7 @@ _NTU = re.compile(r'(S\d{3}C\d{3}P\d{3}R\d{3}A\d{3})_rgb', re.IGNORECASE)
 
 
 def tidy(name: str) -> str:
-    """Spell a path the same way, whichever system wrote it."""
+    """Normalise a path's separators and Unicode form, so that it is equal on every system."""
     parts = unicodedata.normalize('NFC', name).replace('\\', '/').split('/')
     return '/'.join(part for part in parts if part not in ('', '.', '..'))
 
@@ -24,7 +24,7 @@ def stems(name: str, *, has_suffix: bool) -> list[str]:
 
 
 def names_of(video: str, *, has_suffix: bool) -> Iterator[str]:
-    """Yield every ending of a video's path, the most telling first.
+    """Yield every trailing part of a video's path, the longest first.
 
     An entry's whole name must be one of them, so `run/001` is never taken for `walk/001.mp4`.
     """

@@ -1,7 +1,7 @@
-"""A skeleton pickle, laid out so that one entry can be read without loading the rest.
+"""Converting a skeleton pickle to a "pack", from which one entry can be read at a time.
 
-A pack is the arrays of each entry and a JSON header that locates them; then a table of the
-headers, sorted by the hash of their names; then the number of entries and a mark.
+A pack holds each entry's arrays with a JSON header that locates them; then a table of the
+headers, sorted by the hash of their names; then the number of entries and a magic string.
 """
 
 import ctypes
@@ -21,18 +21,18 @@ from filelock import FileLock
 from ..core.atomic import atomic_path
 from ..core.cache import cache_folder
 from ..core.errors import InputError
+from ..core.files import file_stamp, hash_of
 from .entries import Fields, fields_of
 from .files import read_pickle
 from .names import tidy
 
-IN_MEMORY_BYTES = 16 << 20  # a file this small is not worth a place in the cache
+IN_MEMORY_BYTES = 16 << 20  # smaller files are packed in memory instead of cached on disk
 
-_MARK = b'msrfsk02'
+_MAGIC = b'msrfsk03'
 
 
 def _hash(name: str) -> int:
-    text = name.casefold().encode(errors='surrogatepass')
-    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> 1
+    return hash_of(name.casefold()) >> 1  # leaves room to add 1 in an int64
 
 
 def _named_annotations(path: Path) -> Iterator[tuple[str, Any]]:
@@ -52,7 +52,7 @@ def _named_annotations(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _write_pack(path: Path, out: IO[bytes]) -> None:
-    def put(content: bytes) -> int:
+    def append(content: bytes) -> int:
         start = out.tell()
         out.write(content)
         out.write(bytes(-len(content) % 8))
@@ -60,42 +60,42 @@ def _write_pack(path: Path, out: IO[bytes]) -> None:
 
     table = []
     for name, annotation in _named_annotations(path):
-        places = {
-            key: (array.shape, array.dtype.str, put(array.tobytes()))
+        locations = {
+            key: (array.shape, array.dtype.str, append(array.tobytes()))
             for key, array in fields_of(annotation, f'{name} in {path}').items()
         }
-        header = json.dumps([name, places]).encode()
-        table.append((_hash(name), put(header), len(header)))
-    put(np.array(sorted(table), '<i8').T.tobytes())
-    put(len(table).to_bytes(8) + _MARK)
+        header = json.dumps([name, locations]).encode()
+        table.append((_hash(name), append(header), len(header)))
+    append(np.array(sorted(table), '<i8').T.tobytes())
+    append(len(table).to_bytes(8) + _MAGIC)
 
 
-def _mapped(cache: Path) -> mmap.mmap | None:
-    """Map a pack, unless it is absent or was cut short."""
+def _memory_map(cache: Path) -> mmap.mmap | None:
+    """Memory-map a pack. Return None if it is missing or truncated."""
     if not cache.is_file() or not cache.stat().st_size:
         return None
     with cache.open('rb') as file:
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    return content if content[-8:] == _MARK else None
+    return content if content[-8:] == _MAGIC else None
 
 
-def _cached_pack(path: Path, version: tuple[int, ...]) -> mmap.mmap | None:
-    """Map the file's pack. Of all the processes that want it, the first writes it."""
+def _cached_pack(path: Path) -> mmap.mmap | None:
+    """Memory-map the file's cached pack. The first process that needs it writes it."""
     folder = cache_folder('skeletons') / hashlib.sha256(bytes(path)).hexdigest()[:24]
-    cache = folder / f'{"-".join(map(str, version))}.pack'
+    cache = folder / f'{"-".join(map(str, file_stamp(path)))}.pack'
     try:
-        if content := _mapped(cache):
+        if content := _memory_map(cache):
             return content
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / 'lock'):
-            if not _mapped(cache):
-                for outdated in folder.glob('*.pack'):  # with what a killed writer left
+            if not _memory_map(cache):
+                for outdated in folder.glob('*.pack'):  # including a killed writer's partial file
                     outdated.unlink()
                 with atomic_path(cache) as partial, partial.open('wb') as out:
                     _write_pack(path, out)
-                if platform.libc_ver()[0] == 'glibc':  # it would keep what the pickle took
+                if platform.libc_ver()[0] == 'glibc':  # return the pickle's memory to the system
                     ctypes.CDLL(None).malloc_trim(0)
-            return _mapped(cache)
+            return _memory_map(cache)
     except OSError as error:
         raise InputError(
             f'{path} needs a cache of its own size, but {folder} cannot take it: {error.strerror}. '
@@ -107,11 +107,9 @@ class Pack:
     """The entries of one pickle. Processes share a large one through the system's page cache."""
 
     def __init__(self, path: Path) -> None:
-        status = path.stat()
         self._content: Any
-        if status.st_size > IN_MEMORY_BYTES:
-            version = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            self._content = _cached_pack(path.resolve(), version)
+        if path.stat().st_size > IN_MEMORY_BYTES:
+            self._content = _cached_pack(path.resolve())
         else:
             _write_pack(path, out := io.BytesIO())
             self._content = out.getvalue()
@@ -121,14 +119,14 @@ class Pack:
 
     def _entry(self, row: int) -> tuple[str, Fields]:
         _, start, length = self._table[:, row]
-        name, places = json.loads(self._content[start : start + length])
+        name, locations = json.loads(self._content[start : start + length])
         return name, {
             key: np.ndarray(shape, dtype, self._content, offset)
-            for key, (shape, dtype, offset) in places.items()
+            for key, (shape, dtype, offset) in locations.items()
         }
 
     def named(self, name: str) -> list[tuple[str, Fields]]:
-        """Return the entries of this name in any letter case, each with its own spelling."""
+        """Return the stored name and the fields of each entry with this name, ignoring case."""
         key = _hash(name)
         return [self._entry(row) for row in range(*self._table[0].searchsorted([key, key + 1]))]
 

@@ -3,7 +3,6 @@
 import filecmp
 import functools
 import os
-import stat
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.files import PathLike, file_stamp
 from .entries import Entry, Fields, fields_of
 from .files import read_pickle
 from .names import names_of, stems, tidy
@@ -18,13 +18,13 @@ from .pack import Pack
 
 
 class _Folder:
-    """A file per video, `<name>.pkl`."""
+    """A folder with one file per video, `<name>.pkl`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._listings: dict[Path, dict[str, str]] = {}
 
-    def _in_any_case(self, name: str) -> Path | None:
+    def _find_ignoring_case(self, name: str) -> Path | None:
         path = self.path
         for part in name.casefold().split('/'):
             if path not in self._listings:
@@ -39,7 +39,7 @@ class _Folder:
         files = [f'{name}.pkl' for name in names]
         exact = filter(os.path.isfile, (f'{self.path}/{file}' for file in files))
         # Listing a large folder is slow, so it is the last resort.
-        file = next(exact, None) or next(filter(None, map(self._in_any_case, files)), None)
+        file = next(exact, None) or next(filter(None, map(self._find_ignoring_case, files)), None)
         return (str(file), fields_of(read_pickle(file), str(file))) if file else None
 
     def hint(self, name: str) -> str:
@@ -47,7 +47,7 @@ class _Folder:
 
 
 class _File:
-    """A dense file, or Kinetics' index, whose joints lie in a folder."""
+    """One file for all videos, or Kinetics' index file, whose joints are in a separate folder."""
 
     def __init__(self, path: Path, keypoint_folder: str | None) -> None:
         self.path = path
@@ -58,7 +58,7 @@ class _File:
         for wanted in names:
             if found := self._pack.named(wanted):
                 (name, fields), *others = [hit for hit in found if hit[0] == wanted] or found
-                if not all(_same(fields, other) for _, other in others):
+                if not all(_fields_equal(fields, other) for _, other in others):
                     raise InputError(
                         f'{self.path} has {1 + len(others)} different entries named {wanted}. '
                         'Name each by its path below the video folder, such as class/video.'
@@ -86,31 +86,30 @@ class _File:
         )
 
 
-def _same(one: Fields, other: Fields) -> bool:
+def _fields_equal(one: Fields, other: Fields) -> bool:
     return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
 
 
 @functools.lru_cache(maxsize=8)
-def _opened(path: str, keypoint_folder: str | None, *_version: int) -> _File | _Folder:
+def _open_cached(path: str, keypoint_folder: str | None, stamp: object) -> _File | _Folder:
     return _Folder(Path(path)) if os.path.isdir(path) else _File(Path(path), keypoint_folder)
 
 
 class SkeletonSource:
-    """A skeleton file or folder. Making one is cheap once the process has opened that version."""
+    """A skeleton file or folder. Opening it again is cheap while it is unchanged."""
 
-    def __init__(self, path: str | os.PathLike[str], keypoint_folder: str | None = None) -> None:
+    def __init__(self, path: PathLike, keypoint_folder: str | None = None) -> None:
         try:
-            status = os.stat(path)
+            stamp = file_stamp(path)
         except OSError as error:
             raise InputError(
                 f'{path}: cannot read the skeletons: {error.strerror}. `msrf poses` makes them.'
             ) from error
-        if not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
+        if not (os.path.isdir(path) or os.path.isfile(path)):
             raise InputError(f'{path} is neither a skeleton file nor a folder.')
-        version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         self.path = os.path.realpath(path)
         self.unresolved_path = os.path.abspath(path)  # an index's kpfiles lie beside this
-        self._store = _opened(self.unresolved_path, keypoint_folder, *version)
+        self._store = _open_cached(self.unresolved_path, keypoint_folder, (self.path, stamp))
 
     def entry(self, video: str, *, has_suffix: bool = True) -> Entry:
         """Return the skeletons of a video file or, without `has_suffix`, a folder of frames."""
@@ -124,11 +123,11 @@ class SkeletonSource:
 
     def check_distinct(self, videos: Iterable[str]) -> None:
         """Refuse different videos that would get one entry because their stems are equal."""
-        namesakes = defaultdict(list)
+        by_stem = defaultdict(list)
         for video in dict.fromkeys(videos):
-            namesakes[stems(os.path.basename(video), has_suffix=True)[-1].casefold()].append(video)
+            by_stem[stems(os.path.basename(video), has_suffix=True)[-1].casefold()].append(video)
         owners: dict[str, str] = {}
-        for video in (video for group in namesakes.values() if len(group) > 1 for video in group):
+        for video in (video for group in by_stem.values() if len(group) > 1 for video in group):
             found = os.path.isfile(video) and self._store.find([*names_of(video, has_suffix=True)])
             if not found:
                 continue

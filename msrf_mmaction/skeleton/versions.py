@@ -1,4 +1,7 @@
-"""Noticing that a video has changed since its skeletons were extracted."""
+"""The `source_version` of a skeleton entry, which shows whether its video has changed.
+
+Skeleton files store this string, so its format cannot change.
+"""
 
 import hashlib
 
@@ -9,12 +12,12 @@ _SAMPLED_BYTES = 1 << 16
 
 
 def video_version(video: str) -> str:
-    """Changes with the video, but not when it is moved. Hashing it all would slow resuming."""
+    """Return 'size-mtime-hash'. Only the start is hashed, so that resuming stays fast."""
     source = VideoSource(video)
     with as_video_error(video), source.open() as file:
-        status = source.status()
+        size, modified, _ = source.stamp()
         start = hashlib.sha256(file.read(_SAMPLED_BYTES)).hexdigest()[:16]
-    return f'{status.st_size}-{status.st_mtime_ns}-{start}'
+    return f'{size}-{modified}-{start}'
 
 
 def has_content_of(video: str, version: str) -> bool:

@@ -1,4 +1,4 @@
-"""MMAction2's colour jitter, in a few passes over bytes instead of many over floats."""
+"""A faster version of MMAction2's colour jitter, which works on bytes instead of floats."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -10,7 +10,7 @@ from mmaction.datasets.transforms import ColorJitter
 from mmaction.registry import TRANSFORMS
 
 from ..upstream.keypoints import DRAWN
-from .color_kernels import apply_affine, turn_hue
+from .color_kernels import apply_affine, rotate_hue
 
 _BRIGHTNESS, _CONTRAST, _SATURATION, _HUE = range(4)
 _GREY = ColorJitter.rgb_to_grayscale(np.eye(3))  # the weights of red, green and blue
@@ -31,14 +31,14 @@ def colour_matrix(img: np.ndarray, steps: Iterable[tuple[int, float]]) -> np.nda
 
 @TRANSFORMS.register_module()
 class FastColorJitter(ColorJitter):
-    """`ColorJitter`, with its arguments, its random draws and, up to rounding, its result.
+    """A faster `ColorJitter` with the same arguments, random draws and result, up to rounding.
 
     Needs and changes `imgs`.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        is_plain = all(img.dtype == np.uint8 and img.shape[2:] == (3,) for img in results['imgs'])
-        if not is_plain or DRAWN in results:
+        is_rgb8 = all(img.dtype == np.uint8 and img.shape[2:] == (3,) for img in results['imgs'])
+        if not is_rgb8 or DRAWN in results:
             return super().transform(results)
         ranges = self.brightness, self.contrast, self.saturation, self.hue
         factors = [np.random.uniform(*bounds) for bounds in ranges]
@@ -48,7 +48,7 @@ class FastColorJitter(ColorJitter):
             run = list(group)
             for img in imgs:
                 if is_hue:
-                    turn_hue(img.reshape(-1), int(factors[_HUE] * 255))
+                    rotate_hue(img.reshape(-1), int(factors[_HUE] * 255))
                 else:
                     apply_affine(img.reshape(-1), colour_matrix(img, run))
         results['imgs'] = imgs

@@ -10,7 +10,7 @@ _ONE = 4096  # OpenCV's fixed point, which decides how hue and saturation round
 
 
 @_kernel
-def _byte(value: f32) -> np.int32:
+def _clip_to_byte(value: f32) -> np.int32:
     return np.int32(min(max(value, f32(0)), f32(255)))
 
 
@@ -22,9 +22,9 @@ def apply_affine(pixels: np.ndarray, matrix: np.ndarray) -> None:
     br, bg, bb, b0 = matrix[2, 0], matrix[2, 1], matrix[2, 2], matrix[2, 3]
     for i in range(len(pixels) // 3):
         r, g, b = f32(pixels[3 * i]), f32(pixels[3 * i + 1]), f32(pixels[3 * i + 2])
-        pixels[3 * i] = _byte(rr * r + rg * g + rb * b + r0)
-        pixels[3 * i + 1] = _byte(gr * r + gg * g + gb * b + g0)
-        pixels[3 * i + 2] = _byte(br * r + bg * g + bb * b + b0)
+        pixels[3 * i] = _clip_to_byte(rr * r + rg * g + rb * b + r0)
+        pixels[3 * i + 1] = _clip_to_byte(gr * r + gg * g + gb * b + g0)
+        pixels[3 * i + 2] = _clip_to_byte(br * r + bg * g + bb * b + b0)
 
 
 @_kernel
@@ -35,24 +35,24 @@ def _rounded_ratio(numerator: f32, denominator: f32, scale: int) -> f32:
 
 @_kernel
 def _channel(hue: f32, centre: int, value: f32, chroma: f32) -> np.int32:
-    """A channel is full within 30 steps of its own hue, and falls to its least by 60."""
-    apart = abs(hue - f32(centre))
-    apart = min(apart, f32(180) - apart)
-    fall = min(max(apart * f32(1 / 30) - f32(1), f32(0)), f32(1))
-    return _byte(value - chroma * fall)
+    """Return a channel: full within 30 steps of its own hue, falling to its minimum at 60."""
+    distance = abs(hue - f32(centre))
+    distance = min(distance, f32(180) - distance)
+    fall = min(max(distance * f32(1 / 30) - f32(1), f32(0)), f32(1))
+    return _clip_to_byte(value - chroma * fall)
 
 
 @_kernel
-def turn_hue(pixels: np.ndarray, steps: int) -> None:
-    """Go to 8-bit HSV, where a circle has 180 steps, add `steps` and come back."""
-    turn = f32(steps % 180)
+def rotate_hue(pixels: np.ndarray, steps: int) -> None:
+    """Convert to 8-bit HSV, where the hue circle has 180 steps, add `steps`, and convert back."""
+    shift = f32(steps % 180)
     for i in range(len(pixels) // 3):
         r, g, b = f32(pixels[3 * i]), f32(pixels[3 * i + 1]), f32(pixels[3 * i + 2])
         value = max(r, g, b)
         spread = value - min(r, g, b)
         sixths = b - r + f32(2) * spread if value == g else r - g + f32(4) * spread
         sixths = g - b if value == r else sixths
-        hue = _rounded_ratio(sixths, spread, 30) + turn
+        hue = _rounded_ratio(sixths, spread, 30) + shift
         hue = hue + f32(180) if hue < 0 else hue
         hue = hue - f32(180) if hue >= 180 else hue
         chroma = value * _rounded_ratio(spread, value, 255) * f32(1 / 255)

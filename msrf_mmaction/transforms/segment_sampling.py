@@ -1,5 +1,6 @@
 """MSRFNet's sampling: one frame from each of a video's equal segments."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ def frames_in_segments(total_frames: int, positions: np.ndarray) -> np.ndarray:
 
 
 @TRANSFORMS.register_module()
+@dataclass(eq=False)
 class SegmentSampleFrames(BaseTransform):
     """Cut a video into `clip_len` equal segments and take one frame of each, as one clip.
 
@@ -33,13 +35,15 @@ class SegmentSampleFrames(BaseTransform):
             of random ones.
     """
 
-    def __init__(self, clip_len: int = 4, *, num_clips: int = 1, test_mode: bool = False) -> None:
-        for name, count in (('clip_len', clip_len), ('num_clips', num_clips)):
+    clip_len: int = 4
+    _: KW_ONLY
+    num_clips: int = 1
+    test_mode: bool = False
+
+    def __post_init__(self) -> None:
+        for name, count in (('clip_len', self.clip_len), ('num_clips', self.num_clips)):
             if not isinstance(count, int) or count < 1:
                 raise InputError(f'{name} must be a positive integer, not {count!r}.')
-        self.clip_len = clip_len
-        self.num_clips = num_clips
-        self.test_mode = test_mode
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         if results['total_frames'] < 1:
@@ -62,9 +66,3 @@ class SegmentSampleFrames(BaseTransform):
         else:
             positions = np.random.random((self.num_clips, self.clip_len))
         return frames_in_segments(results['total_frames'], positions)
-
-    def __repr__(self) -> str:
-        return (
-            f'{type(self).__name__}(clip_len={self.clip_len}, num_clips={self.num_clips}, '
-            f'test_mode={self.test_mode})'
-        )

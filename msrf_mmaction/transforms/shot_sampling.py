@@ -9,6 +9,7 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 
 from ..core.errors import InputError
+from ..core.files import PathLike
 from ..shots import CutSettings, Footage, FrameFiles, ShotCache, Shots, VideoFile, analyse
 from ..shots.cache import UnwritableCacheError
 from ..shots.footage import FRAME_TEMPLATE, shrink
@@ -17,7 +18,7 @@ from ..video import VideoReader
 from .segment_sampling import SegmentSampleFrames, frames_in_segments
 from .video_loading import with_suffix
 
-# These place `SampleFrames`' window within a video. Our clips span the whole video.
+# These options position the window of `SampleFrames`. Our clips always span the whole video.
 _WINDOW_OPTIONS = {
     'frame_interval',
     'temporal_jitter',
@@ -25,29 +26,29 @@ _WINDOW_OPTIONS = {
     'keep_tail_frames',
     'target_fps',
 }
-_MISCOUNT = 2  # other readers go by the header, which often promises a frame too many
-_NOT_IN_FLOW = 'ShotEntropySampleFrames finds shots in RGB frames, not in optical flow.'
+_MAX_COUNT_ERROR = 2  # other readers trust the header, which often counts a frame too many
+_NEEDS_RGB = 'ShotEntropySampleFrames finds shots in RGB frames, not in optical flow.'
 
 
-def _numbers(results: dict[str, Any]) -> range:
+def _frame_numbers(results: dict[str, Any]) -> range:
     """Return the numbers of the raw frames, or of an array's rows, that make up the video."""
     first = results['start_index'] + results.get('offset', 0)
     return range(first, first + results['total_frames'])
 
 
 def _raw_frames(results: dict[str, Any]) -> FrameFiles:
-    folder, numbers = os.fspath(results['frame_dir']), _numbers(results)
+    folder, numbers = os.fspath(results['frame_dir']), _frame_numbers(results)
     if results.get('modality') != 'Flow':
         return FrameFiles(folder, results['filename_tmpl'], numbers)
     if not os.path.isfile(picture := os.path.join(folder, FRAME_TEMPLATE.format(numbers[0]))):
-        raise InputError(f'{picture} is missing. {_NOT_IN_FLOW} Extract them beside the flow.')
+        raise InputError(f'{picture} is missing. {_NEEDS_RGB} Extract them beside the flow.')
     return FrameFiles(folder, FRAME_TEMPLATE, numbers)
 
 
 def _thumbnails_in_memory(results: dict[str, Any]) -> Iterator[np.ndarray]:
     if results.get('modality') == 'Flow':
-        raise InputError(_NOT_IN_FLOW)
-    return (shrink(np.asarray(results['array'][row], np.uint8)) for row in _numbers(results))
+        raise InputError(_NEEDS_RGB)
+    return (shrink(np.asarray(results['array'][row], np.uint8)) for row in _frame_numbers(results))
 
 
 def _footage(results: dict[str, Any]) -> Footage:
@@ -63,7 +64,7 @@ def _footage(results: dict[str, Any]) -> Footage:
 
 @TRANSFORMS.register_module()
 class ShotEntropySampleFrames(SegmentSampleFrames):
-    """Thin each shot out by its entropy, and take a frame from each equal part of what is left.
+    """Subsample each shot by its entropy, then take a frame from each equal part of the result.
 
     Needs `total_frames`, `start_index`, and `filename` or else `frame_dir` and `filename_tmpl`.
     Adds `frame_inds`, `clip_len`, `num_clips` and `frame_interval`.
@@ -71,14 +72,14 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
     Args:
         clip_len: The number of parts.
         num_clips: How many clips to take. Each lies later within the parts than the one before.
-        test_mode: Take middle frames wherever training takes random ones.
-        twice_sample: In test mode, add as many clips again, between the others.
+        test_mode: Take middle frames instead of random ones.
+        twice_sample: In test mode, double the clips by adding one between every two.
         weighting: 'entropy' is the paper's. With 'motion', the parts hold equal movement.
-        average_interval: The shot of highest entropy keeps every so-manyth frame.
-        random_interval: Other shots keep a random frame in so many. A list gives a value to
-            each in order of time, and its last to the rest.
+        average_interval: Keep every Nth frame of the shot of highest entropy.
+        random_interval: Keep one random frame in N of the other shots. A list gives N for each
+            shot in time order, and its last value applies to any further shots.
         cuts: Arguments of `CutSettings`.
-        cache_dir: Where analyses are kept. By default, in the user's cache folder.
+        cache_dir: The folder of the shot cache. By default, in the user's cache folder.
         window: `SampleFrames`' other arguments, such as `frame_interval`, have no effect.
     """
 
@@ -93,7 +94,7 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
         average_interval: int = 2,
         random_interval: int | Sequence[int] = 4,
         cuts: dict[str, Any] | None = None,
-        cache_dir: str | os.PathLike[str] | None = None,
+        cache_dir: PathLike | None = None,
         **window: Any,
     ) -> None:
         super().__init__(clip_len, num_clips=num_clips, test_mode=test_mode)
@@ -101,12 +102,9 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
             raise TypeError(f'ShotEntropySampleFrames has no argument {unknown[0]!r}.')
         if weighting not in ('entropy', 'motion'):
             raise InputError(f"weighting must be 'entropy' or 'motion', not {weighting!r}.")
-        others = (
-            list(random_interval) if isinstance(random_interval, Sequence) else [random_interval]
-        )
-        if not others or not all(
-            isinstance(interval, int) and interval > 0 for interval in (average_interval, *others)
-        ):
+        intervals = random_interval if isinstance(random_interval, Sequence) else [random_interval]
+        are_valid = all(isinstance(n, int) and n > 0 for n in (average_interval, *intervals))
+        if not intervals or not are_valid:
             raise InputError(
                 'average_interval and random_interval must be positive integers (4 for a rate '
                 f'of 1/4), not {average_interval!r} and {random_interval!r}.'
@@ -114,14 +112,14 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
         self.twice_sample = twice_sample
         self.weighting = weighting
         self.average_interval = average_interval
-        self.random_intervals = others
+        self.random_intervals = list(intervals)
         self.cache = ShotCache(cache_dir, CutSettings(**cuts or {}))
 
     def _draw(self, count: int) -> np.ndarray:
         return np.full(count, 0.5) if self.test_mode else np.random.random(count)
 
     def reconstruct(self, shots: Shots) -> np.ndarray:
-        """Return the frames of the reconstructed video. By motion, it has the paper's length."""
+        """Return the frames of the reconstructed video. Both weightings keep equally many."""
         frames = reconstruct(shots, self.average_interval, self.random_intervals, self._draw)
         if self.weighting == 'motion':
             return motion_sampling(shots.motion, self._draw(len(frames)))
@@ -130,7 +128,7 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
     def sample(self, shots: Shots) -> np.ndarray:
         """Return the (clips, clip_len) frames, counted from 0."""
         draws = self._draw(self.num_clips * self.clip_len).reshape(self.num_clips, -1)
-        # Clips in order of time are what 2D models make their segments of.
+        # Clips are in time order, because 2D models treat them as consecutive segments.
         positions = (np.arange(self.num_clips)[:, None] + draws) / self.num_clips
         if self.test_mode and self.twice_sample:
             positions = np.concatenate([positions, positions - 0.5 / self.num_clips])
@@ -151,11 +149,11 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
         shots, total = self.shots_of(results), results['total_frames']
         frames = self.sample(shots)
-        # Our reader may count frames that a damaged file then lacks, but its numbers are ours.
-        ours = isinstance(results.get('video_reader'), VideoReader)
-        if ours or abs(total - shots.total_frames) <= _MISCOUNT:
+        # Our reader numbers frames as the analysis does, even if damage makes the counts differ.
+        is_our_reader = isinstance(results.get('video_reader'), VideoReader)
+        if is_our_reader or abs(total - shots.total_frames) <= _MAX_COUNT_ERROR:
             return np.minimum(frames, total - 1)
-        return frames * total // shots.total_frames  # the best guess at their numbering
+        return frames * total // shots.total_frames  # approximate the other reader's numbering
 
     def __repr__(self) -> str:
         return (

@@ -1,7 +1,8 @@
-"""Joining stored skeletons to the sampled frames."""
+"""The transform that loads stored skeletons for the sampled frames."""
 
 import os
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
 from ..core.errors import InputError
+from ..core.files import PathLike
 from ..skeleton.sources import SkeletonSource
 from ..upstream.keypoints import LEFT_BEHIND
 
-_TRACES_OF_MOVING = ('scale_factor', 'crop_bbox', 'flip', 'lazy', 'input_shape')
+_GEOMETRIC_TRANSFORM_KEYS = ('scale_factor', 'crop_bbox', 'flip', 'lazy', 'input_shape')
 
 
 @TRANSFORMS.register_module()
+@dataclass(eq=False)
 class LoadSkeleton(BaseTransform):
     """Add the poses of the decoded frames, in their pixels. docs/skeletons.md has the formats.
 
@@ -26,21 +29,17 @@ class LoadSkeleton(BaseTransform):
         source: A skeleton file, or a folder with a file per video. By default the dataset's
             `skeletons`.
         keypoint_folder: The files that Kinetics' index refers to. By default `kpfiles` beside it.
-        frame_step: Accept entries that hold, and count, only one frame in this many.
+        frame_step: Also accept entries that store and count only every Nth frame.
     """
 
-    def __init__(
-        self,
-        source: str | os.PathLike[str] | None = None,
-        *,
-        keypoint_folder: str | None = None,
-        frame_step: int = 1,
-    ) -> None:
-        if not isinstance(frame_step, int) or frame_step < 1:
-            raise InputError(f'frame_step must be a positive integer, not {frame_step!r}.')
-        self.source = source
-        self.keypoint_folder = keypoint_folder
-        self.frame_step = frame_step
+    source: PathLike | None = None
+    _: KW_ONLY
+    keypoint_folder: str | None = None
+    frame_step: int = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.frame_step, int) or self.frame_step < 1:
+            raise InputError(f'frame_step must be a positive integer, not {self.frame_step!r}.')
 
     def open(self, results: Mapping[str, Any]) -> SkeletonSource:
         source = self.source or results.get('skeletons')
@@ -54,7 +53,7 @@ class LoadSkeleton(BaseTransform):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         if LEFT_BEHIND in results:
             raise InputError(results[LEFT_BEHIND])
-        if 'imgs' not in results or any(key in results for key in _TRACES_OF_MOVING):
+        if 'imgs' not in results or any(key in results for key in _GEOMETRIC_TRANSFORM_KEYS):
             raise InputError(
                 'Put LoadSkeleton straight after the step that decodes the frames, before any '
                 'Resize, crop or Flip, so that those move the joints too.'
@@ -74,6 +73,3 @@ class LoadSkeleton(BaseTransform):
         nearest = np.ceil(frames * rate - 0.5)
         results['keypoint'], results['keypoint_score'] = entry.poses(nearest, shape)
         return results
-
-    def __repr__(self) -> str:
-        return f'{type(self).__name__}(source={self.source!r}, frame_step={self.frame_step})'

@@ -1,4 +1,4 @@
-"""The input of the skeleton stream: poses drawn as images."""
+"""The transform that draws poses as images, which are the input of the skeleton stream."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from ..skeleton.layouts import get_layout
 from ..upstream.keypoints import DRAWN, LEFT_BEHIND
 
 
-def _fault_of_order(results: Mapping[str, Any]) -> str | None:
+def _pipeline_order_error(results: Mapping[str, Any]) -> str | None:
     if DRAWN in results:
         return 'The pipeline has RenderSkeleton twice. Remove one.'
     if not {'imgs', 'keypoint', 'keypoint_score'} <= results.keys():
@@ -70,8 +70,8 @@ class RenderSkeleton(BaseTransform):
         self._pen = Pen(self.layout, thickness)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        if fault := _fault_of_order(results):
-            raise InputError(fault)
+        if message := _pipeline_order_error(results):
+            raise InputError(message)
         if (joints := results['keypoint'].shape[2]) != self.layout.joints:
             raise InputError(
                 f'The skeletons have {joints} joints, but the layout has {self.layout.joints}. '
@@ -95,7 +95,7 @@ class RenderSkeleton(BaseTransform):
         return self._pen.draw(keypoints, scores, shape)
 
     def _render(self, results: dict[str, Any], mirrors: Sequence[bool] = (False,)) -> None:
-        """Put the drawing into every view of the clips; `mirrors` repeats over the views."""
+        """Add the drawing to every crop of the clips. `mirrors` says which crops are flipped."""
         drawings = self._draw(results)
         views = [drawings[:, :, ::-1].copy() if mirror else drawings for mirror in mirrors]
         imgs = []

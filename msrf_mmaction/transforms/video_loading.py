@@ -9,10 +9,11 @@ from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 from mmengine.fileio import FileClient
 
+from ..core.files import PathLike
 from ..video import VideoError, VideoReader
 
 
-def with_suffix(filename: str | os.PathLike[str], *, local: bool = True) -> str:
+def with_suffix(filename: PathLike, *, local: bool = True) -> str:
     """Add the .mp4 that some of MMAction2's lists leave out."""
     name = os.fspath(filename)
     return name if os.path.splitext(name)[1] or (local and os.path.isfile(name)) else f'{name}.mp4'
@@ -20,7 +21,7 @@ def with_suffix(filename: str | os.PathLike[str], *, local: bool = True) -> str:
 
 @TRANSFORMS.register_module()
 class VideoInit(BaseTransform):
-    """Count a video's frames. A drop-in for `DecordInit`.
+    """Open a video and count its frames. A drop-in replacement for `DecordInit`.
 
     Needs `filename`. Adds `video_reader`, `total_frames` and `avg_fps`.
 
@@ -52,14 +53,12 @@ class VideoInit(BaseTransform):
             raise VideoError(f'{name}: {self.io_backend} cannot fetch it: {error!r}.') from error
 
     def __repr__(self) -> str:
-        return (
-            f'{type(self).__name__}(io_backend={self.io_backend}, num_threads={self.num_threads})'
-        )
+        return f'VideoInit(io_backend={self.io_backend}, num_threads={self.num_threads})'
 
 
 @TRANSFORMS.register_module()
 class VideoDecode(DecordDecode):
-    """Decode the sampled frames, upright and in RGB. A drop-in for `DecordDecode`.
+    """Decode the sampled frames, upright and in RGB. A drop-in replacement for `DecordDecode`.
 
     Needs `video_reader` and `frame_inds`. Adds `imgs`, `original_shape` and `img_shape`, and
     scales `gt_bboxes` and `proposals` to pixels. After `DecordInit`, decord does the reading.

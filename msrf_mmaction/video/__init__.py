@@ -1,4 +1,4 @@
-"""Video files, on PyAV."""
+"""Reading and writing video files with PyAV."""
 
 from .errors import VideoError
 from .reader import VideoReader, check_video

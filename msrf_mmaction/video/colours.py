@@ -12,7 +12,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 # The numbers are those of ITU-T H.273, which FFmpeg uses too.
 _PQ, _HLG = 16, 18
-# The signal for 130 nits, for the 203 nits that become SDR's white, and for 1,000 nits.
+# Signal values for 130 nits (the knee), 203 nits (SDR's white) and 1,000 nits (the peak).
 _KNEE_WHITE_PEAK = {_PQ: (0.535, 0.581, 0.752), _HLG: (0.675, 0.75, 1.0)}
 _BT2020_PRIMARIES = 9
 _HDR_PRIMARIES = {1, _BT2020_PRIMARIES, 11, 12}  # with BT.709, DCI-P3 and Display P3
@@ -33,7 +33,7 @@ def convert(
     pixel_format: str,
     **options: Any,
 ) -> av.VideoFrame:
-    """Return the frame in SDR, at `size` (width, height). `options` are `reformat`'s."""
+    """Return the frame in SDR at `size` (width, height). `options` are passed to `reformat`."""
     if frame.colorspace not in _SUPPORTED_MATRICES:  # FFmpeg refuses these; do as decord does
         is_bt2020 = frame.colorspace == _BT2020_CONSTANT_LUMINANCE or is_hdr(frame)
         frame.colorspace = Colorspace.BT2020 if is_bt2020 else Colorspace.ITU601
@@ -63,9 +63,9 @@ def _sdr_filter(transfer: int, primaries: int) -> Graph:
 
 @cache
 def _highlight_curve(transfer: int) -> np.ndarray:
-    """Return a table of 16-bit signals that fits highlights below white, where FFmpeg clips.
+    """Return a 16-bit lookup table that compresses the highlights which FFmpeg would clip.
 
-    FFmpeg's other choice, its perceptual intent, darkens the whole picture by a quarter.
+    FFmpeg's own alternative, the perceptual intent, darkens the whole picture by a quarter.
     """
     knee, white, peak = _KNEE_WHITE_PEAK[transfer]
     signal = np.linspace(0, 1, 1 << 16)

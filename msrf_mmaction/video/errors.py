@@ -1,4 +1,4 @@
-"""The error for a bad video, and the limits beyond which a video counts as one."""
+"""The error for an unreadable video, and the limits on a video's size."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ class VideoError(InputError):
 
 @contextmanager
 def as_video_error(name: str) -> Iterator[None]:
-    """Turn what FFmpeg or the file system raises into a `VideoError` about `name`."""
+    """Raise FFmpeg and file system errors as a `VideoError` that names the video."""
     try:
         yield
     except (av.FFmpegError, OSError) as error:

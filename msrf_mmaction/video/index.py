@@ -1,4 +1,4 @@
-"""Which packet holds which frame: read off the packets where that is safe, else decoded."""
+"""Building the index from frames to packets: without decoding if that is safe, else by a scan."""
 
 from array import array
 from collections.abc import Iterable
@@ -18,34 +18,26 @@ from .pictures import Geometry
 from .timing import Timing
 from .track import Track, VideoSource, open_track, packet_of, time_of
 
-# Codecs that describe themselves and whose frames can be counted without decoding.
+# Codecs with self-contained headers, whose frames can be counted without decoding.
 _PREDICTABLE = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}
 _MAY_SPLIT_FIELDS = {'h264', 'hevc', 'mjpeg'}  # into a packet each, when interlaced
 # Others, such as GIF and APNG, call frames keyframes although they are drawn over earlier ones.
-_TRUE_KEYFRAMES = _PREDICTABLE | {
-    *(
-        'mpeg1video',
-        'mpeg2video',
-        'h263',
-        'flv1',
-        'vp6f',
-        'vp8',
-        'theora',
-        'msmpeg4v2',
-        'msmpeg4v3',
-    ),
-    *('wmv1', 'wmv2', 'wmv3', 'vc1', 'dvvideo', 'dnxhd', 'ffv1', 'huffyuv', 'rawvideo', 'utvideo'),
+_TRUE_KEYFRAMES = {
+    *_PREDICTABLE,
+    *('mpeg1video', 'mpeg2video', 'h263', 'flv1', 'vp6f', 'vp8', 'theora'),
+    *('msmpeg4v2', 'msmpeg4v3', 'wmv1', 'wmv2', 'wmv3', 'vc1'),
+    *('dvvideo', 'dnxhd', 'ffv1', 'huffyuv', 'rawvideo', 'utvideo'),
 }
 # Containers that store presentation times. For the others FFmpeg makes them up.
 _TIMED_CONTAINERS = {'mov', 'matroska', 'mpegts', 'flv'}
-_LONGEST_REORDERING = 32  # a frame that moves further shows that the clock jumped
+_MAX_REORDERING = 32  # a frame that moves further shows that the clock jumped
 _H264_PACKETS_TO_TRY = 8
-_MOST_LEFT_BY_A_CUT = 3  # packets
-# Damage to these codecs loses frames and shows only in decoding, so a clip is read from its start.
-_HIDE_DAMAGE = {'vp9', 'av1'}
-_FRAMES_IN_A_CLIP = 600
-_HELD_BYTES = 16 << 20
-_BYTES_AROUND_A_PACKET = 512
+_MAX_EMPTY_AFTER_CUT = 3  # packets
+# Only decoding reveals lost frames in these codecs, so short videos are read from the start.
+_SILENT_LOSS_CODECS = {'vp9', 'av1'}
+_SHORT_VIDEO_FRAMES = 600
+_MAX_BUFFERED_BYTES = 16 << 20
+_PACKET_OVERHEAD_BYTES = 512
 _NO_TIME = -(2**63)
 
 
@@ -60,15 +52,15 @@ class Keyframes(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class FrameIndex:
-    """What is needed to reach any frame of a video.
+    """Everything needed to seek to any frame of a video.
 
     Attributes:
         packets: For each frame, in display order, the number of its packet, or -1 if the frame
             must be reached by counting from the start.
         pixel_aspect: A stored pixel's width over its height, before the frame is turned upright.
         scanned: The whole video was decoded to build this.
-        seekable: Timestamps tell the packets apart, so a packet is recognised after a seek.
-        one_to_one: No packet holds just a part of a frame.
+        seekable: Every packet has a unique timestamp, so it can be recognised after a seek.
+        one_to_one: No frame is split over several packets.
         needs_unpacking: This is MPEG-4 with B-pictures, laid out as `mpeg4.unpack` expects.
     """
 
@@ -88,10 +80,10 @@ class FrameIndex:
 
 
 class Demuxed(NamedTuple):
-    """All the packets of a short video, whose file is closed, and a decoder that knows its headers.
+    """All the packets of a short video and its decoder, kept from indexing. The file is closed.
 
     Attributes:
-        first: Frame 0, if the decoder can go on from it.
+        first: Frame 0, if the decoder can continue from it without a reset.
     """
 
     track: Track
@@ -100,20 +92,20 @@ class Demuxed(NamedTuple):
 
 
 class _PacketTable:
-    """One pass over the packets, without decoding.
+    """The time, size and flags of every packet, collected without decoding.
 
     Args:
-        parse_up_to: The MPEG-4 picture types of packets up to this size are noted.
+        parse_up_to: Record the MPEG-4 picture types of packets up to this many bytes.
     """
 
     def __init__(self, track: Track, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
         times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
         self.durations = array('q')
-        self.held: list[av.Packet] = []
+        self.buffered: list[av.Packet] = []
         self.irregular = False
         self.damaged: list[int] = []
         self.picture_types: dict[int, str] = {}
-        room, is_whole = _HELD_BYTES, packet_check(track)
+        room, has_picture = _MAX_BUFFERED_BYTES, packet_check(track)
         for number, packet in enumerate(packets):
             time, size = time_of(packet), packet.size
             times.append(_NO_TIME if time is None else time)
@@ -128,11 +120,11 @@ class _PacketTable:
                 hidden.append(number)
             if packet.is_corrupt:
                 self.irregular = True
-            if not is_whole(packet):
+            if not has_picture(packet):
                 self.damaged.append(number)
-            room -= size + _BYTES_AROUND_A_PACKET
+            room -= size + _PACKET_OVERHEAD_BYTES
             if room > 0 or number < _H264_PACKETS_TO_TRY:
-                self.held.append(packet)
+                self.buffered.append(packet)
             else:
                 check_limits(track.name, frames=number + 1)
         check_limits(track.name, frames=len(times))
@@ -144,7 +136,7 @@ class _PacketTable:
             self.damaged += possible_losses(track, ordered)
 
     def timing(self, track: Track, packets: np.ndarray) -> Timing:
-        """Time the frames, given each frame's packet, or -1 where that is unknown."""
+        """Return the frames' times, given each frame's packet number, or -1 if it is unknown."""
         tick = float(track.stream.time_base or 0)
         times = np.where(self.times == _NO_TIME, np.nan, self.times)
         if np.isnan(times[1:]).all():  # a raw stream, whose headers say how long a frame lasts
@@ -152,17 +144,18 @@ class _PacketTable:
         stamps = np.where(packets < 0, np.nan, times[packets] * tick)
         if (times[1:] > times[:-1]).all():  # as in AVI: the times are in order of decoding
             stamps.sort()
-        # Xvid that was cut at a keyframe, as HMDB51's is, goes on with a few packets that show
-        # nothing. They belong before the cut, and are no pause.
-        resumes_at = min(packets[1:_LONGEST_REORDERING], default=0)
-        if track.codec == 'mpeg4' and packets[0] == 0 and 1 < resumes_at <= 1 + _MOST_LEFT_BY_A_CUT:
+        # In Xvid that was cut at a keyframe, such as HMDB51, a few empty packets follow that
+        # keyframe. They are left from before the cut, and must not count as a pause.
+        resumes_at = min(packets[1:_MAX_REORDERING], default=0)
+        was_cut = packets[0] == 0 and 1 < resumes_at <= 1 + _MAX_EMPTY_AFTER_CUT
+        if track.codec == 'mpeg4' and was_cut:
             stamps[0] = max(stamps[0], times[resumes_at - 1] * tick)
         # MP4 stores the time until the next packet, which is a frame's duration only for the last.
         last_duration = self.durations[-1] * tick if packets[-1] == len(times) - 1 else 0
         return Timing.of_timestamps(stamps, last_duration, track.fps)
 
     def keyframes(self, packets: np.ndarray, starts: np.ndarray) -> Keyframes:
-        """Describe the frames `starts`, given each frame's packet."""
+        """Make the keyframe table for the frames `starts`, given each frame's packet number."""
         starts = starts[starts > 0]
         numbers = np.concatenate([[0], packets[starts]])
         return Keyframes(
@@ -171,18 +164,18 @@ class _PacketTable:
 
 
 def build_index(source: VideoSource) -> tuple[FrameIndex, Demuxed | None]:
-    """Return the index, and what was read for it if that spares the first read its own pass."""
+    """Return the index and, if possible, the buffered packets, which the first read reuses."""
     with open_track(source, probe=False) as track:
-        predicted = _predict(track) if track.codec in _PREDICTABLE else None
+        predicted = _index_without_decoding(track) if track.codec in _PREDICTABLE else None
     return predicted or (scan(source), None)
 
 
-def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
-    """Work the index out from the packets. Return None on any sign that decoding would differ."""
+def _index_without_decoding(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
+    """Build the index from the packets. Return None on any sign that decoding would differ."""
     rest = track.packets()
     head = list(islice(rest, 1))
-    first = [frame for packet in head for frame in track.decode(_unmarked(packet))]
-    resumable = bool(first) and track.codec != 'h264'  # which may be given a trial run below
+    first = [frame for packet in head for frame in track.decode(_without_discard_flag(packet))]
+    resumable = bool(first) and track.codec != 'h264'  # _timed_order may reset its decoder
     if not resumable:
         first += track.drain()
     if len(first) != 1 or not is_clean_start(first[0]):
@@ -206,7 +199,7 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
     if not len(packets):
         return None
     key = np.zeros_like(shown)
-    key[table.keys] = track.codec not in _HIDE_DAMAGE or len(packets) > _FRAMES_IN_A_CLIP
+    key[table.keys] = track.codec not in _SILENT_LOSS_CODECS or len(packets) > _SHORT_VIDEO_FRAMES
     index = FrameIndex(
         packets,
         table.keyframes(packets, np.flatnonzero(key[packets])),
@@ -218,26 +211,26 @@ def _predict(track: Track) -> tuple[FrameIndex, Demuxed | None] | None:
         one_to_one=True,
         needs_unpacking=track.codec == 'mpeg4' and track.decoder.reorder_depth > 0,
     )
-    demuxed = Demuxed(track, table.held, first[0] if resumable and shown[0] else None)
-    return index, demuxed if len(table.held) == len(shown) else None
+    demuxed = Demuxed(track, table.buffered, first[0] if resumable and shown[0] else None)
+    return index, demuxed if len(table.buffered) == len(shown) else None
 
 
-def _unmarked(packet: av.Packet) -> av.Packet:
-    """Copy the data without the mark by which an edit list hides the frame."""
+def _without_discard_flag(packet: av.Packet) -> av.Packet:
+    """Copy a packet without the flag with which an edit list hides its frame."""
     return packet_of(bytes(packet))
 
 
 def _timed_order(track: Track, table: _PacketTable) -> np.ndarray | None:
     moved = np.abs(table.by_time - np.arange(len(table.by_time))).max()
     stores_times = track.container.format.name.split(',')[0] in _TIMED_CONTAINERS
-    if not table.timed or moved > (_LONGEST_REORDERING if stores_times else 0):
+    if not table.timed or moved > (_MAX_REORDERING if stores_times else 0):
         return None
     if moved:
         return table.by_time
     if track.codec == 'h264' and not track.decoder.reorder_depth:
-        # It need not declare that it reorders frames; the decoder finds out as it goes.
-        for packet in table.held[:_H264_PACKETS_TO_TRY]:
-            track.decode(_unmarked(packet))
+        # H.264 need not declare that it reorders frames; the decoder finds out by decoding.
+        for packet in table.buffered[:_H264_PACKETS_TO_TRY]:
+            track.decode(_without_discard_flag(packet))
         track.drain()
     return None if track.decoder.reorder_depth else table.by_time
 
@@ -251,20 +244,20 @@ def _mpeg4_order(track: Track, table: _PacketTable) -> np.ndarray | None:
     if fewest_bytes <= mpeg4.PLACEHOLDER_BYTES and table.sizes.min() <= mpeg4.PLACEHOLDER_BYTES:
         return None
     types = [table.picture_types.get(number, 'P') for number in numbers]
-    headers = (track.decoder.extradata or b'') + bytes(table.held[0])
-    if any(len(held) > 1 for held in types) and not mpeg4.declares_packing(headers):
+    headers = (track.decoder.extradata or b'') + bytes(table.buffered[0])
+    if any(len(pictures) > 1 for pictures in types) and not mpeg4.declares_packing(headers):
         return None
     order = mpeg4.display_order(types, table.sizes.tolist())
     return None if order is None else np.array(order)
 
 
 def is_clean_start(frame: av.VideoFrame) -> bool:
-    """Containers also flag frames after which the picture only recovers gradually."""
+    """Whether this is a true keyframe. Containers also flag gradual refreshes as keyframes."""
     return frame.key_frame and frame.pict_type == av.video.frame.PictureType.I
 
 
 def scan(source: VideoSource) -> FrameIndex:
-    """Decode the whole video and note where each frame came from."""
+    """Build the index by decoding the whole video and recording each frame's packet."""
     with open_track(source, probe=True) as track:
         table = _PacketTable(track, track.packets())
     with open_track(source, probe=True) as track:
@@ -299,12 +292,11 @@ def scan(source: VideoSource) -> FrameIndex:
         if not traceable:  # no frame will be found by its packet, so reading will count instead
             packets[:] = -1
         restartable = track.codec in _TRUE_KEYFRAMES and not first.format.has_palette
-        if track.codec == 'mpeg4' and track.decoder.reorder_depth:  # packed in an unknown way
-            restartable = False
-        usable = np.array(starts if traceable and restartable and not table.irregular else [], int)
+        may_be_packed = track.codec == 'mpeg4' and track.decoder.reorder_depth
+        can_seek = traceable and restartable and not (may_be_packed or table.irregular)
         return FrameIndex(
             np.where(packets < first_damaged, packets, -1),
-            table.keyframes(packets, usable),
+            table.keyframes(packets, np.array(starts if can_seek else [], int)),
             Geometry.of(first),
             pixel_aspect,
             timing,

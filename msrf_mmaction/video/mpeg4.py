@@ -12,7 +12,7 @@ import av
 
 from .track import packet_of
 
-PLACEHOLDER_BYTES = 19  # the most that FFmpeg takes for one
+PLACEHOLDER_BYTES = 19  # the largest packet that FFmpeg treats as a placeholder
 _PICTURE_START = b'\0\0\1\xb6'
 
 
@@ -22,12 +22,12 @@ def picture_types(packet: bytes) -> str:
 
 
 def declares_packing(headers: bytes) -> bool:
-    """Without this mark, FFmpeg ignores the second picture of a packet."""
+    """Whether the headers declare packed B-pictures. If they do not, FFmpeg ignores those."""
     return re.search(rb'DivX\d+(b|Build)\d+p', headers) is not None
 
 
 def unpack(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
-    """Give each B-picture the packet in whose place it is decoded.
+    """Move each packed B-picture into a packet of its own, in place of the next placeholder.
 
     The decoder does this itself, but loses step when a picture is skipped or lacks a reference.
     """
@@ -45,28 +45,28 @@ def unpack(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
 
 
 def display_order(types: Sequence[str], sizes: Sequence[int]) -> list[int] | None:
-    """Return the packet that brings out each frame, or None for an unusual stream.
+    """Return the packet number of each frame in display order, or None for an unusual stream.
 
-    The frames must be too large for a real P-picture to be as small as a placeholder.
+    The frames must be large enough that every real P-picture is larger than a placeholder.
     """
     order: list[int] = []
     references: list[int] = []
     waiting = False  # a packed B-picture is decoded in place of the next packet
-    for number, (held, size) in enumerate(zip(types, sizes, strict=True)):
+    for number, (pictures, size) in enumerate(zip(types, sizes, strict=True)):
         tiny = size <= PLACEHOLDER_BYTES
-        empty = tiny and held in ('', 'P')
-        if waiting or (held == 'B' and not tiny):
-            if len(references) < 2 or not (empty or held == 'B'):
+        empty = tiny and pictures in ('', 'P')
+        if waiting or (pictures == 'B' and not tiny):
+            if len(references) < 2 or not (empty or pictures == 'B'):
                 return None
             order.append(number)
             waiting = waiting and not empty
         elif empty:
             if number == len(types) - 1:  # there, FFmpeg repeats the last frame
                 return None
-        elif not tiny and held[:1] in ('I', 'P', 'S') and held[1:] in ('', 'B'):
+        elif not tiny and pictures[:1] in ('I', 'P', 'S') and pictures[1:] in ('', 'B'):
             order += references[-1:]  # a reference is shown when the next one arrives
             references.append(number)
-            waiting = len(held) == 2
+            waiting = len(pictures) == 2
         else:
             return None
     return order + references[-1:]

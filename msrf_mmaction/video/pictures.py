@@ -1,4 +1,4 @@
-"""From decoded frames to upright RGB arrays."""
+"""Converting decoded frames to upright RGB arrays."""
 
 import struct
 import threading
@@ -13,7 +13,7 @@ from .colours import convert
 
 
 class _PerThread(threading.local):
-    """Setting a converter up costs more than converting a small frame, so one is kept."""
+    """Keeps one converter per thread: creating one costs more than converting a small frame."""
 
     def __init__(self) -> None:
         self.reformatter = VideoReformatter()
@@ -24,7 +24,7 @@ _per_thread = _PerThread()
 
 @dataclass(frozen=True, slots=True)
 class Geometry:
-    """The size of a video's upright frames, and how its stored frames are turned to get there."""
+    """The size of a video's upright frames, and the rotation and flips that make them upright."""
 
     width: int
     height: int

@@ -11,9 +11,10 @@ import av
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.files import PathLike
 from .errors import VideoError, as_video_error
 from .index import build_index, scan
-from .index_cache import key_of, recent_indexes
+from .index_cache import recent_indexes, recent_indexes_lock
 from .pictures import Geometry
 from .seeking import Cursor, IndexMismatchError, decode_selected
 from .timing import Timing
@@ -21,7 +22,7 @@ from .track import VideoSource, open_track
 
 
 class VideoReader:
-    """Reads a video's frames as upright (H, W, 3) uint8 RGB arrays, all of the first one's size.
+    """Reads a video's frames as upright (H, W, 3) uint8 RGB arrays, sized like the first frame.
 
     It holds no open file, so it needs no closing and can be copied or pickled.
 
@@ -29,26 +30,27 @@ class VideoReader:
         path: A local file. With `content`, only the name that errors use.
         content: The file's bytes, if they came from elsewhere.
         threads: How many threads decode. 0 lets FFmpeg choose.
-        remember: Share a local file's index with this process's other readers of it.
+        remember: Cache a local file's index in memory, for later readers in this process.
     """
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: PathLike,
         content: bytes | None = None,
         *,
         threads: int = 1,
         remember: bool = True,
     ) -> None:
-        self._source = VideoSource(os.fspath(path), content)
+        self.source = VideoSource(os.fspath(path), content)
         self._threads = threads
-        with as_video_error(self._source.name):
-            self._key = key_of(self._source) if remember and content is None else None
-        known = recent_indexes.get(self._key) if self._key else None
-        self._index, demuxed = (known, None) if known else build_index(self._source)
-        # No decoder with threads outlives a call: a forked process would hang on freeing it.
+        cacheable = remember and content is None
+        self._cache_key = (os.path.abspath(path), self.source.stamp()) if cacheable else None
+        with recent_indexes_lock:
+            known = recent_indexes.get(self._cache_key)
+        self._index, demuxed = (known, None) if known else build_index(self.source)
+        # Do not keep a multithreaded decoder: a forked process would hang when freeing it.
         self._demuxed = demuxed if threads == 1 else None
-        self._remember()
+        self._cache_index()
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), '_demuxed': None}
@@ -57,17 +59,13 @@ class VideoReader:
         return len(self._index.packets)
 
     @property
-    def source(self) -> VideoSource:
-        return self._source
-
-    @property
     def fps(self) -> float:
         """The average frame rate."""
         return self.timing.fps
 
     @property
     def timing(self) -> Timing:
-        """When each frame is shown, and which frame is shown at a time."""
+        """The mapping between frame numbers and times."""
         return self._index.timing
 
     @property
@@ -86,14 +84,14 @@ class VideoReader:
 
     @property
     def pixel_aspect(self) -> Fraction:
-        """How wide a player shows a pixel of the upright frames, relative to its height."""
+        """The displayed width of a pixel of the upright frames, divided by its height."""
         stored = self._index.pixel_aspect
         return 1 / stored if self.geometry.transposed else stored
 
     def read(self, indices: ArrayLike) -> list[np.ndarray]:
-        """Return the frames at `indices`, which may repeat or be unsorted. None shares memory."""
-        numbers = self._checked(indices)
-        pictures = self._pictures(np.unique(numbers)) if len(numbers) else {}
+        """Return a separate array for each of `indices`, which may repeat or be unsorted."""
+        numbers = self._checked_indices(indices)
+        pictures = self._decode(np.unique(numbers)) if len(numbers) else {}
         unused = dict(pictures)
         return [unused.pop(n) if n in unused else pictures[n].copy() for n in numbers.tolist()]
 
@@ -103,7 +101,7 @@ class VideoReader:
         outside = times[~((times >= 0) & (times <= self.duration))]
         if len(outside):
             raise VideoError(
-                f'{self._source.name}: there is no frame at {outside[0]} s. The video lasts '
+                f'{self.source.name}: there is no frame at {outside[0]} s. The video lasts '
                 f'{self.duration:.3f} s.'
             )
         timing = self.timing
@@ -126,14 +124,14 @@ class VideoReader:
 
     def decoded_frames(self) -> Iterator[tuple[av.VideoFrame, float, float]]:
         """Yield every frame as the decoder gives it, with its start and end in seconds."""
-        with open_track(self._source, probe=True, threads=self._threads) as track:
+        with open_track(self.source, probe=True, threads=self._threads) as track:
             for number, frame in enumerate(track.frames()):
                 index = self._index
-                # FFmpeg's own unpacking credits frames to other packets than ours does.
+                # For packed B-pictures, FFmpeg reports other packet numbers than the index has.
                 as_indexed = number < len(self) and (
                     index.needs_unpacking or frame.pts == index.packets[number]
                 )
-                if not (as_indexed or index.scanned):  # damage has cost a frame
+                if not (as_indexed or index.scanned):  # a damaged frame was dropped
                     self.rescan()
                 # A file that is still being recorded ends where it did when it was counted.
                 if number >= len(self):
@@ -142,81 +140,81 @@ class VideoReader:
                 yield frame, start, end
 
     def keyframes_before(self, indices: ArrayLike) -> np.ndarray:
-        """Return, for each index, the last frame up to it that is quick to read."""
-        return self._index.keyframes.frame[self._index.keyframes_before(self._checked(indices))]
+        """Return the keyframe at or before each index. Keyframes are the quickest to read."""
+        entries = self._index.keyframes_before(self._checked_indices(indices))
+        return self._index.keyframes.frame[entries]
 
     def rescan(self) -> None:
-        """Count and time the frames by decoding them all, which finds every frame that is lost."""
-        self._index, self._demuxed = scan(self._source), None
-        self._remember()
+        """Rebuild the index by decoding every frame, which reveals any frames lost to damage."""
+        self._index, self._demuxed = scan(self.source), None
+        self._cache_index()
 
-    def _checked(self, indices: ArrayLike) -> np.ndarray:
+    def _checked_indices(self, indices: ArrayLike) -> np.ndarray:
         numbers = np.ravel(indices)
         if len(numbers) and numbers.dtype.kind not in 'iu':
-            raise TypeError(
-                f'{self._source.name}: frame numbers are integers, not {numbers.dtype}.'
-            )
+            raise TypeError(f'{self.source.name}: frame numbers are integers, not {numbers.dtype}.')
         outside = numbers[(numbers < 0) | (numbers >= len(self))]
         if len(outside):
             raise VideoError(
-                f'{self._source.name}: there is no frame {outside[0]} among its {len(self)}.'
+                f'{self.source.name}: there is no frame {outside[0]} among its {len(self)}.'
             )
         return numbers
 
-    def _remember(self) -> None:
-        if self._key:
-            recent_indexes.put(self._key, self._index)
+    def _cache_index(self) -> None:
+        if self._cache_key:
+            with recent_indexes_lock:
+                recent_indexes[self._cache_key] = self._index
 
-    def _pictures(self, wanted: np.ndarray) -> dict[int, np.ndarray]:
-        """Try the quickest way first. Each way notices when it does not suit the file."""
+    def _decode(self, wanted: np.ndarray) -> dict[int, np.ndarray]:
+        """Try buffered packets, seeking, reading without seeks and a rescan, in order of speed."""
         index = self._index
 
-        def in_rgb(found: Iterable[tuple[int, av.VideoFrame]]) -> dict[int, np.ndarray]:
+        def to_rgb(found: Iterable[tuple[int, av.VideoFrame]]) -> dict[int, np.ndarray]:
             return {number: index.geometry.rgb(frame) for number, frame in found}
 
         demuxed, self._demuxed = self._demuxed, None  # only a fresh decoder is known to be exact
         if demuxed:
             track, packets, first = demuxed
             starts = index.keyframes.packet
-            with suppress(IndexMismatchError), as_video_error(self._source.name):
+            with suppress(IndexMismatchError), as_video_error(self.source.name):
                 found = decode_selected(track, index, wanted, lambda k: packets[starts[k] :], first)
-                return in_rgb(found)
+                return to_rgb(found)
         for seek in (True, False):
             with (
                 suppress(IndexMismatchError),
-                open_track(self._source, probe=index.scanned, threads=self._threads) as track,
+                open_track(self.source, probe=index.scanned, threads=self._threads) as track,
             ):
                 cursor = Cursor(track, index, seek=seek)
-                return in_rgb(decode_selected(track, index, wanted, cursor.packets_from))
+                return to_rgb(decode_selected(track, index, wanted, cursor.packets_from))
         if not index.scanned:
             self.rescan()
-            return self._pictures(self._checked(wanted))
-        return self._pictures_by_counting(wanted.tolist())
+            return self._decode(self._checked_indices(wanted))
+        return self._decode_from_start(wanted.tolist())
 
-    def _pictures_by_counting(self, wanted: Iterable[int]) -> dict[int, np.ndarray]:
+    def _decode_from_start(self, wanted: Iterable[int]) -> dict[int, np.ndarray]:
         numbers = set(wanted)
-        with open_track(self._source, probe=True) as track:  # threads conceal damage differently
+        with open_track(self.source, probe=True) as track:  # threads conceal damage differently
             frames = enumerate(islice(track.frames(), max(numbers) + 1))
             pictures = {n: self._index.geometry.rgb(frame) for n, frame in frames if n in numbers}
         if len(pictures) < len(numbers):
-            raise VideoError(f'{self._source.name}: the file changed while it was being read.')
+            raise VideoError(f'{self.source.name}: the file changed while it was being read.')
         return pictures
 
 
-def check_video(path: str | os.PathLike[str]) -> int:
+def check_video(path: PathLike) -> int:
     """Return the number of frames, after decoding the first and the last.
 
     Raises:
         VideoError: The file is missing, unreadable or beyond the limits.
     """
     reader = VideoReader(path, remember=False)  # building its index decodes the first frame
-    promised = len(reader)
+    expected = len(reader)
     try:
-        reader.read([promised - 1])
+        reader.read([expected - 1])
     except VideoError:
-        if len(reader) == promised:
+        if len(reader) == expected:
             raise
         raise VideoError(
-            f'{path}: the video is damaged: only {len(reader)} of its {promised} frames decode.'
+            f'{path}: the video is damaged: only {len(reader)} of its {expected} frames decode.'
         ) from None
     return len(reader)

@@ -1,4 +1,4 @@
-"""Small copies of videos with frequent keyframes, so that any frame is quick to reach."""
+"""Making small copies of videos with frequent keyframes, so that any frame is quick to read."""
 
 import os
 from dataclasses import replace
@@ -9,6 +9,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..core.errors import InputError
+from ..core.files import PathLike
 from .colours import convert
 from .pictures import Geometry
 from .reader import VideoReader
@@ -17,7 +18,7 @@ from .writer import encode_copy
 _X264_OPTIONS = {
     'crf': '23',
     'preset': 'veryfast',
-    'threads': '1',  # videos are repacked side by side
+    'threads': '1',  # several videos are repacked in parallel
     'colorspace': 'smpte170m',
     'color_range': 'tv',
 }
@@ -33,13 +34,9 @@ def repacked_size(width: int, height: int, short_side: int) -> tuple[int, int]:
 
 
 def repack_video(
-    source: str | os.PathLike[str],
-    target: str | os.PathLike[str],
-    *,
-    short_side: int = 256,
-    gop: int = 8,
+    source: PathLike, target: PathLike, *, short_side: int = 256, gop: int = 8
 ) -> None:
-    """Write the frames of `source`, upright and in order, to `target`: all of them or nothing.
+    """Write an upright, smaller copy of `source` to `target`, atomically.
 
     The copy is H.264 in MP4, whatever its suffix, without sound. It keeps each frame's time.
 
@@ -58,7 +55,7 @@ def repack_video(
     frames = video.decoded_frames()
     encode_copy(
         target,
-        ((_shrunk(frame, geometry, reformatter), start, end) for frame, start, end in frames),
+        ((_resize(frame, geometry, reformatter), start, end) for frame, start, end in frames),
         video,
         codec='libx264',
         container_format='mp4',
@@ -66,14 +63,14 @@ def repack_video(
     )
 
 
-def _pixels(plane: Any) -> np.ndarray:
+def _plane_to_array(plane: Any) -> np.ndarray:
     return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
 
 
-def _shrunk(
+def _resize(
     frame: av.VideoFrame, geometry: Geometry, reformatter: VideoReformatter
 ) -> av.VideoFrame:
-    """Stay in YUV, which loses less, and use BT.601, which readers that ignore tags assume."""
+    """Resize in YUV, which loses less than RGB. Use BT.601, the default of other readers."""
     scaled = convert(
         reformatter,
         frame,
@@ -83,5 +80,5 @@ def _shrunk(
         dst_color_range=ColorRange.MPEG,
         interpolation='BICUBIC',
     )
-    planes = [geometry.upright(_pixels(plane)).ravel() for plane in scaled.planes]
+    planes = [geometry.upright(_plane_to_array(plane)).ravel() for plane in scaled.planes]
     return av.VideoFrame.from_ndarray(np.concatenate(planes).reshape(-1, geometry.width), 'yuv420p')

@@ -1,4 +1,4 @@
-"""Decoding only what the wanted frames depend on, while checking the index against the result."""
+"""Decoding only the packets that the wanted frames need, and checking the index while doing so."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain, islice
@@ -10,7 +10,7 @@ from .index import FrameIndex, is_clean_start
 from .mpeg4 import unpack
 from .track import Track, time_of
 
-_PACKETS_WORTH_A_SEEK = 24
+_MIN_SEEK_PACKETS = 24
 
 
 class IndexMismatchError(Exception):
@@ -27,14 +27,14 @@ def decode_selected(
     """Yield the sorted, distinct `wanted` frames with their numbers.
 
     Args:
-        packets_from: Gives the packets from an entry of `index.keyframes` on.
+        packets_from: Returns the packets that start at a given entry of `index.keyframes`.
         first: Frame 0, if the decoder has just produced it.
     """
     frame_of = dict(zip(index.packets[wanted].tolist(), wanted.tolist(), strict=True))
     if -1 in frame_of:
         raise IndexMismatchError
-    keep = frame_of if _may_skip(track, index) else None
-    for keyframe, last_packet, expected in _runs(index, wanted):
+    keep = frame_of if _can_skip_frames(track, index) else None
+    for keyframe, last_packet, expected in _plan_runs(index, wanted):
         start = int(index.keyframes.packet[keyframe])
         began_cleanly = start == 0
         packets = packets_from(keyframe)
@@ -50,7 +50,7 @@ def decode_selected(
         for frame in frames:
             if frame.pts == start and is_clean_start(frame):
                 began_cleanly = True
-            # How damage is concealed depends on earlier frames, skipped ones too.
+            # Error concealment depends on earlier frames, including the skipped ones.
             if began_cleanly and frame.is_corrupt:
                 raise IndexMismatchError
             if expected and frame.pts == expected[-1]:
@@ -61,8 +61,8 @@ def decode_selected(
             raise IndexMismatchError
 
 
-def _runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[int]]]:
-    """Plan stretches to decode: keyframe, last packet, and wanted packets, last shown first."""
+def _plan_runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[int]]]:
+    """Return each run to decode: its keyframe, last packet, and wanted packets in reverse."""
     runs: list[tuple[int, int, list[int]]] = []
     keyframes = index.keyframes_before(wanted)
     starts = index.keyframes.packet[keyframes].tolist()
@@ -81,7 +81,7 @@ def _runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[in
 def _decode_run(
     track: Track, packets: Iterator[tuple[int, av.Packet]], keep: Container[int] | None
 ) -> Iterator[av.VideoFrame]:
-    """Skip the frames that nothing refers to, except those in `keep`. None keeps them all."""
+    """Decode packets, skipping non-reference frames outside `keep`. None skips nothing."""
     decoder = track.decoder
     for number, packet in packets:
         if keep is not None:
@@ -90,13 +90,13 @@ def _decode_run(
     yield from track.decode(None)
 
 
-def _may_skip(track: Track, index: FrameIndex) -> bool:
+def _can_skip_frames(track: Track, index: FrameIndex) -> bool:
     if not index.one_to_one:
         return False
     if track.codec == 'mpeg4':
         return index.needs_unpacking
     if track.codec == 'hevc':
-        # Its mark only holds within a temporal layer, so the header must count just one.
+        # HEVC's non-reference flag is per temporal layer, so the stream must have one layer.
         header = track.decoder.extradata or b''
         return len(header) > 21 and header[0] == 1 and header[21] >> 3 & 7 == 1
     return track.codec in {'h264', 'mpeg1video', 'mpeg2video'}
@@ -120,7 +120,7 @@ class Cursor:
         _, number, time, size = (int(column[keyframe]) for column in self._index.keyframes)
         if self._position == 0 < number:
             self._read_headers()
-        if self._seek and number - self._position > _PACKETS_WORTH_A_SEEK:
+        if self._seek and number - self._position > _MIN_SEEK_PACKETS:
             key = self._jump(keyframe, time)
         else:
             key = next(islice(self._packets, max(number - self._position, 0), None), None)
@@ -132,13 +132,13 @@ class Cursor:
             yield packet
 
     def _read_headers(self) -> None:
-        """Only the first packet may have the parameter sets and the encoder's name.
+        """Decode the first packet, which may be the only one with the parameter sets.
 
-        Decoders imitate the quirks of the encoder that they find named there.
+        It also names the encoder, whose known bugs the decoder then works around.
         """
         track = self._track
         track.decoder.open(strict=False)
-        # H.264 heeds the name only with a picture, and needs it only for old x264's 4:4:4.
+        # H.264 applies the name only if it decodes a picture. Only old x264's 4:4:4 needs it.
         with_picture = track.codec not in {'h264', 'hevc'} or self._is_h264_444()
         track.decoder.skip_frame = 'DEFAULT' if with_picture else 'ALL'
         track.decode(next(self._packets, None))
@@ -152,7 +152,7 @@ class Cursor:
         return self._track.codec == 'h264' and is_444
 
     def _jump(self, keyframe: int, time: int) -> av.Packet | None:
-        """Seek to a keyframe. Some containers land late, so the one before it is tried too."""
+        """Seek to a keyframe. Some containers overshoot, so try the previous keyframe too."""
         for target in (time, int(self._index.keyframes.time[keyframe - 1])):
             try:
                 self._track.container.seek(target, stream=self._track.stream)

@@ -1,4 +1,4 @@
-"""Tiny pictures of frames. FFmpeg's scaler would take longer over them than decoding does."""
+"""Shrinking frames to thumbnails. FFmpeg's scaler would take longer than decoding does."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -19,7 +19,7 @@ from .pictures import Geometry
 from .track import VideoSource, open_track
 
 _kernel = cached_njit(error_model='numpy', fastmath=True)
-_TAPS = 16  # larger boxes skip lines and columns, which also keeps their sums within 16 bits
+_MAX_SAMPLES = 16  # per side of a box; larger boxes are subsampled, so sums fit in 16 bits
 _PLANAR = {f'yuv{j}{sampling}p' for j in ('', 'j') for sampling in (420, 422, 444)}
 _BT601 = 0.299, 0.114
 # The shares of red and blue in luma, by FFmpeg's number for the colour matrix.
@@ -28,7 +28,7 @@ _LUMA_SHARES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601}
 
 @_kernel
 def _add(sums: np.ndarray, at: int, terms: np.ndarray, start: int, count: int) -> None:
-    """Slices would count references, and signed indices would be checked for wrapping."""
+    """Add in place. Offsets avoid the reference counts of slices; uint64 avoids index checks."""
     for i in range(u64(count)):
         sums[u64(at) + i] += terms[u64(start) + i]
 
@@ -41,7 +41,8 @@ def _box_means(plane: np.ndarray, width: int, height: int, means: np.ndarray) ->
     """
     rows, columns = means.shape
     stride, tall, wide = len(plane) // height, height // rows, width // columns
-    down, across = range(0, tall, 1 + tall // _TAPS), range(0, wide, 1 + wide // _TAPS)
+    down = range(0, tall, 1 + tall // _MAX_SAMPLES)
+    across = range(0, wide, 1 + wide // _MAX_SAMPLES)
     strips, boxes = np.zeros(rows * width + wide, u16), np.zeros(rows * width, u16)
     for row in range(rows):
         top = (2 * row + 1) * height // (2 * rows) - tall // 2
@@ -57,7 +58,7 @@ def _box_means(plane: np.ndarray, width: int, height: int, means: np.ndarray) ->
 
 
 @_kernel
-def _byte(level: f32) -> np.int32:
+def _clip_to_byte(level: f32) -> np.int32:
     return min(max(np.int32(level), np.int32(0)), np.int32(255))
 
 
@@ -84,12 +85,12 @@ def _shrink(
             red[2 * x] = red[2 * x + 1] = chroma[1, row // 2, x]
         for x in range(columns):
             grey = gain * luma[row, x]
-            flat[row, 3 * x] = _byte(grey + rv * red[x] + r0)
-            flat[row, 3 * x + 1] = _byte(grey + gu * blue[x] + gv * red[x] + g0)
-            flat[row, 3 * x + 2] = _byte(grey + bu * blue[x] + b0)
+            flat[row, 3 * x] = _clip_to_byte(grey + rv * red[x] + r0)
+            flat[row, 3 * x + 1] = _clip_to_byte(grey + gu * blue[x] + gv * red[x] + g0)
+            flat[row, 3 * x + 2] = _clip_to_byte(grey + bu * blue[x] + b0)
 
 
-def _to_rgb(red: float, blue: float, full_range: bool) -> np.ndarray:
+def _yuv_to_rgb_matrix(red: float, blue: float, full_range: bool) -> np.ndarray:
     """Return the (3, 4) affine map from YUV, given the shares of red and blue in luma."""
     luma = np.array([red, 1 - red - blue, blue])
     to_yuv = np.array(
@@ -99,14 +100,16 @@ def _to_rgb(red: float, blue: float, full_range: bool) -> np.ndarray:
     return np.c_[linear, 0.5 - linear @ (0 if full_range else 16, 128, 128)].astype(f32)
 
 
-def _shrinker(like: av.VideoFrame, width: int, height: int) -> Callable[[Any], np.ndarray]:
-    layout, shares = like.format.name, None if is_hdr(like) else _LUMA_SHARES.get(like.colorspace)
-    shrinks = like.width >= width and like.height >= height
+def _make_shrinker(example: av.VideoFrame, width: int, height: int) -> Callable[[Any], np.ndarray]:
+    layout = example.format.name
+    shares = None if is_hdr(example) else _LUMA_SHARES.get(example.colorspace)
+    shrinks = example.width >= width and example.height >= height
     if not (shares and layout in _PLANAR and shrinks and width % 2 == height % 2 == 0):
         scale = partial(convert, VideoReformatter(), interpolation='AREA')
         return lambda frame: scale(frame, (width, height), 'rgb24').to_ndarray().copy()
-    sizes = np.array([like.width, like.height, like.planes[1].width, like.planes[1].height])
-    matrix = _to_rgb(*shares, 'j' in layout or like.color_range == ColorRange.JPEG)
+    chroma = example.planes[1]
+    sizes = np.array([example.width, example.height, chroma.width, chroma.height])
+    matrix = _yuv_to_rgb_matrix(*shares, 'j' in layout or example.color_range == ColorRange.JPEG)
 
     def shrink(frame: Any) -> np.ndarray:
         rgb = np.empty((height, width, 3), np.uint8)
@@ -121,14 +124,14 @@ def _shrinker(like: av.VideoFrame, width: int, height: int) -> Callable[[Any], n
 
 def thumbnails(source: VideoSource, size: tuple[int, int]) -> Iterator[np.ndarray]:
     """Yield `VideoReader`'s frames, averaged over areas down to `size` (width, height)."""
-    geometry, known = None, None
+    geometry, previous_format = None, None
     with open_track(source, probe=True) as track:
         for frame in track.frames():
             geometry = geometry or replace(Geometry.of(frame), width=size[0], height=size[1])
             colours = frame.colorspace, frame.color_range, frame.color_trc
-            kind = frame.width, frame.height, frame.format.name, colours
-            if kind != known:
-                known, shrink = kind, _shrinker(frame, *geometry.stored_size)
+            frame_format = frame.width, frame.height, frame.format.name, colours
+            if frame_format != previous_format:
+                previous_format, shrink = frame_format, _make_shrinker(frame, *geometry.stored_size)
             yield geometry.upright(shrink(frame))
     if geometry is None:
         raise VideoError(f'{source.name}: no frame of the video can be decoded.')

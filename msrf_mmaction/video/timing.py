@@ -30,17 +30,17 @@ class Timing:
 
     @classmethod
     def of_timestamps(cls, stamps: np.ndarray, last_duration: float, stated_fps: float) -> Self:
-        """Make increasing times out of what a file stores.
+        """Build strictly increasing times from a file's timestamps, which may be faulty.
 
         Args:
             stamps: Each frame's timestamp in seconds, in display order, or NaN if it has none.
             last_duration: How long the file says that the last frame lasts, or 0.
-            stated_fps: The header's rate, which counts only if the timestamps agree with it.
+            stated_fps: The header's frame rate. It is used only if the timestamps agree with it.
         """
         frames = len(stamps)
         if _is_regular(np.sort(stamps) - stamps.min(), stated_fps, last_duration):
             return cls(frames, stated_fps)
-        starts = _increasing(stamps, 1 / stated_fps)
+        starts = _increasing_times(stamps, 1 / stated_fps)
         measured_fps = round(float((frames - 1) / starts[-1]), 9) if frames > 1 else 0
         for fps in (stated_fps, measured_fps):
             if fps and _is_regular(starts, fps, last_duration):
@@ -99,8 +99,8 @@ def _usual_step(stamps: np.ndarray, default: float) -> float:
     return float(np.median(steps[steps > 0])) if (steps > 0).any() else default
 
 
-def _increasing(stamps: np.ndarray, default_step: float) -> np.ndarray:
-    """Count from 0, go on where the clock was reset, and fill in missing and repeated times."""
+def _increasing_times(stamps: np.ndarray, default_step: float) -> np.ndarray:
+    """Return times from 0 that continue across clock resets, with missing ones interpolated."""
     numbers = np.flatnonzero(~np.isnan(stamps))
     if not len(numbers):
         return np.arange(len(stamps)) * default_step

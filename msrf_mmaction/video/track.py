@@ -1,4 +1,4 @@
-"""The video track of one file: opened safely, demuxed and decoded."""
+"""Opening a file's video stream safely, and demuxing and decoding it."""
 
 import io
 import os
@@ -13,34 +13,36 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 
+from ..core.files import file_stamp
 from .errors import MAX_PIXELS, VideoError, as_video_error, check_limits
 
 _FALLBACK_FPS = 25  # FFmpeg's own, for streams without timing
 # PyAV 18, the last for Python 3.11, must be told to accept titles that are not UTF-8.
 ANY_METADATA: dict[str, Any] = {'metadata_errors': 'ignore'} if av.__version__[:3] == '18.' else {}
-# These headers say everything, which saves FFmpeg from reading ahead.
+# These containers' headers describe the stream fully, so FFmpeg need not read ahead.
 _DEMUXER_BY_SIGNATURE = {b'RIFFAVI ': 'avi', b'ftyp': 'mov'}
 _TAKE_PACKETS_AS_STORED = {'probesize': '32', 'fflags': '+noparse+nofillin-genpts'}
 
 
 @dataclass(frozen=True)
 class VideoSource:
-    """A local file, or the `content` of a file that is called `name` elsewhere."""
+    """A local file called `name`, or a file's bytes in `content`, with `name` used in errors."""
 
     name: str
     content: bytes | None = None
 
-    def status(self) -> os.stat_result:
+    def stamp(self) -> tuple[int, ...]:
+        """Return the local file's `file_stamp`, or raise `VideoError` if it is no regular file."""
         if '\0' in self.name:
             raise VideoError(f'{self.name!r}: a file name cannot hold a null character.')
-        status = os.stat(self.name)
-        if not stat.S_ISREG(status.st_mode):  # a pipe or a device could block for ever
-            raise VideoError(f'{self.name}: this is not a regular file.')
-        return status
+        with as_video_error(self.name):
+            if not stat.S_ISREG(os.stat(self.name).st_mode):  # a pipe could block for ever
+                raise VideoError(f'{self.name}: this is not a regular file.')
+            return file_stamp(self.name)
 
     def open(self) -> BinaryIO:
-        """Return a nameless file: FFmpeg would take a name for a URL, a pattern or a format."""
-        if not (self.status().st_size if self.content is None else self.content):
+        """Open the file with its name blanked: FFmpeg would read a URL or a format into a name."""
+        if not (self.stamp()[0] if self.content is None else self.content):
             raise VideoError(f'{self.name}: the file is empty.')
         if self.content is not None:
             return io.BytesIO(self.content)
@@ -53,14 +55,14 @@ class Track:
     """An open video stream with its decoder."""
 
     def __init__(self, name: str, container: InputContainer, threads: int) -> None:
-        moving = [
+        videos = [
             s for s in container.streams.video if Disposition.attached_pic not in s.disposition
         ]
-        if not moving:
+        if not videos:
             raise VideoError(f'{name}: the file has no video stream.')
         self.name = name
         self.container = container
-        self.stream = max(moving, key=lambda s: Disposition.default in s.disposition)
+        self.stream = max(videos, key=lambda s: Disposition.default in s.disposition)
         self.decoder = self.stream.codec_context
         if self.decoder is None:
             raise VideoError(f'{name}: FFmpeg has no decoder for this video.')
@@ -86,12 +88,12 @@ class Track:
         return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(1)
 
     def packets(self) -> Iterator[av.Packet]:
-        """Yield the packets from here on. A file that was cut short ends at its last whole one."""
+        """Yield the remaining packets. A truncated file ends at its last complete packet."""
         incomplete = None
         # PyAV ends on an IndexError if a stream appeared in the middle of the file.
         with suppress(av.InvalidDataError, IndexError):
             for packet in self.container.demux(self.stream):
-                if not packet.size:  # the decoder would take it for the end
+                if not packet.size:  # an empty packet would tell the decoder to stop
                     continue
                 if incomplete is not None:
                     yield incomplete
@@ -109,16 +111,16 @@ class Track:
             return self.decoder.decode(packet)
         except (av.InvalidDataError, av.error.PermissionError):  # older decoders return -1
             self.rejected_a_packet = True
-            return []  # as players do: a recording often starts in the middle of a group
+            return []  # skip it, as players do: recordings often start between keyframes
 
     def drain(self) -> list[av.VideoFrame]:
-        """Return the frames that the decoder holds back, and make it ready for a keyframe."""
+        """Return the decoder's buffered frames, and reset it to start at a keyframe."""
         frames = self.decode(None)
         self.decoder.flush_buffers()
         return frames
 
     def frames(self) -> Iterator[av.VideoFrame]:
-        """Decode sequentially. This is what defines frame numbers."""
+        """Decode every frame in order. This order defines the frame numbers."""
         for number, packet in enumerate(self.packets()):
             check_limits(self.name, frames=number + 1)
             yield from self.decode(packet, number)
@@ -146,11 +148,11 @@ def _signature(file: BinaryIO) -> bytes:
 
 @contextmanager
 def open_track(source: VideoSource, *, probe: bool, threads: int = 1) -> Iterator[Track]:
-    """Open the video stream. What fails inside the block is raised as a `VideoError`.
+    """Open the video stream. FFmpeg and OS errors inside the block become a `VideoError`.
 
     Args:
         probe: Let FFmpeg decode the start of every stream to learn its parameters. That takes
-            longer than a short read, and codecs that describe themselves do not need it.
+            longer than a short read, and codecs with self-contained headers do not need it.
     """
     # No protocol has this name, so playlists and scripts cannot reach other files or hosts.
     options = {'protocol_whitelist': 'none', 'max_pixels': str(MAX_PIXELS)}
@@ -162,7 +164,5 @@ def open_track(source: VideoSource, *, probe: bool, threads: int = 1) -> Iterato
             demuxer = _DEMUXER_BY_SIGNATURE.get(_signature(file))
             if demuxer:
                 options |= _TAKE_PACKETS_AS_STORED
-        container = stack.enter_context(
-            av.open(file, 'r', demuxer, options=options, **ANY_METADATA)
-        )
-        yield Track(source.name, container, threads)
+        container = av.open(file, 'r', demuxer, options=options, **ANY_METADATA)
+        yield Track(source.name, stack.enter_context(container), threads)

@@ -1,7 +1,6 @@
 """Writing frames as a video or an animated GIF."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
@@ -13,6 +12,7 @@ import numpy as np
 
 from ..core.atomic import atomic_path
 from ..core.errors import InputError
+from ..core.files import PathLike
 from .reader import VideoReader
 
 _CODEC_BY_SUFFIX = {'.gif': 'gif', '.webm': 'libvpx-vp9'}
@@ -21,17 +21,15 @@ REPEATABLE_X264 = 'cpu-independent=1'
 _VARIABLE_RATE_TICK = Fraction(1, 1000)  # the finest that Matroska and WebM store
 
 
-def write_video(path: str | os.PathLike[str], frames: Iterable[np.ndarray], fps: float) -> None:
+def write_video(path: PathLike, frames: Iterable[np.ndarray], fps: float) -> None:
     """Encode (H, W, 3) uint8 RGB frames: GIF for .gif, VP9 for .webm, otherwise H.264."""
     encode_video(path, map(_rgb_frame, frames), fps, **_encoder_for(path))
 
 
 def write_copy(
-    path: str | os.PathLike[str],
-    frames: Iterable[tuple[np.ndarray, float, float]],
-    original: VideoReader,
+    path: PathLike, frames: Iterable[tuple[np.ndarray, float, float]], original: VideoReader
 ) -> None:
-    """Like `write_video`, for frames of `original` that come with their start and end."""
+    """Like `write_video`, for (frame, start, end) tuples made from the video `original`."""
     timed = ((_rgb_frame(picture), start, end) for picture, start, end in frames)
     encode_copy(path, timed, original, **_encoder_for(path))
 
@@ -40,30 +38,25 @@ def _rgb_frame(picture: np.ndarray) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), 'rgb24')
 
 
-def _encoder_for(path: str | os.PathLike[str]) -> dict[str, Any]:
+def _encoder_for(path: PathLike) -> dict[str, Any]:
     codec = _CODEC_BY_SUFFIX.get(Path(path).suffix.lower(), 'libx264')
     return {'codec': codec, 'pixel_format': 'rgb8' if codec == 'gif' else None}
 
 
-def _rate(fps: float) -> Fraction:
+def _as_fraction(fps: float) -> Fraction:
     return max(Fraction(fps).limit_denominator(1001), Fraction(1, 1001))
 
 
 def encode_copy(
-    path: str | os.PathLike[str],
+    path: PathLike,
     frames: Iterable[tuple[av.VideoFrame, float, float]],
     original: VideoReader,
-    **encoder: Any,
+    **encoder: Any,  # passed to encode_video
 ) -> None:
-    """Encode frames at their own times, with the pixel aspect of `original`.
-
-    Args:
-        frames: Each with its start and end in seconds.
-        encoder: Arguments of `encode_video`.
-    """
-    fps = _rate(original.fps)
-    on_a_grid = original.timing.is_constant and math.isclose(fps, original.fps, rel_tol=1e-5)
-    tick = 1 / fps if on_a_grid else _VARIABLE_RATE_TICK
+    """Encode (frame, start, end) tuples, in seconds, with the pixel aspect of `original`."""
+    fps = _as_fraction(original.fps)
+    is_constant_rate = original.timing.is_constant and math.isclose(fps, original.fps, rel_tol=1e-5)
+    tick = 1 / fps if is_constant_rate else _VARIABLE_RATE_TICK
 
     def stamped() -> Iterator[av.VideoFrame]:
         earliest = 0
@@ -78,7 +71,7 @@ def encode_copy(
 
 
 def encode_video(
-    path: str | os.PathLike[str],
+    path: PathLike,
     frames: Iterable[av.VideoFrame],
     fps: float,
     *,
@@ -88,7 +81,7 @@ def encode_video(
     options: dict[str, str] | None = None,
     pixel_aspect: Fraction = Fraction(1),
 ) -> None:
-    """Encode atomically. Frames with no time follow at `fps`. The suffix picks the container."""
+    """Write a video atomically. Frames without timestamps are spaced evenly at `fps`."""
     remaining = iter(frames)
     first = next(remaining, None)
     if first is None:
@@ -101,7 +94,7 @@ def encode_video(
         # FFmpeg would take a relative path with a colon for a URL.
         av.open(str(partial.absolute()), 'w', format=container_format) as container,
     ):
-        stream = container.add_stream(codec, rate=_rate(fps), options=options)
+        stream = container.add_stream(codec, rate=_as_fraction(fps), options=options)
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = first.height, first.width
         if first.time_base == _VARIABLE_RATE_TICK:

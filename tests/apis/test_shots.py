@@ -22,6 +22,7 @@ def _beside_a_video(tmp_path, monkeypatch):
     write_video(NAME, scenes(20, 12), 25)
 
 
+@pytest.mark.slow
 def test_one_video(capsys):
     main(['shots', NAME, '--json', '--timeline', 'a.png', '--reconstruct', 'short.mp4'])
     printed = json.loads(capsys.readouterr().out)
@@ -73,6 +74,7 @@ def test_refusals(options, message):
         ),
     ],
 )
+@pytest.mark.slow
 def test_raw_frames_get_the_entries_that_training_uses(lines, options, dataset, cuts, tmp_path):
     (tmp_path / 'a').mkdir()
     template = dataset.get('filename_tmpl', 'img_{:05}.jpg')
@@ -96,6 +98,7 @@ def test_a_list_without_suffixes_and_a_template_without_a_number(tmp_path, capsy
         main(['shots', 'list.txt', '--filename-tmpl', '{}_{:05d}.jpg'])
 
 
+@pytest.mark.slow
 def test_workers_fill_one_cache_despite_a_bad_video(tmp_path, capsys):
     write_video('videos/a.mp4', scenes(9, 9), 25)
     for number in range(6):  # workers race for the same entry

@@ -48,6 +48,7 @@ def test_a_changed_video_is_redone_even_at_the_same_size_and_time(video, tmp_pat
     assert len(entries(cache)) == 1
 
 
+@pytest.mark.slow
 def test_a_kill_while_writing_leaves_no_entry(video, tmp_path):
     cache = ShotCache(tmp_path / 'cache')
 

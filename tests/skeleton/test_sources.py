@@ -102,6 +102,7 @@ def test_the_cache_follows_its_file_and_heals(tmp_path, cache):
         np.testing.assert_array_equal(Pack(path).named('a')[0][1]['keypoint'][..., 1], 2)
 
 
+@pytest.mark.slow
 def test_of_processes_that_start_together_one_unpickles(tmp_path, cache, monkeypatch):
     write_skeletons(tmp_path / 'all.pkl', [dense(str(i)) for i in range(500)])
     read = pack.read_pickle

@@ -110,6 +110,7 @@ def test_different_videos_never_share_an_entry(figures, tmp_path):
 
 
 @pytest.mark.parametrize('start_method', ['fork', 'spawn'])
+@pytest.mark.slow
 def test_workers_read_a_large_file_from_one_cache(figures, tmp_path, monkeypatch, start_method):
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path / 'cache'))
     ballast = dense('ballast', keypoint=np.zeros(IN_MEMORY_BYTES, np.uint8))

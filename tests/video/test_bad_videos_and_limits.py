@@ -76,6 +76,7 @@ def test_a_download_that_ends_in_zeros_ends_at_its_last_frame(tmp_path):
 
 
 @pytest.mark.parametrize('suffix', ['mp4', 'mkv', 'ts', 'avi', 'flv'])
+@pytest.mark.slow
 def test_random_damage_gives_frames_or_a_named_error(suffix, tmp_path):
     clip = mpeg4(2, (96, 64)) if suffix == 'avi' else Clip(frames=30, sound=True)
     content = np.frombuffer(clip.write(tmp_path / f'a.{suffix}').read_bytes(), np.uint8)

@@ -59,6 +59,7 @@ def every_reading(path):
 
 @pytest.mark.parametrize('colour', [(200, 60, 40), (70, 140, 190), (128, 128, 128), (205,) * 3])
 @each_transfer
+@pytest.mark.slow
 def test_hdr_gives_the_colours_of_sdr(transfer, encode, colour, tmp_path):
     nits = REFERENCE_WHITE * BT709_TO_BT2020 @ (np.array(colour) / 255) ** 2.4
     path = write_hdr(tmp_path / 'a.mp4', transfer, encode(nits))
@@ -67,6 +68,7 @@ def test_hdr_gives_the_colours_of_sdr(transfer, encode, colour, tmp_path):
 
 
 @each_transfer
+@pytest.mark.slow
 def test_highlights_stay_apart(transfer, encode, tmp_path):
     levels = [
         VideoReader(write_hdr(tmp_path / 'a.mp4', transfer, encode(np.full(3, nits)))).read([0])

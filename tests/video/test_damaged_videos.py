@@ -36,6 +36,7 @@ def assert_exact_at_first_sight(path, expected):
         ('prores.mov', Clip('prores', {}, 'yuv422p10le')),
     ],
 )
+@pytest.mark.slow
 def test_a_destroyed_packet_is_not_counted(name, clip, junk, tmp_path):
     path = clip.write(tmp_path / name)
     data = bytes(packet_in(path, GOP + 3))
@@ -46,6 +47,7 @@ def test_a_destroyed_packet_is_not_counted(name, clip, junk, tmp_path):
 
 
 @pytest.mark.parametrize(('name', 'clip'), [('a.ts', Clip()), ('a.avi', mpeg4(2))])
+@pytest.mark.slow
 def test_packets_that_the_demuxer_passes_over(name, clip, tmp_path):
     path = clip.write(tmp_path / name)
     overwrite(path, packet_in(path, 2 * GOP).pos - 8, bytes(512))

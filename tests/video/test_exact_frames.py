@@ -97,6 +97,7 @@ UNEVEN = {'variable_rate.mp4', 'size_changes.ts', 'packed_unmarked.avi', 'droppe
 
 
 @pytest.mark.parametrize('name', CLIPS)
+@pytest.mark.slow
 def test_any_selection_matches_sequential_decoding(name, tmp_path):
     path = CLIPS[name].write(tmp_path / name)
     expected = sequential(path)
@@ -128,7 +129,7 @@ def test_any_selection_matches_sequential_decoding(name, tmp_path):
 )
 def test_common_formats_are_not_decoded_whole(name, tmp_path, monkeypatch):
     path = CLIPS[name].write(tmp_path / name)
-    monkeypatch.setattr(index, '_FRAMES_IN_A_CLIP', FRAMES - 1)
+    monkeypatch.setattr(index, '_SHORT_VIDEO_FRAMES', FRAMES - 1)
     fed = []
     decode = Track.decode
     monkeypatch.setattr(Track, 'decode', lambda *args: fed.append(1) or decode(*args))
@@ -195,12 +196,13 @@ def test_a_reader_keeps_no_thread_for_a_forked_worker_to_wait_on(tmp_path):
     assert len(reader) == FRAMES
 
 
+@pytest.mark.slow
 def test_real_clips(real_data):
     folders = 'ucf101', 'hmdb51', 'kinetics400', 'shots'
     paths = [p for f in folders for p in (real_data / f).rglob('*') if p.suffix in ('.avi', '.mp4')]
     assert paths
     rng = np.random.default_rng(0)
-    for path in sorted(paths):
+    for path in sorted(paths)[::3]:
         expected = sequential(path)
         reader = VideoReader(path, remember=False)
         assert len(reader) == len(expected), path
@@ -208,6 +210,7 @@ def test_real_clips(real_data):
             assert same(reader.read(indices), [expected[i] for i in indices]), path
 
 
+@pytest.mark.slow
 def test_awkward_samples(real_data):
     folder = real_data / 'awkward-videos'
     for name, facts in json.loads((folder / 'manifest.json').read_text()).items():

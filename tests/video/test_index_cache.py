@@ -1,7 +1,4 @@
-from msrf_mmaction.video import VideoReader
-from msrf_mmaction.video.index import build_index
-from msrf_mmaction.video.index_cache import IndexCache
-from msrf_mmaction.video.track import VideoSource
+from msrf_mmaction.video import VideoReader, index_cache, reader
 from tests.video.clips import Clip
 
 
@@ -10,11 +7,10 @@ def test_a_rewritten_file_is_indexed_again(tmp_path):
         assert len(VideoReader(Clip(frames=frames).write(tmp_path / 'a.mp4'))) == frames
 
 
-def test_the_least_recently_used_go_first(tmp_path):
-    index, _ = build_index(VideoSource(str(Clip(frames=5).write(tmp_path / 'a.mp4'))))
-    cache = IndexCache(budget=10_000)
-    for number in range(100):
-        cache.put((number,), index)
-        cache.get((0,))
-    kept = [number for number in range(100) if cache.get((number,))]
-    assert kept == [0, 95, 96, 97, 98, 99]
+def test_the_cache_is_bounded_but_keeps_an_index_of_any_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(index_cache, '_OVERHEAD_BYTES', 1 << 30)
+    for name in ('a.mp4', 'b.mp4'):
+        VideoReader(Clip(frames=5).write(tmp_path / name))
+    assert len(index_cache.recent_indexes) == 1
+    monkeypatch.delattr(reader, 'build_index')
+    assert len(VideoReader(tmp_path / 'b.mp4')) == 5

@@ -25,21 +25,21 @@ from .videos import Label, find_videos
 
 @dataclass
 class ExtractedPoses:
-    """What a run did. Videos are given by their absolute paths."""
+    """A summary of one extraction. Videos are given by their absolute paths."""
 
     out: Path
     estimated: int = 0
     reused: int = 0
     nobody: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
-    """Why each video has no skeletons."""
+    """The error message for each video that was skipped."""
 
 
-def _check_same_video(video: str, earlier: Annotation, out: Path) -> None:
-    other = earlier['source']
+def _check_same_video(video: str, existing: Annotation, out: Path) -> None:
+    other = existing['source']
     if other != video and os.path.exists(other) and not os.path.samefile(other, video):
         raise VideoError(
-            f'{video}: in {out}, the name {earlier["frame_dir"]} belongs to {other}. '
+            f'{video}: in {out}, the name {existing["frame_dir"]} belongs to {other}. '
             'Choose another --out, or extract both in one run.'
         )
 
@@ -57,14 +57,14 @@ def _extract(
         version = video_version(video)
     except VideoError:
         if annotation and annotation['source'] == video and os.path.exists(video):
-            output.remove(name)  # it has changed, into something unreadable
+            output.remove(name)  # the video was replaced by an unreadable file
         raise
     if label is None:
         label = annotation['label'] if annotation else NO_LABEL
-    known = {'frame_dir': name, 'label': label, 'source': video, 'source_version': version}
+    metadata = {'frame_dir': name, 'label': label, 'source': video, 'source_version': version}
     if annotation and annotation['source_version'] == version:
-        if any(annotation[key] != value for key, value in known.items()):
-            output.put(annotation | known)
+        if any(annotation[key] != value for key, value in metadata.items()):
+            output.put(annotation | metadata)
         report.reused += 1
     else:
         if annotation:
@@ -73,9 +73,9 @@ def _extract(
         journal = output.journal(name, version)
         try:
             annotation = estimate_video(video, estimator, journal=journal, progress=True)
-        except InputError as error:  # also one with too many people
+        except InputError as error:  # such as too many people: skip only this video
             raise VideoError(str(error)) from error
-        output.put(annotation | known)
+        output.put(annotation | metadata)
         shutil.rmtree(journal, ignore_errors=True)
         report.estimated += 1
     if not annotation['keypoint_score'].any():
@@ -96,8 +96,8 @@ def extract_poses(
 
     Args:
         sources: Videos, folders of videos, or lists.
-        out: A .pkl file, or a folder for a file per video. An earlier run's is added to.
-        root: The folder that the names in lists start from. By default the list's own.
+        out: A .pkl file, or a folder for a file per video. Existing results are extended.
+        root: The folder that paths in lists are relative to. By default, each list's folder.
         settings: The arguments of `load_estimator`.
 
     Raises:

@@ -1,15 +1,15 @@
-"""Fetching an ONNX export once."""
+"""Downloading an ONNX model once, and unzipping it if needed."""
 
 import hashlib
-import shutil
-import tempfile
-from http.client import HTTPException
+import warnings
 from pathlib import Path
-from urllib.parse import urlparse
 from zipfile import BadZipFile, ZipFile
 
 import torch
+from filelock import FileLock
 
+from ...checkpoints.downloads import from_url
+from ...core.atomic import atomic_path
 from ...core.errors import InputError
 
 
@@ -17,42 +17,39 @@ def is_url(source: str) -> bool:
     return source.startswith(('http://', 'https://'))
 
 
-def _download(url: str, folder: Path) -> Path:
-    # When a download fails, rtmlib's `download_checkpoint` takes a copy from another host.
-    from rtmlib.tools.file import download_url_to_file
-
-    download, export = folder / 'download', folder / 'export'
-    download_url_to_file(url, download)
-    if not urlparse(url).path.lower().endswith('.zip'):
-        return download
-    with ZipFile(download) as archive:
-        names = [name for name in archive.namelist() if Path(name).name == 'end2end.onnx']
-        if not names:
-            raise BadZipFile('it holds no end2end.onnx')
-        with archive.open(names[0]) as packed, export.open('wb') as file:
-            shutil.copyfileobj(packed, file)
-    return export
+def _download_model(url: str) -> bytes:
+    with warnings.catch_warnings():  # the hash in an OpenMMLab zip's name is its checkpoint's
+        warnings.filterwarnings('ignore', '.*may be misnamed')
+        download, is_new = from_url(url)
+    try:
+        if download.suffix.lower() != '.zip':
+            return download.read_bytes()
+        with ZipFile(download) as archive:
+            for name in archive.namelist():
+                if Path(name).name == 'end2end.onnx':
+                    return archive.read(name)
+        raise BadZipFile('it holds no end2end.onnx')
+    except BadZipFile as error:
+        raise InputError(f'{url} could not be fetched ({error}).') from error
+    finally:
+        if is_new:  # only the unzipped model is cached, so a truncated zip is downloaded again
+            download.unlink()
 
 
 def local_onnx(source: str) -> Path:
-    """Return the file for a path, or for the URL of an export or of OpenMMLab's zip around one."""
+    """Return the local file for a path, or for the URL of an ONNX model or an OpenMMLab zip."""
     if not is_url(source):
         if not Path(source).is_file():
             raise InputError(f'{source}: there is no such file.')
         return Path(source)
-    # rtmlib's own cache goes by the last part of the URL, and keeps a zip that was cut short.
-    cache = Path(torch.hub.get_dir(), 'msrf_poses')
-    path = (
-        cache / f'{Path(source).stem[:80]}-{hashlib.sha256(source.encode()).hexdigest()[:16]}.onnx'
-    )
-    if not path.exists():
+    digest = hashlib.sha256(source.encode()).hexdigest()[:16]
+    path = Path(torch.hub.get_dir(), 'msrf_poses', f'{Path(source).stem[:80]}-{digest}.onnx')
+    if not path.exists():  # before taking the lock, as the cache may be read-only
         try:
-            cache.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                _download(source, Path(scratch)).replace(path)
-        except (OSError, HTTPException, BadZipFile) as error:
-            raise InputError(
-                f'{source} could not be fetched ({error}). Download and unzip it yourself, and '
-                'give the .onnx file as --model or --detector.'
-            ) from error
+            with FileLock(f'{path}.lock'):
+                if not path.exists():
+                    with atomic_path(path) as partial:
+                        partial.write_bytes(_download_model(source))
+        except (InputError, OSError) as error:
+            raise InputError(f'{error}\n--model and --detector take an unzipped .onnx.') from error
     return path

@@ -16,11 +16,11 @@ from ...skeleton.estimation.estimator import Detector, Estimator, TopDown
 from ...upstream import mmpose_import
 from .download import is_url, local_onnx
 
-# Our names for the sizes of the published exports, and rtmlib's.
+# Maps our names for the sizes of the published models to rtmlib's names.
 SIZES = {'small': 'lightweight', 'medium': 'balanced', 'large': 'performance'}
-_TABLES = {'rtmpose': 'MODE', 'rtmo': 'RTMO_MODE'}
-_EXTRA = "pip install 'msrf_mmaction[poses]'"
-_INSTALL = {'rtmlib': _EXTRA, 'mmpose': f'{_EXTRA} && pip install --no-deps mmpose==1.3.2'}
+_FAMILIES = {'rtmpose': 'MODE', 'rtmo': 'RTMO_MODE'}  # each one's table of URLs in rtmlib.Body
+_PIP_EXTRA = "pip install 'msrf_mmaction[poses]'"
+_INSTALL = {'rtmlib': _PIP_EXTRA, 'mmpose': f'{_PIP_EXTRA} && pip install --no-deps mmpose==1.3.2'}
 
 
 def _require(package: str) -> Path:
@@ -59,10 +59,10 @@ def _onnx_device(device: str) -> str:
     return 'cpu'
 
 
-def _published(family: str, size: str, role: str) -> tuple[str, tuple[int, int]]:
+def _published_model(family: str, size: str, role: str) -> tuple[str, tuple[int, int]]:
     from rtmlib import Body
 
-    entry = getattr(Body, _TABLES[family])[SIZES[size]]
+    entry = getattr(Body, _FAMILIES[family])[SIZES[size]]
     return entry[role], entry[f'{role}_input_size']
 
 
@@ -71,7 +71,7 @@ def _is_onnx(source: str) -> bool:
 
 
 def _config_file(source: str, checkpoint: PathLike | None, option: str, stock: str = '') -> Path:
-    """Take a path, or the name of a config that comes with the `stock` package."""
+    """Resolve a config's path, or the name of a config that ships with the package `stock`."""
     path = Path(source)
     if stock and not path.exists() and re.fullmatch(r'[\w.-]+', source):
         configs = _require(stock) / '.mim' / 'configs'
@@ -84,7 +84,7 @@ def _config_file(source: str, checkpoint: PathLike | None, option: str, stock: s
 
 
 def _load_pose_model(model: str, checkpoint: PathLike | None, size: str, device: str) -> Any:
-    if model not in _TABLES and not _is_onnx(model):
+    if model not in _FAMILIES and not _is_onnx(model):
         config = _config_file(model, checkpoint, '--checkpoint', stock='mmpose')
         _require('mmpose')
         try:
@@ -101,7 +101,7 @@ def _load_pose_model(model: str, checkpoint: PathLike | None, size: str, device:
     _require('rtmlib')
     from ...skeleton.estimation import onnx_models
 
-    source, shape = _published(model, size, 'pose') if model in _TABLES else (model, None)
+    source, shape = _published_model(model, size, 'pose') if model in _FAMILIES else (model, None)
     return onnx_models.load_pose_model(local_onnx(source), shape, _onnx_device(device))
 
 
@@ -118,7 +118,7 @@ def _load_detector(
     _require('rtmlib')
     from ...skeleton.estimation.onnx_models import OnnxDetector
 
-    source, shape = (detector, None) if detector else _published('rtmpose', size, 'det')
+    source, shape = (detector, None) if detector else _published_model('rtmpose', size, 'det')
     return OnnxDetector(local_onnx(source), shape, _onnx_device(device))
 
 
@@ -143,9 +143,9 @@ def load_estimator(
         detector: For a top-down model, an ONNX export of YOLOX or an mmdet config. By default the
             published YOLOX.
         detector_checkpoint: The weights for an mmdet config.
-        size: Of the published exports: 'small', 'medium' or 'large'.
+        size: The size of the published models: 'small', 'medium' or 'large'.
         threshold: The score above which a detection counts as a person.
-        max_people: Keep only the surest in each frame. By default everyone is kept.
+        max_people: How many of each frame's best-scoring people to keep. By default, all.
         batch_size: How many frames, or crops of people, a model takes at once.
         device: 'cpu', 'cuda' or 'cuda:N'. By default a GPU if there is one.
 
@@ -153,9 +153,9 @@ def load_estimator(
         InputError: A library, file or setting is missing or wrong.
     """
     if size not in SIZES:
-        raise InputError(f'The size is one of {", ".join(SIZES)}, not {size!r}.')
+        raise InputError(f'The size must be one of {", ".join(SIZES)}, not {size!r}.')
     if not 0 < threshold < 1:
-        raise InputError(f'The threshold lies between 0 and 1, and {threshold} does not.')
+        raise InputError(f'The threshold must be between 0 and 1, not {threshold}.')
     for name, count in (('batch size', batch_size), ('number of people', max_people)):
         if count is not None and count < 1:
             raise InputError(f'The {name} must be at least 1, not {count}.')
@@ -163,8 +163,8 @@ def load_estimator(
     loaded = _load_pose_model(os.fspath(model), checkpoint, size, device)
     if hasattr(loaded, 'poses'):
         source = os.fspath(detector) if detector else None
-        finder = _load_detector(source, detector_checkpoint, size, device)
-        loaded = TopDown(finder, loaded, batch_size=batch_size, max_people=max_people)
+        person_detector = _load_detector(source, detector_checkpoint, size, device)
+        loaded = TopDown(person_detector, loaded, batch_size=batch_size, max_people=max_people)
     elif detector or detector_checkpoint:
         raise InputError(f'{model} is a one-stage model, which takes no detector.')
     return Estimator(loaded, threshold, max_people, batch_size)

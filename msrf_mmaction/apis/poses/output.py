@@ -1,9 +1,9 @@
-"""Where `msrf poses` keeps skeletons. Each records its estimator, so outputs are safe to add to."""
+"""The outputs of `msrf poses`. Each records its estimator, so results are never mixed."""
 
 import hashlib
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,11 @@ from ...skeleton.files import read_pickle, write_skeletons, write_video_skeleton
 
 Annotation = dict[str, Any]
 
-MAX_DENSE_BYTES = 8 << 30  # one file is written, and read by MMAction2, whole
-_OWN = '.msrf-poses'  # in a folder of ours: the estimator, and unfinished videos
+MAX_DENSE_BYTES = 8 << 30  # a single file is written and loaded whole
+_STATE_FOLDER = '.msrf-poses'  # holds the estimator's identity and unfinished videos
 
 
-def _check_origin(path: Path, annotation: Any, estimator: str | None = None) -> None:
+def _check_estimator(path: Path, annotation: Any, estimator: str | None = None) -> None:
     if not isinstance(annotation, Mapping) or 'estimator' not in annotation:
         raise InputError(f'{path} was not made by `msrf poses`. Choose another --out.')
     if estimator and annotation['estimator'] != estimator:
@@ -34,11 +34,11 @@ class SkeletonFolder:
 
     def __init__(self, path: Path, estimator: str) -> None:
         self.path, self._estimator = path, estimator
-        record = path / _OWN / 'estimator'
+        record = path / _STATE_FOLDER / 'estimator'
         if path.exists() and not record.parent.is_dir() and (path.is_file() or any(path.iterdir())):
-            _check_origin(path, None)
+            _check_estimator(path, None)
         if record.exists() and next(path.rglob('*.pkl'), None):
-            _check_origin(path, {'estimator': record.read_text()}, estimator)
+            _check_estimator(path, {'estimator': record.read_text()}, estimator)
         with atomic_path(record) as partial:
             partial.write_text(estimator)
 
@@ -49,7 +49,7 @@ class SkeletonFolder:
         if not self._file(name).exists():
             return None
         annotation = read_pickle(self._file(name))
-        _check_origin(self._file(name), annotation, self._estimator)
+        _check_estimator(self._file(name), annotation, self._estimator)
         return annotation
 
     def put(self, annotation: Annotation) -> None:
@@ -60,16 +60,16 @@ class SkeletonFolder:
         self._file(name).unlink(missing_ok=True)
 
     def journal(self, name: str, version: str) -> Path:
-        """Where one version of a video is saved while it is unfinished."""
+        """Return the folder for the partial results of this version of a video."""
         key = ascii((name, version, self._estimator))
-        return self.path / _OWN / hashlib.sha256(key.encode()).hexdigest()[:32]
+        return self.path / _STATE_FOLDER / hashlib.sha256(key.encode()).hexdigest()[:32]
 
     def finish(self, splits: Mapping[str, Sequence[str]]) -> None:
-        """A folder is complete at all times, and has no splits."""
+        """Do nothing: a folder is always up to date, and stores no splits."""
 
 
 class SkeletonFile(SkeletonFolder):
-    """One dense file. Until it is written, new skeletons lie in a folder beside it."""
+    """One file for all videos. Until `finish` writes it, new results go to a folder beside it."""
 
     def __init__(self, path: Path, estimator: str) -> None:
         self._target = path
@@ -80,17 +80,17 @@ class SkeletonFile(SkeletonFolder):
             content = read_pickle(path)
             annotations = content.get('annotations') if isinstance(content, Mapping) else None
             for annotation in annotations or [None]:
-                _check_origin(path, annotation, estimator)
-                self._hold(annotation)
+                _check_estimator(path, annotation, estimator)
+                self._add(annotation)
             self._splits = {name: ids for name, ids in content['split'].items() if name != 'all'}
         super().__init__(path.with_name(f'{path.name}.parts'), estimator)
         for part in sorted(self.path.rglob('*.pkl')):
             if not part.name.startswith('.partial-'):
                 name = part.relative_to(self.path).as_posix().removesuffix('.pkl')
-                self._hold(super().get(name))
+                self._add(super().get(name))
 
-    def _hold(self, annotation: Any) -> None:
-        self._drop(annotation['frame_dir'])
+    def _add(self, annotation: Any) -> None:
+        self._discard(annotation['frame_dir'])
         self._annotations[annotation['frame_dir']] = annotation
         self._bytes += 3 * annotation['keypoint_score'].nbytes
         if self._bytes > MAX_DENSE_BYTES:
@@ -99,7 +99,7 @@ class SkeletonFile(SkeletonFolder):
                 f'Continue with a file per video: --out {self._target}.parts'
             )
 
-    def _drop(self, name: str) -> None:
+    def _discard(self, name: str) -> None:
         if dropped := self._annotations.pop(name, None):
             self._bytes -= 3 * dropped['keypoint_score'].nbytes
 
@@ -108,11 +108,11 @@ class SkeletonFile(SkeletonFolder):
 
     def put(self, annotation: Annotation) -> None:
         super().put(annotation)
-        self._hold(annotation)
+        self._add(annotation)
 
     def remove(self, name: str) -> None:
         super().remove(name)
-        self._drop(name)
+        self._discard(name)
 
     def finish(self, splits: Mapping[str, Sequence[str]]) -> None:
         names = sorted(self._annotations)
@@ -129,17 +129,16 @@ class SkeletonFile(SkeletonFolder):
 
 @contextmanager
 def open_output(path: Path, estimator: str) -> Iterator[SkeletonFolder]:
-    """A path that ends in .pkl is one file, which one run at a time may write."""
+    """Open a folder, or a .pkl file, which is locked against other runs."""
     if path.suffix.lower() in ('.json', '.npy', '.npz', '.pickle', '.csv', '.txt'):
         raise InputError(f'{path}: skeletons go into a .pkl file or a folder.')
     if path.suffix != '.pkl':
         yield SkeletonFolder(path, estimator)
         return
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(path.with_name(f'.{path.name}.lock'), blocking=False))
-        except Timeout as error:
-            raise InputError(
-                f'Another run is writing {path}. Several runs can share a folder as --out.'
-            ) from error
-        yield SkeletonFile(path, estimator)
+    try:
+        with FileLock(path.with_name(f'.{path.name}.lock'), blocking=False):
+            yield SkeletonFile(path, estimator)
+    except Timeout as error:
+        raise InputError(
+            f'Another run is writing {path}. Several runs can share a folder as --out.'
+        ) from error

@@ -1,4 +1,4 @@
-"""Which videos `msrf poses` works on, and what their skeletons are called."""
+"""Finding the videos that `msrf poses` processes, and naming their skeleton entries."""
 
 import os
 from collections import Counter
@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...datasets.video_list import on_disk
 from ...skeleton.names import tidy
 
-_LIST_SUFFIXES = ('.txt', '.csv', '.tsv', '.list', '.lst')
+LIST_SUFFIXES = ('.txt', '.csv', '.tsv', '.list', '.lst')
 
 Label = int | list[int] | None
 
@@ -21,12 +21,12 @@ class Videos(NamedTuple):
     names: dict[str, str]
     """Each video's `frame_dir`, by its absolute path."""
     labels: dict[str, Label]
-    """By `frame_dir`, for the videos that a list labels."""
+    """Each video's label, by its `frame_dir`, if a list gives one."""
     splits: dict[str, list[str]]
     """The `frame_dir`s in each list, by the list's stem."""
 
 
-def _listed(source: Path, folder: str) -> dict[str, Label]:
+def _read_labels(source: Path, folder: str) -> dict[str, Label]:
     videos: dict[str, Label] = {}
     for _, video, labels in read_list(source, multi_class=True):
         path = os.path.abspath(on_disk(folder, video))
@@ -40,13 +40,13 @@ def _listed(source: Path, folder: str) -> dict[str, Label]:
     return videos
 
 
-def _names(paths: Sequence[str], root: str) -> dict[str, str]:
-    """A name keeps its suffix only where two videos would otherwise share it."""
-    below = {path: tidy(path.removeprefix(os.path.join(root, ''))) for path in paths}
-    uses = Counter(without_suffix(name).casefold() for name in below.values())
+def _entry_names(paths: Sequence[str], root: str) -> dict[str, str]:
+    """Name each video by its relative path, with the suffix only if names would collide."""
+    relative = {path: tidy(path.removeprefix(os.path.join(root, ''))) for path in paths}
+    uses = Counter(without_suffix(name).casefold() for name in relative.values())
     names = {
         path: name if uses[without_suffix(name).casefold()] > 1 else without_suffix(name)
-        for path, name in below.items()
+        for path, name in relative.items()
     }
     owners: dict[str, str] = {}
     for path, name in names.items():
@@ -56,7 +56,7 @@ def _names(paths: Sequence[str], root: str) -> dict[str, str]:
 
 
 def find_videos(sources: Sequence[Path], root: Path | None) -> Videos:
-    """Name each video by its path below the folder that holds all the sources' videos."""
+    """Collect the videos, and name each by its path relative to the sources' common folder."""
     folders: list[str] = []
     paths: dict[str, None] = {}
     lists: dict[str, dict[str, Label]] = {}
@@ -66,25 +66,23 @@ def find_videos(sources: Sequence[Path], root: Path | None) -> Videos:
         if source.is_dir():
             folders.append(str(source))
             paths |= dict.fromkeys(os.path.join(source, video) for video in list_videos(source))
-        elif source.suffix.lower() in _LIST_SUFFIXES:
+        elif source.suffix.lower() in LIST_SUFFIXES:
             if source.stem in lists:
                 raise InputError(f'Two lists would make the split {source.stem!r}. Rename one.')
             folders.append(os.path.abspath(root or source.parent))
-            lists[source.stem] = _listed(source, folders[-1])
+            lists[source.stem] = _read_labels(source, folders[-1])
             paths |= dict.fromkeys(lists[source.stem])
         else:
             folders.append(str(source.parent))
             paths[str(source)] = None
     if root and not lists:
-        raise InputError(f'--root is for lists, which end in {", ".join(_LIST_SUFFIXES)}.')
-    names = _names(list(paths), os.path.commonpath(folders))
-    return Videos(
-        names,
-        {
-            names[path]: label
-            for listed in lists.values()
-            for path, label in listed.items()
-            if label is not None
-        },
-        {split: [names[path] for path in listed] for split, listed in lists.items()},
-    )
+        raise InputError(f'--root is for lists, which end in {", ".join(LIST_SUFFIXES)}.')
+    names = _entry_names(list(paths), os.path.commonpath(folders))
+    labels = {
+        names[path]: label
+        for listed in lists.values()
+        for path, label in listed.items()
+        if label is not None
+    }
+    splits = {split: [names[path] for path in listed] for split, listed in lists.items()}
+    return Videos(names, labels, splits)

@@ -1,9 +1,8 @@
-"""The shots of one video, and the cache for a list of them."""
+"""Describing the shots of one video, and filling the shot cache for a list of videos."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,18 +50,10 @@ class FilledCache(NamedTuple):
     errors: list[str]
 
 
-@contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f'{path}: cannot write it: {error.strerror or error}.') from error
-
-
 def _back_to_back(
     reader: VideoReader, wanted: set[int]
 ) -> Iterator[tuple[np.ndarray, float, float]]:
-    """Yield the `wanted` frames with new times, so that each lasts as long as it did."""
+    """Yield the `wanted` frames with new times that close the gaps but keep each duration."""
     elapsed = 0.0
     for number, (frame, start, end) in enumerate(reader.timed_frames()):
         if number in wanted:
@@ -77,10 +68,10 @@ def describe_shots(
     reconstruct: PathLike | None = None,
     **sampling: Any,
 ) -> VideoShots:
-    """Find a video's shots, and the frames that testing takes from it.
+    """Find a video's shots, and the frames that the sampler takes from it in test mode.
 
     Args:
-        timeline: A picture to draw.
+        timeline: Where to save a plot of the shots and the sampled frames.
         reconstruct: Where to write the reconstructed video. The file must not exist.
         sampling: Arguments of `ShotEntropySampleFrames`.
     """
@@ -97,14 +88,16 @@ def describe_shots(
     if found.total_frames != len(reader):  # the analysis decoded every frame, and met damage
         reader.rescan()
     kept, clip = sampler.reconstruct(found), sampler.sample(found)[0]
-    if timeline is not None:
-        from ...shots.timeline import draw_timeline  # other commands need not load Matplotlib
+    try:
+        if timeline is not None:
+            from ...shots.timeline import draw_timeline  # other commands need not load Matplotlib
 
-        with _writing(timeline):
             draw_timeline(Path(timeline), reader, found, kept, clip)
-    if reconstruct is not None:
-        with _writing(reconstruct):
+        if reconstruct is not None:
             write_copy(reconstruct, _back_to_back(reader, set(kept.tolist())), reader)
+    except OSError as error:
+        path = error.filename or reconstruct or timeline
+        raise InputError(f'{path}: cannot write it: {error.strerror or error}.') from error
     edges, main = found.edges.tolist(), main_shot(found)
     times = reader.timing.time_of(found.edges).round(3).tolist()
     shots = [
@@ -114,40 +107,28 @@ def describe_shots(
     return VideoShots(reader.fps, shots, kept.tolist(), clip.tolist())
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """How a list names footage. The fields are `RawframeDataset`'s."""
-
-    filename_tmpl: str
-    start_index: int
-    with_offset: bool
-
-    def __post_init__(self) -> None:
-        try:
-            numbered = self.filename_tmpl.format(1) != self.filename_tmpl.format(2)
-        except (LookupError, ValueError):
-            numbered = False
-        if not numbered:
-            raise InputError(
-                f"filename_tmpl must take a frame's number, like {FRAME_TEMPLATE!r}, not "
-                f'{self.filename_tmpl!r}.'
-            )
-
-    def footage(self, path: str, numbers: tuple[int, ...]) -> Footage:
-        if not os.path.isdir(path):
-            return VideoFile(with_suffix(path))
-        offset, count = (*(numbers if self.with_offset else (0, *numbers)), 0, 0)[:2]
-        if not count:
-            raise VideoError(f'{path}: this is a folder, and the list gives it no frames.')
-        first = self.start_index + offset
-        return FrameFiles(path, self.filename_tmpl, range(first, first + count))
+def _check_template(template: str) -> None:
+    with suppress(LookupError, ValueError):
+        if template.format(1) != template.format(2):
+            return
+    raise InputError(
+        f"filename_tmpl must take a frame's number, like {FRAME_TEMPLATE!r}, not {template!r}."
+    )
 
 
-def _count_or_fault(
-    cache: ShotCache, layout: _Layout, job: tuple[str, tuple[int, ...]]
+def _count_shots(
+    cache: ShotCache, template: str, start: int, with_offset: bool, job: tuple[str, tuple[int, ...]]
 ) -> int | str:
+    """Return the number of shots for one line of a list, or the error message."""
+    path, numbers = job
+    footage: Footage = VideoFile(with_suffix(path))
+    if os.path.isdir(path):
+        offset, count = (*(numbers if with_offset else (0, *numbers)), 0, 0)[:2]
+        if not count:
+            return f'{path}: this is a folder, and the list gives it no frames.'
+        footage = FrameFiles(path, template, range(start + offset, start + offset + count))
     try:
-        return len(cache.shots(layout.footage(*job)).entropy)
+        return len(cache.shots(footage).entropy)
     except VideoError as error:
         return str(error)
 
@@ -163,23 +144,24 @@ def fill_shot_cache(
     start_index: int = 1,
     with_offset: bool = False,
 ) -> FilledCache:
-    """Analyse what the cache lacks of a list of videos or of raw frames.
+    """Analyse every video or folder of frames in a list, unless it is cached already.
 
     Args:
-        videos: The folder that the list's names start from, like a dataset's `data_prefix`.
+        videos: The folder that the list's paths are relative to, like a dataset's `data_prefix`.
         filename_tmpl, start_index, with_offset: For raw frames, as in `RawframeDataset`.
     """
     if workers is not None and workers < 1:
         raise InputError(f'workers must be 1 or more, not {workers}.')
     if videos and not os.path.isdir(videos):
         raise InputError(f'{videos}: this is not a folder.')
+    _check_template(filename_tmpl)
     cache = ShotCache(cache_dir, CutSettings(**cuts or {}))
     entries = read_list(video_list, multi_class=True)
     # A folder of frames may be listed several times, for different stretches.
     jobs = dict.fromkeys(
         (on_disk(os.fspath(videos), name), numbers) for _, name, numbers in entries
     )
-    work = partial(_count_or_fault, cache, _Layout(filename_tmpl, start_index, with_offset))
+    work = partial(_count_shots, cache, filename_tmpl, start_index, with_offset)
     results = map_in_parallel(work, list(jobs), workers=workers, title='Finding shots')
     return FilledCache(
         cache.folder,

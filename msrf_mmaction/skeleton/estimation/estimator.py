@@ -1,7 +1,7 @@
-"""What both back ends provide, and how a detector and a pose model make an estimator.
+"""The interfaces of the pose back ends, and the estimator that is built from them.
 
 Frames are (H, W, 3) uint8 RGB. A frame's people are a (people, joints, 3) array of x, y and
-score, the surest person first, in pixels whose centres have whole coordinates.
+score, the best-scoring person first, in pixels whose centres have integer coordinates.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,26 +13,26 @@ import numpy as np
 
 Item = TypeVar('Item')
 
-PERSON = 0  # the class, in COCO and in detectors of people alone
+PERSON = 0  # the class index of people, in COCO and in person-only detectors
 # A model is tried on these as it loads, so that a wrong file fails before any video is read.
 TRIAL_FRAME, TRIAL_BOX = np.zeros((64, 64, 3), np.uint8), np.array([0, 0, 64, 64])
 
 
 class Model(Protocol):
     digest: str
-    """Changes with the weights and with whatever else decides the model's output."""
+    """A hash of the weights and of the settings that affect the model's output."""
 
 
 class Detector(Model, Protocol):
     def boxes(self, frames: Sequence[np.ndarray], threshold: float) -> list[np.ndarray]:
-        """Return each frame's people as rows of left, top, right, bottom, the surest first."""
+        """Return each frame's people as rows of left, top, right, bottom, the best first."""
 
 
 class TopDownModel(Model, Protocol):
     joints: int
 
     def poses(self, frames: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> np.ndarray:
-        """Return the one person in each frame's one box."""
+        """Return one pose for each pair of a frame and a box."""
 
 
 class PeopleModel(Model, Protocol):
@@ -42,7 +42,7 @@ class PeopleModel(Model, Protocol):
         """Return each frame's people."""
 
 
-def in_bgr(frame: np.ndarray) -> np.ndarray:
+def to_bgr(frame: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(frame, cv2.COLOR_RGB2BGR)
 
 
@@ -50,8 +50,8 @@ def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def surest(scores: np.ndarray, threshold: float) -> np.ndarray:
-    """Return the positions of the scores above `threshold`, from the highest down."""
+def indices_above(scores: np.ndarray, threshold: float) -> np.ndarray:
+    """Return the indices of the scores above `threshold`, the highest first."""
     order = np.argsort(-scores, kind='stable')
     return order[scores[order] > threshold]
 
@@ -84,7 +84,7 @@ class TopDown:
 
 
 def _cleaned(people: np.ndarray) -> np.ndarray:
-    """Follow MMAction2's files: scores end at one, and a missing joint is all zeros."""
+    """Match MMAction2's files: scores are at most 1, and a missing joint is all zeros."""
     present = np.isfinite(people).all(axis=-1) & (people[..., 2] > 0)
     people = np.where(present[..., None], people, 0).astype(np.float32)
     people[..., 2] = people[..., 2].clip(max=1)

@@ -1,4 +1,4 @@
-"""Saving a long video's people as they are found, so that a kill loses little."""
+"""Saving a long video's poses in chunks, so that an interrupted run can resume."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,7 +14,7 @@ FRAMES_PER_FILE = 500
 def journalled(
     folder: Path, people_from: Callable[[int], Iterator[np.ndarray]]
 ) -> Iterator[np.ndarray]:
-    """Yield the frames that `folder` holds, then continue with `people_from(next frame)`."""
+    """Yield each frame's people: those saved in `folder`, then `people_from(next frame)`."""
     saved = 0
     while (path := folder / f'{saved}.npz').exists():
         with np.load(path) as content:

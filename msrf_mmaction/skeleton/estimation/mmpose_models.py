@@ -1,4 +1,4 @@
-"""Any 2D mmpose model, and any mmdet detector, from its config and checkpoint."""
+"""Loading any 2D mmpose model or mmdet detector from its config and checkpoint."""
 
 import hashlib
 import warnings
@@ -17,15 +17,15 @@ from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
 from ...core.errors import InputError
 from ...core.state_dicts import weights_in
-from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, in_bgr, surest
+from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, indices_above, to_bgr
 
-# The other one-stage heads, such as DEKR's and CID's, insist on one frame at a time.
+# Other one-stage heads, such as DEKR's and CID's, accept only one frame at a time.
 _HEADS_THAT_BATCH = ('RTMOHead', 'YOLOXPoseHead')
 
 
 @contextmanager
-def _building(config: Path, scope: str) -> Iterator[None]:
-    """Both libraries switch the default scope for good, which would break MMAction2's builders."""
+def _in_scope(config: Path, scope: str) -> Iterator[None]:
+    """Build in `scope`, then restore the default scope, which both libraries overwrite."""
     try:
         with DefaultScope.overwrite_default_scope(scope), warnings.catch_warnings():
             warnings.filterwarnings('ignore', 'The metainfo config file')
@@ -39,21 +39,21 @@ def _building(config: Path, scope: str) -> Iterator[None]:
 
 
 def _load_weights(model: torch.nn.Module, checkpoint: str, config: Path) -> None:
-    """Both libraries only warn about weights that do not fit, and then predict noise."""
+    """Load weights strictly. Both libraries only warn of a mismatch, and then predict noise."""
     try:
         content = CheckpointLoader.load_checkpoint(checkpoint, 'cpu', logger='silent')
     except OSError as error:
         raise InputError(f'{checkpoint} cannot be read: {error}') from error
     state = weights_in(content, checkpoint)
     consume_prefix_in_state_dict_if_present(state, 'module.')
-    misfit = f'{checkpoint} does not fit {config}'
+    mismatch = f'{checkpoint} does not fit {config}'
     try:
         missing, unused = model.load_state_dict(state, strict=False)
     except RuntimeError as error:
-        raise InputError(f'{misfit}: {str(error).splitlines()[1].strip()}') from error
+        raise InputError(f'{mismatch}: {str(error).splitlines()[1].strip()}') from error
     learned = dict(model.named_parameters())
     if missing := [key for key in missing if key in learned or '.running_' in key]:
-        raise InputError(f'{misfit}: it lacks {len(missing)} tensors, such as {missing[0]}.')
+        raise InputError(f'{mismatch}: it lacks {len(missing)} tensors, such as {missing[0]}.')
     if unused := [key for key in unused if not key.startswith('data_preprocessor.')]:
         warnings.warn(
             f'{config} does not use {len(unused)} tensors of {checkpoint}, such as {unused[0]}.',
@@ -95,13 +95,10 @@ class MMPoseTopDown(_MMPoseModel):
 
     def poses(self, frames: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> np.ndarray:
         distinct = {id(frame): frame for frame in frames}
-        converted = {key: in_bgr(frame) for key, frame in distinct.items()}
+        converted = {key: to_bgr(frame) for key, frame in distinct.items()}
+        score = np.ones(1, np.float32)
         samples = [
-            dict(
-                img=converted[id(frame)],
-                bbox=box[None].astype(np.float32),
-                bbox_score=np.ones(1, np.float32),
-            )
+            dict(img=converted[id(frame)], bbox=box[None].astype(np.float32), bbox_score=score)
             for frame, box in zip(frames, boxes, strict=True)
         ]
         return np.concatenate([_as_people(found) for found in self._predict(samples)])
@@ -116,9 +113,9 @@ class MMPoseOneStage(_MMPoseModel):
         size = len(frames) if type(self._model.head).__name__ in _HEADS_THAT_BATCH else 1
         people = []
         for batch in batches(frames, size):
-            for found in self._predict([dict(img=in_bgr(frame)) for frame in batch]):
+            for found in self._predict([dict(img=to_bgr(frame)) for frame in batch]):
                 scores = found.get('bbox_scores', found.keypoint_scores.mean(axis=1))
-                people.append(_as_people(found)[surest(np.ravel(scores), threshold)])
+                people.append(_as_people(found)[indices_above(np.ravel(scores), threshold)])
         return people
 
 
@@ -127,7 +124,7 @@ def load_pose_model(config: Path, checkpoint: str, device: str) -> MMPoseTopDown
     from mmpose.apis import init_model
     from mmpose.models import BottomupPoseEstimator, TopdownPoseEstimator
 
-    with _building(config, 'mmpose'):
+    with _in_scope(config, 'mmpose'):
         cfg = Config.fromfile(config)
         if cfg.model.backbone.type == 'CSPNeXt':  # RTMPose asks for mmdet's, and mmpose has it too
             cfg.model.backbone.pop('_scope_', None)
@@ -151,7 +148,7 @@ class MMDetDetector:
                 f'{config} needs mmdet and a compiled mmcv ({error}). '
                 'An ONNX export of YOLOX needs neither.'
             ) from error
-        with _building(config, 'mmdet'):
+        with _in_scope(config, 'mmdet'):
             warnings.filterwarnings('ignore', 'checkpoint is None')
             # Without a palette, it would build the test dataset to find one.
             self._model = init_detector(config, palette='coco', device=device)
@@ -161,7 +158,7 @@ class MMDetDetector:
 
     def boxes(self, frames: Sequence[np.ndarray], threshold: float) -> list[np.ndarray]:
         with DefaultScope.overwrite_default_scope('mmdet'):
-            results = self._detect(self._model, [in_bgr(frame) for frame in frames])
+            results = self._detect(self._model, [to_bgr(frame) for frame in frames])
         everything = (result.pred_instances.cpu().numpy() for result in results)
         people = (found[found.labels == PERSON] for found in everything)
-        return [found.bboxes[surest(found.scores, threshold)] for found in people]
+        return [found.bboxes[indices_above(found.scores, threshold)] for found in people]

@@ -1,6 +1,6 @@
-"""ONNX exports of YOLOX, RTMPose and RTMO: rtmlib's steps around a batched run of its session.
+"""Running YOLOX, RTMPose and RTMO in ONNX, in batches, with rtmlib's pre- and postprocessing.
 
-rtmlib passes colours on as it gets them. RTMPose was trained on RGB, the other two on BGR.
+rtmlib does not reorder colour channels. RTMPose was trained on RGB, the other two on BGR.
 """
 
 import glob
@@ -16,13 +16,13 @@ from rtmlib import RTMO, YOLOX, RTMPose
 from rtmlib.tools.base import BaseTool
 
 from ...core.errors import InputError
-from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, in_bgr, surest
+from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, indices_above, to_bgr
 
 Size = tuple[int, int]
 
 
 @contextmanager
-def _trying(path: Path, expected: str) -> Iterator[None]:
+def _as_input_error(path: Path, expected: str) -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):  # rtmlib announces what it loads
             yield
@@ -31,7 +31,7 @@ def _trying(path: Path, expected: str) -> Iterator[None]:
 
 
 def _digest(path: Path) -> str:
-    """Large exports keep their weights in model.onnx.data or model.onnx_data."""
+    """Hash a model with its external weights, in model.onnx.data or model.onnx_data."""
     digest = hashlib.sha256()
     for part in (path, *sorted(path.parent.glob(f'{glob.escape(path.name)}?data'))):
         with part.open('rb') as file:
@@ -40,7 +40,7 @@ def _digest(path: Path) -> str:
 
 
 def _fit_input_size(tool: BaseTool, size: Size | None, *, width_first: bool) -> None:
-    """The size that the graph fixes comes first, then the given one, then rtmlib's default."""
+    """Use the graph's fixed input size if it has one, else `size`, else rtmlib's default."""
     fixed = tuple(tool.session.get_inputs()[0].shape[2:])
     if all(isinstance(side, int) for side in fixed):
         size = fixed[::-1] if width_first else fixed
@@ -63,33 +63,33 @@ def _run(tool: BaseTool, images: Sequence[np.ndarray]) -> Iterator[list[np.ndarr
 def _run_letterboxed(
     tool: BaseTool, frames: Sequence[np.ndarray]
 ) -> Iterator[tuple[list[np.ndarray], float]]:
-    images, ratios = zip(*(tool.preprocess(in_bgr(frame)) for frame in frames), strict=True)
+    images, ratios = zip(*(tool.preprocess(to_bgr(frame)) for frame in frames), strict=True)
     return zip(_run(tool, images), ratios, strict=True)
 
 
 class OnnxDetector:
-    """YOLOX, exported with its suppression of duplicates or without."""
+    """YOLOX, exported with or without non-maximum suppression."""
 
     def __init__(self, path: Path, size: Size | None, device: str) -> None:
-        with _trying(path, 'YOLOX'):
+        with _as_input_error(path, 'YOLOX'):
             self._tool = YOLOX(str(path), det_mode='multiclass', device=device)
             _fit_input_size(self._tool, size, width_first=False)
             self.boxes([TRIAL_FRAME], 1)
         self.digest = f'{_digest(path)} {self._tool.model_input_size}'
 
-    def _people_among(self, outputs: list[np.ndarray], ratio: float, floor: float) -> np.ndarray:
+    def _people(self, outputs: list[np.ndarray], ratio: float, threshold: float) -> np.ndarray:
         if outputs[0].shape[-1] == 5:
-            # rtmlib would fix the threshold here, and take every class for a person.
+            # rtmlib would use a fixed threshold here, and treat every class as a person.
             boxes, labels = outputs
             found = boxes[labels == PERSON]
-            return found[surest(found[:, 4], floor), :4] / ratio
-        self._tool.score_thr = floor
+            return found[indices_above(found[:, 4], threshold), :4] / ratio
+        self._tool.score_thr = threshold
         boxes, labels = self._tool.postprocess(outputs[0], ratio)
         return boxes.reshape(-1, 4)[labels == PERSON]
 
     def boxes(self, frames: Sequence[np.ndarray], threshold: float) -> list[np.ndarray]:
         return [
-            self._people_among(outputs, ratio, threshold)
+            self._people(outputs, ratio, threshold)
             for outputs, ratio in _run_letterboxed(self._tool, frames)
         ]
 
@@ -133,20 +133,20 @@ class OnnxOneStage:
     def people(self, frames: Sequence[np.ndarray], threshold: float) -> list[np.ndarray]:
         size = np.array(frames[0].shape[1::-1])
         return [
-            # rtmlib's own way back ignores that it rounded the resized picture's sides down.
+            # rtmlib's own rescaling ignores that it rounded the resized picture's sides down.
             self._decode(outputs, np.floor(size * ratio) / size, threshold)
             for outputs, ratio in _run_letterboxed(self._tool, frames)
         ]
 
 
 def load_pose_model(path: Path, size: Size | None, device: str) -> OnnxTopDown | OnnxOneStage:
-    """Tell the two kinds apart by their outputs."""
-    with _trying(path, 'RTMPose or RTMO'):
+    """Load a top-down or a one-stage model. The model's outputs show which kind it is."""
+    with _as_input_error(path, 'RTMPose or RTMO'):
         tool: Any = RTMPose(str(path), device=device)
-        ports = tool.session.get_outputs()
-        if len(ports) != 2:
-            raise ValueError(f'expected 2 outputs, and it has {len(ports)}')
-        one_stage = len(ports[1].shape) == 4 or ports[1].name == 'keypoints'
+        outputs = tool.session.get_outputs()
+        if len(outputs) != 2:
+            raise ValueError(f'expected 2 outputs, and it has {len(outputs)}')
+        one_stage = len(outputs[1].shape) == 4 or outputs[1].name == 'keypoints'
         if one_stage:
             tool = RTMO(str(path), device=device)
         _fit_input_size(tool, size, width_first=not one_stage)

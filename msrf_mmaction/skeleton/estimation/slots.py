@@ -1,4 +1,4 @@
-"""Keeping each person in one slot of the dense arrays from frame to frame."""
+"""Simple tracking, which keeps each person in the same slot (row) of the dense arrays."""
 
 from collections.abc import Iterable
 
@@ -8,20 +8,20 @@ from scipy.optimize import linear_sum_assignment
 from ...core.errors import InputError
 
 MAX_JOINTS = 200_000_000  # slots x frames x joints: 2.4 GB, or 100 people for an hour at 30 fps
-_INCOMPARABLE = 1e6  # pixels, between poses that have no joint in common
+_NO_MATCH_DISTANCE = 1e6  # pixels, between poses that have no joint in common
 
 
-def _distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+def _distances(poses: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The mean distance between the joints of every two poses, weighted by both scores."""
-    gaps = np.linalg.norm(these[:, None, :, :2] - those[None, :, :, :2], axis=-1)
-    weights = these[:, None, :, 2] * those[None, :, :, 2]
+    gaps = np.linalg.norm(poses[:, None, :, :2] - others[None, :, :, :2], axis=-1)
+    weights = poses[:, None, :, 2] * others[None, :, :, 2]
     totals = weights.sum(axis=-1)
-    far = np.full(totals.shape, _INCOMPARABLE)
+    far = np.full(totals.shape, _NO_MATCH_DISTANCE)
     return np.divide((gaps * weights).sum(axis=-1), totals, out=far, where=totals > 0)
 
 
 def into_slots(frames: Iterable[np.ndarray], joints: int, name: str) -> np.ndarray:
-    """Arrange each frame's people as (slots, frames, joints, 3), the most present slot first.
+    """Arrange each frame's people as (slots, frames, joints, 3), by descending total score.
 
     People take the slots where the nearest poses were last seen. A slot is added only when none
     is free, so that one person stays in the first slot across a cut.

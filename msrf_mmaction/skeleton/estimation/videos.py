@@ -1,8 +1,8 @@
-"""From a video file to its annotation in MMAction2's dense format."""
+"""Estimating a video's poses, as an annotation in MMAction2's dense format."""
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -11,41 +11,33 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ...core.files import PathLike
+from ...core.prefetch import prefetched
 from ...video import VideoReader
 from .estimator import Estimator
 from .journal import journalled
 from .slots import into_slots
 
-_PIXELS_AT_ONCE = 2**26  # 32 frames of 1080p; larger frames come in smaller batches
+_MAX_BATCH_PIXELS = 2**26  # 32 frames of 1080p; larger frames come in smaller batches
 
 
 def _people_from(reader: VideoReader, estimator: Estimator, start: int) -> Iterator[np.ndarray]:
-    """Decode the next batch while the model works on this one."""
+    """Yield each frame's people from frame `start` on, decoding one batch ahead of the model."""
     frames = islice(reader.frames(), start, None)
     width, height = reader.size
-    size = max(1, min(estimator.batch_size, _PIXELS_AT_ONCE // (width * height)))
-
-    def decode() -> list[np.ndarray]:
-        return list(islice(frames, size))
-
-    with ThreadPoolExecutor(1) as decoder:
-        upcoming = decoder.submit(decode)
-        while batch := upcoming.result():
-            upcoming = decoder.submit(decode)
+    size = max(1, min(estimator.batch_size, _MAX_BATCH_PIXELS // (width * height)))
+    with closing(prefetched(iter(lambda: list(islice(frames, size)), []))) as batches:
+        for batch in batches:
             yield from estimator(batch)
 
 
 def estimate_video(
-    path: str | os.PathLike[str],
-    estimator: Estimator,
-    *,
-    journal: Path | None = None,
-    progress: bool = False,
+    path: PathLike, estimator: Estimator, *, journal: Path | None = None, progress: bool = False
 ) -> dict[str, Any]:
     """Return `frame_dir`, `total_frames`, `img_shape`, `keypoint` and `keypoint_score`.
 
     Args:
-        journal: A folder for this video and estimator alone, from which a later call resumes.
+        journal: A folder for partial results, used only for this video and estimator.
         progress: Show a bar if the video takes more than a moment.
 
     Raises:

@@ -20,6 +20,8 @@ from msrf_mmaction.upstream import mmpose_import
 from tests.apis.poses import scenes
 from tests.support import run_python
 
+pytestmark = pytest.mark.slow  # the pose models are trained first
+
 PUBLISHED = {'rtmpose': Body.MODE, 'rtmo': Body.RTMO_MODE}
 SETUPS = {
     'rtmlib top-down': dict(model='top_down.onnx', detector='detector.onnx'),

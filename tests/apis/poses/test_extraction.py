@@ -21,6 +21,8 @@ from msrf_mmaction.video import VideoReader
 from tests.apis.poses import scenes
 from tests.support import run_python
 
+pytestmark = pytest.mark.slow  # the pose models are trained first
+
 
 @pytest.fixture
 def videos(tmp_path, monkeypatch):

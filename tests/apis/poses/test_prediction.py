@@ -16,6 +16,8 @@ from msrf_mmaction.cli.main import main
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from tests.support import randomised
 
+pytestmark = pytest.mark.slow  # the pose models are trained first
+
 
 def test_estimated_poses_score_as_those_of_msrf_poses(models, walk, tmp_path, capsys, monkeypatch):
     cfg = Config.fromfile(find_config('two_stream_demo'))

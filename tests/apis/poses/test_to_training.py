@@ -1,12 +1,15 @@
 """The way from raw videos to a two-stream model, as docs/two-stream.md gives it."""
 
 import numpy as np
+import pytest
 from mmengine.config import Config
 
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.datasets import VideoListDataset
 from msrf_mmaction.skeleton.geometry import resized
 from tests.apis.poses import scenes
+
+pytestmark = pytest.mark.slow  # the pose models are trained first
 
 DATA = 'data/my_videos/repacked_48'
 
