@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
     is_list = Path(source).suffix.lower() in LIST_SUFFIXES
     if misplaced := options.keys() & (_VIDEO_OPTIONS if is_list else _LIST_OPTIONS):
         option, kind = min(misplaced).replace('_', '-'), 'list' if is_list else 'video'
-        raise InputError(f'{source} is taken for a {kind}, to which --{option} does not apply.')
+        raise InputError(f'{source} is read as a {kind}, so --{option} does not apply.')
     if is_list:
         _report(fill_shot_cache(source, cuts=cuts, **options))
         return

@@ -16,7 +16,7 @@ LONGEST_FLASH = 30
 _MIN_PIXEL_CHANGE = 1.5  # in levels: above coding noise, below a cut in a dim video
 _PROMINENT, _SPIKE = 1.5, 6  # times the usual change nearby
 _SHARE_OF_CONTRAST = 0.5
-_ALWAYS_LARGE = 15  # in levels, because a letterbox adds contrast
+_ALWAYS_LARGE = 15  # in grey levels; a cap, because a letterbox inflates the contrast
 _MIN_DCT_DISTANCE, _NEW_LAYOUT = 0.04, 0.15
 _SPIKE_DISCOUNT = 0.6  # scales the threshold for an isolated spike in calm footage
 _PAIRS_TO_COMPARE = 3
@@ -105,7 +105,7 @@ def hard_cuts(
         return _scene_returns(frames, t, reach, limit) or _flash_at_an_end(frames, t, reach)
 
     def in_fast_motion(t: int) -> bool:
-        """Whether other frames nearby match as badly. The two edges of a flash do not count."""
+        """Whether nearby frames differ just as much. The two edges of a flash do not count."""
         similar = [
             near
             for near in (t + offset for offset in _NEIGHBOURS)

@@ -8,7 +8,7 @@ from .measures import FLAT
 
 _kernel = cached_njit(fastmath=True)
 _TILE = 9, 12
-_MAX_CAMERA_SHIFT, _MAX_TILE_SHIFT = 1 / 3, 2  # a share of the picture; pixels beyond that
+_MAX_CAMERA_SHIFT, _MAX_TILE_SHIFT = 1 / 3, 2  # a share of the picture; then pixels per tile
 _BLUR = 0.8
 _MIN_UNTINTED = 0.3
 _CLOSE_ENOUGH = 0.2

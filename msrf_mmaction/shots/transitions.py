@@ -19,7 +19,7 @@ _FADE_STEP, _FADED = 4, 0.85  # in a fade, contrast changes by this factor in th
 
 
 class Transition(NamedTuple):
-    """The frames `first` to `last` differ from their predecessors because of editing."""
+    """An edit, such as a cut or a fade, that spans the frames `first` to `last`."""
 
     first: int
     last: int

@@ -15,7 +15,7 @@ from .versions import has_content_of
 MAX_PEOPLE = 1000  # in one frame
 SPARE_FRAMES = 5  # decoders and frame extractors disagree by a few frames at a video's end
 KINETICS_FPS = 30
-KINETICS_SPARE = 0.15  # of a clip: each download of Kinetics is cut at slightly different times
+KINETICS_SPARE = 0.15  # share of a clip: downloads of Kinetics are cut at different times
 
 _FIELDS = ('keypoint', 'keypoint_score', 'frame_inds', 'total_frames', 'img_shape')
 _SOURCE_FIELDS = ('source', 'source_version')  # written by `msrf poses`
@@ -70,7 +70,7 @@ class Entry:
     """One video's validated annotation. Its arrays may be read-only memory maps."""
 
     origin: str
-    """Its file and name, for messages."""
+    """The entry's file and name, for error messages."""
     keypoints: np.ndarray
     """(people, T, joints, 2), or if compressed (detections, joints, 2)."""
     scores: np.ndarray
@@ -82,7 +82,7 @@ class Entry:
     is_normalised: bool
     """Whether x and y are fractions of the frame's width and height, and not pixels."""
     source: str
-    """The video that `msrf poses` read. Like `source_version`, it is empty in other files."""
+    """The video's path. Like `source_version`, it is empty unless `msrf poses` made the file."""
     source_version: str
 
     @property

@@ -10,7 +10,7 @@ _KINETICS = re.compile(r'([\w-]{11})_0\d{5}_0\d{5}', re.ASCII)
 _NTU = re.compile(r'(S\d{3}C\d{3}P\d{3}R\d{3}A\d{3})_rgb', re.IGNORECASE)
 
 
-def tidy(name: str) -> str:
+def normalise_path(name: str) -> str:
     """Normalise a path's separators and Unicode form, so that it is equal on every system."""
     parts = unicodedata.normalize('NFC', name).replace('\\', '/').split('/')
     return '/'.join(part for part in parts if part not in ('', '.', '..'))
@@ -28,7 +28,7 @@ def names_of(video: str, *, has_suffix: bool) -> Iterator[str]:
 
     An entry's whole name must be one of them, so `run/001` is never taken for `walk/001.mp4`.
     """
-    *folders, name = tidy(os.path.abspath(video)).split('/')
+    *folders, name = normalise_path(os.path.abspath(video)).split('/')
     endings = stems(name, has_suffix=has_suffix)
     for first in range(len(folders) + 1):
         for ending in endings:

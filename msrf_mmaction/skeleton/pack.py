@@ -24,7 +24,7 @@ from ..core.errors import InputError
 from ..core.files import file_stamp, hash_of
 from .entries import Fields, fields_of
 from .files import read_pickle
-from .names import tidy
+from .names import normalise_path
 
 IN_MEMORY_BYTES = 16 << 20  # smaller files are packed in memory instead of cached on disk
 
@@ -44,9 +44,9 @@ def _named_annotations(path: Path) -> Iterator[tuple[str, Any]]:
     for number, annotation in enumerate(content):
         known = annotation if isinstance(annotation, Mapping) else {}
         if isinstance(known.get('frame_dir'), str | int):
-            yield tidy(str(known['frame_dir'])), annotation
+            yield normalise_path(str(known['frame_dir'])), annotation
         elif isinstance(known.get('filename'), str):
-            yield tidy(os.path.splitext(known['filename'])[0]), annotation
+            yield normalise_path(os.path.splitext(known['filename'])[0]), annotation
         else:
             raise InputError(f'{path} is not a skeleton file: entry {number} has no frame_dir.')
 
@@ -130,5 +130,5 @@ class Pack:
         key = _hash(name)
         return [self._entry(row) for row in range(*self._table[0].searchsorted([key, key + 1]))]
 
-    def some_names(self) -> list[str]:
+    def example_names(self) -> list[str]:
         return [self._entry(row)[0] for row in range(min(self._table.shape[1], 3))]

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike, file_stamp
 from .entries import Entry, Fields, fields_of
 from .files import read_pickle
-from .names import names_of, stems, tidy
+from .names import names_of, normalise_path, stems
 from .pack import Pack
 
 
@@ -29,7 +29,9 @@ class _Folder:
         for part in name.casefold().split('/'):
             if path not in self._listings:
                 children = os.listdir(path) if path.is_dir() else []
-                self._listings[path] = {tidy(child).casefold(): child for child in children}
+                self._listings[path] = {
+                    normalise_path(child).casefold(): child for child in children
+                }
             if part not in self._listings[path]:
                 return None
             path /= self._listings[path][part]
@@ -82,7 +84,7 @@ class _File:
     def hint(self, name: str) -> str:
         return (
             f'Its frame_dir would be {name!r}, alone or after the folders of its path; the file '
-            f'has names such as {self._pack.some_names()}.'
+            f'has names such as {self._pack.example_names()}.'
         )
 
 

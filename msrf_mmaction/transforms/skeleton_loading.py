@@ -64,9 +64,9 @@ class LoadSkeleton(BaseTransform):
         shape = results['imgs'][0].shape[:2]
         entry.check_video(video, shape)
         frames, length = np.ravel(results['frame_inds']), results['total_frames']
-        if not is_video:  # video decoders take `frame_inds` as they are
+        if not is_video:  # only raw frames are numbered from start_index
             frames = frames - results.get('start_index', 0)
-            if 'offset' in results:  # a part of the folder, whose whole length is unknown
+            if 'offset' in results:  # a range within a folder whose full length is unknown
                 frames = frames + results['offset']
                 length = max(length + results['offset'], entry.total_frames * self.frame_step)
         rate = entry.rate(video, length, fps=results.get('avg_fps'), step=self.frame_step)

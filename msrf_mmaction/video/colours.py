@@ -34,7 +34,7 @@ def convert(
     **options: Any,
 ) -> av.VideoFrame:
     """Return the frame in SDR at `size` (width, height). `options` are passed to `reformat`."""
-    if frame.colorspace not in _SUPPORTED_MATRICES:  # FFmpeg refuses these; do as decord does
+    if frame.colorspace not in _SUPPORTED_MATRICES:  # FFmpeg rejects these; convert as decord does
         is_bt2020 = frame.colorspace == _BT2020_CONSTANT_LUMINANCE or is_hdr(frame)
         frame.colorspace = Colorspace.BT2020 if is_bt2020 else Colorspace.ITU601
     if is_hdr(frame):

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import mpeg4
 from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
-from .framing import packet_check, possible_losses
+from .packet_checks import packet_check, possible_losses
 from .pictures import Geometry
 from .timing import Timing
 from .track import Track, VideoSource, open_track, packet_of, time_of
@@ -102,7 +102,7 @@ class _PacketTable:
         times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
         self.durations = array('q')
         self.buffered: list[av.Packet] = []
-        self.irregular = False
+        self.irregular = False  # a packet is flagged as corrupt, or the headers change midway
         self.damaged: list[int] = []
         self.picture_types: dict[int, str] = {}
         room, has_picture = _MAX_BUFFERED_BYTES, packet_check(track)

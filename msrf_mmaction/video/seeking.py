@@ -14,7 +14,7 @@ _MIN_SEEK_PACKETS = 24
 
 
 class IndexMismatchError(Exception):
-    """The file does not decode as its index says."""
+    """The decoded frames differ from what the index predicted."""
 
 
 def decode_selected(

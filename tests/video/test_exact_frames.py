@@ -201,8 +201,10 @@ def test_real_clips(real_data):
     folders = 'ucf101', 'hmdb51', 'kinetics400', 'shots'
     paths = [p for f in folders for p in (real_data / f).rglob('*') if p.suffix in ('.avi', '.mp4')]
     assert paths
+    ucf101 = sorted(p for p in paths if p.is_relative_to(real_data / 'ucf101'))
+    paths = set(paths) - set(ucf101) | set(ucf101[::5])  # one encoder made all of UCF101
     rng = np.random.default_rng(0)
-    for path in sorted(paths)[::3]:
+    for path in sorted(paths):
         expected = sequential(path)
         reader = VideoReader(path, remember=False)
         assert len(reader) == len(expected), path

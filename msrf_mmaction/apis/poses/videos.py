@@ -10,7 +10,7 @@ from ...annotations.lists import read_list
 from ...annotations.video_files import list_videos, without_suffix
 from ...core.errors import InputError
 from ...datasets.video_list import on_disk
-from ...skeleton.names import tidy
+from ...skeleton.names import normalise_path
 
 LIST_SUFFIXES = ('.txt', '.csv', '.tsv', '.list', '.lst')
 
@@ -42,7 +42,7 @@ def _read_labels(source: Path, folder: str) -> dict[str, Label]:
 
 def _entry_names(paths: Sequence[str], root: str) -> dict[str, str]:
     """Name each video by its relative path, with the suffix only if names would collide."""
-    relative = {path: tidy(path.removeprefix(os.path.join(root, ''))) for path in paths}
+    relative = {path: normalise_path(path.removeprefix(os.path.join(root, ''))) for path in paths}
     uses = Counter(without_suffix(name).casefold() for name in relative.values())
     names = {
         path: name if uses[without_suffix(name).casefold()] > 1 else without_suffix(name)
@@ -78,7 +78,7 @@ def find_videos(sources: Sequence[Path], root: Path | None) -> Videos:
     if root and not lists:
         raise InputError(f'--root is for lists, which end in {", ".join(LIST_SUFFIXES)}.')
     names = _entry_names(list(paths), os.path.commonpath(folders))
-    labels = {
+    labels: dict[str, Label] = {
         names[path]: label
         for listed in lists.values()
         for path, label in listed.items()

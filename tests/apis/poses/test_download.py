@@ -19,3 +19,14 @@ def test_only_the_given_address_is_used(url_of_tmp_path, tmp_path, monkeypatch):
             local_onnx(f'{url_of_tmp_path}/{name}')
     assert local_onnx(f'{url_of_tmp_path}/model.zip').read_text() == 'zipped'
     assert local_onnx(f'{url_of_tmp_path}/model.onnx').read_text() == 'plain'
+
+
+@pytest.mark.filterwarnings('error:.*misnamed')
+def test_only_the_unzipped_model_is_cached(url_of_tmp_path, tmp_path):
+    name = 'yolox-c2c7a14a.zip'  # as OpenMMLab names them, with the hash of another file
+    with zipfile.ZipFile(tmp_path / name, 'w') as archive:
+        archive.writestr('sdk/end2end.onnx', 'zipped')
+    model = local_onnx(f'{url_of_tmp_path}/{name}')
+    (tmp_path / name).unlink()
+    assert local_onnx(f'{url_of_tmp_path}/{name}') == model
+    assert not list(tmp_path.rglob('*.zip'))
