@@ -1,6 +1,7 @@
-"""What a dataset's annotations say, in one form for every kind of dataset."""
+"""The one record into which every kind of annotation is read, and the names of subsets."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +17,11 @@ SUBSETS = ('train', 'val', 'test')
 
 
 class Clip(NamedTuple):
-    name: str  # as the annotations give it
+    name: str  # the video, as the annotations name it
     file: str | None  # relative to the folder of videos; None if it is not there
-    label: str  # the class's name
+    label: str  # the class name
     group: str = ''  # clips of one group stay on one side of a split
-    seconds: float | None = None  # how long the annotations say it is
+    seconds: float | None = None  # the duration according to the annotations
 
 
 @dataclass
@@ -30,15 +31,21 @@ class Catalog:
     subsets: dict[str, list[Clip]]
     classes: list[str]  # in the order of their numbers
     official: str | None = None  # 'ucf101', 'hmdb51' or 'kinetics'
-    # Files that get into no list, each with its cause.
+    # The (cause, file) pairs of the files that are in no list.
     left_out: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # sentences that `msrf prepare` prints
-    # Labels that may not be one class's name, and the error unless a label map lists them.
+    # Labels that may not be class names, with the error to raise unless a label map lists them.
     unclear_labels: dict[str, InputError] = field(default_factory=dict)
+
+    def clips(self) -> Iterator[Clip]:
+        return (clip for clips in self.subsets.values() for clip in clips)
+
+    def files(self) -> list[str]:
+        return sorted({clip.file for clip in self.clips() if clip.file})
 
 
 def subset_named(name: str) -> str | None:
-    """Read Train, but also videos_val, testset or 'Training data'."""
+    """Return the subset that a name such as Train, videos_val or 'Training data' means, if any."""
     return _SUBSET_BY_WORD.get(re.sub(r'[\W_]|videos?|clips?|data|set|split', '', name.lower()))
 
 

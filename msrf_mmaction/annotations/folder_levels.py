@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..core.errors import InputError
 
-Folders = Sequence[str]  # those above one video, outermost first
+Folders = Sequence[str]  # the folders in one video's path, outermost first
 Levels = Sequence[str]  # 'class', 'group' or 'any' for each level, outermost first
 
 _SHOWN = 4
@@ -16,8 +16,8 @@ _NUMBERED_GROUP = re.compile(
 )
 
 
-def parse_levels(text: str, *, has_classes: bool) -> Levels:
-    """Read the value of --folders. Without `has_classes`, a table gives the labels."""
+def parse_levels(text: str, *, needs_class: bool = True) -> Levels:
+    """Parse the value of --folders. `needs_class` is false when a table gives the labels."""
     levels = re.split(r'\s*[/\\]\s*', text.lower().strip('/\\ '))
     counts = Counter(levels)
     if counts.keys() - {'class', 'group', 'any'} or counts['group'] > 1:
@@ -25,7 +25,7 @@ def parse_levels(text: str, *, has_classes: bool) -> Levels:
             f'--folders {text}: write class, group or any for each level of folders, such as '
             'group/class, with at most one group. Do not count train, val and test folders.'
         )
-    if has_classes and counts['class'] != 1:
+    if needs_class and counts['class'] != 1:
         raise InputError(f'--folders {text}: exactly one level must be the class.')
     return levels
 
@@ -45,8 +45,8 @@ def describe_levels(levels: Levels, paths: Sequence[Folders]) -> str:
     return '; '.join(parts)
 
 
-def _only_wraps(paths: Sequence[Folders], depth: int) -> bool:
-    """Whether the level tells nothing apart, as in jump/videos/ or jump/jump/."""
+def _is_redundant(paths: Sequence[Folders], depth: int) -> bool:
+    """Whether the level separates no videos, as in jump/videos/ or jump/jump/."""
     names = {folders[depth] for folders in paths}
     return len(names) == 1 or all(folders[depth] == folders[depth - 1] for folders in paths)
 
@@ -65,17 +65,17 @@ def _holds_groups(paths: Sequence[Folders], depth: int) -> bool:
 
 
 def plausible_levels(paths: Sequence[Folders]) -> list[Levels]:
-    """Return the ways to read the tree. There is just one if the folders' names settle it."""
+    """Return the possible meanings of the levels: just one if the folder names leave no doubt."""
     depths = sorted(len(folders) for folders in paths if folders)
     usual_depth = depths[len(depths) // 2] if depths else 0
     if usual_depth < 2 or len({folders[0] for folders in paths if folders}) < 2:
         return [('class', 'group')]
     deep = [folders for folders in paths if len(folders) >= usual_depth]
-    telling = [0, *(depth for depth in range(1, usual_depth) if not _only_wraps(deep, depth))]
-    groups = [depth for depth in telling if _holds_groups(deep, depth)]
+    informative = [at for at in range(usual_depth) if at == 0 or not _is_redundant(deep, at)]
+    groups = [depth for depth in informative if _holds_groups(deep, depth)]
     readings: list[Levels] = []
-    for class_depth in [depth for depth in telling if depth not in groups] or telling:
-        others = (depth for depth in [*groups, *telling, usual_depth] if depth != class_depth)
+    for class_depth in [depth for depth in informative if depth not in groups] or informative:
+        others = (at for at in [*groups, *informative, usual_depth] if at != class_depth)
         roles = {class_depth: 'class', next(others): 'group'}
         readings.append([roles.get(depth, 'any') for depth in range(max(roles) + 1)])
     return readings

@@ -1,4 +1,4 @@
-"""A dataset whose folders name its classes."""
+"""Reading the classes, subsets and groups of a dataset from the names of its folders."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,19 +17,19 @@ from .label_maps import class_key, classes_among
 
 
 def _subset_folders(paths: Sequence[list[str]], depth: int) -> dict[str, str | None]:
-    """Return the subset of each folder at `depth`, or nothing if they are not a split."""
-    # A class called 'train', among others, is no split: it has no folders above or below it.
+    """Map each folder at `depth` to its subset. Return {} if these folders are not subsets."""
+    # A folder 'train' with no folder above or below it is a class, not a subset.
     names = {path[depth] for path in paths if len(path) > 1}
     loosely = {name: subset_in_name(name) for name in names}  # such as ucf_train and ucf_test
     is_loose = all(loosely.values()) and len(set(loosely.values())) > 1
     subsets = {name: subset_named(name) or (loosely[name] if is_loose else None) for name in names}
-    # Beside folders that are no subsets, 'train' needs a 'val' or a 'test' to be one itself.
+    # Next to ordinary folders, 'train' is a subset only if there is also a 'val' or a 'test'.
     roles = set(subsets.values())
     return subsets if 'train' in roles and roles != {'train', None} else {}
 
 
-def _locate(files: Iterable[str]) -> dict[str, tuple[str, Folders]]:
-    """Return each file's subset and its other folders. A file beside the subsets is absent."""
+def _subsets_and_folders(files: Iterable[str]) -> dict[str, tuple[str, Folders]]:
+    """Return each file's subset and its other folders. Omit files outside the subset folders."""
     paths = {file: file.split('/')[:-1] for file in files}
     for depth in (0, 1):
         if subset_of := _subset_folders(list(paths.values()), depth):
@@ -41,7 +41,7 @@ def _locate(files: Iterable[str]) -> dict[str, tuple[str, Folders]]:
     return {file: ('train', folders) for file, folders in paths.items()}
 
 
-def _the_only_reading(paths: Sequence[Folders]) -> Levels:
+def _infer_levels(paths: Sequence[Folders]) -> Levels:
     readings = plausible_levels(paths)
     if len(readings) > 1:
         deepest = max(paths, key=len)
@@ -58,19 +58,17 @@ def _the_only_reading(paths: Sequence[Folders]) -> Levels:
     return readings[0]
 
 
-def _merged_classes(files: Iterable[str], levels: Levels, paths: Iterable[Folders]) -> list[str]:
+def _merged_class_notes(places: dict[str, tuple[str, Folders]], levels: Levels) -> list[str]:
     """Return a note for each class that folders spell in several ways."""
     spellings: defaultdict[str, set[str]] = defaultdict(set)
     siblings: dict[tuple[str, str], str] = {}
-    for file, folders in zip(files, paths, strict=True):
+    for file, (_, folders) in places.items():
         if not (name := folder_for('class', levels, folders)):
             continue
         key, parent = class_key(name), f'/{file}'.partition(f'/{name}/')[0]
         spellings[key].add(name)
-        if (
-            key.lstrip('-').isdigit()
-            and (other := siblings.setdefault((parent, key), name)) != name
-        ):
+        other = siblings.setdefault((parent, key), name)
+        if other != name and key.lstrip('-').isdigit():
             raise InputError(
                 f'The folders {other} and {name} are the same number, so they would become one '
                 'class. Move their videos into one folder, or rename one of the two.'
@@ -92,18 +90,15 @@ def _groups_note(levels: Levels, paths: Sequence[Folders]) -> list[str]:
 
 
 def read_folders(files: Sequence[str], folder_levels: str | None = None) -> Catalog:
-    """Read CLASS/video, or a split of the user's as train/CLASS/video or CLASS/train/video.
+    """Read CLASS/video, or the user's own split as train/CLASS/video or CLASS/train/video.
 
     Args:
         folder_levels: What each level of a deeper tree means, such as 'group/class'. By default
-            the folders' names must show it.
+            this is inferred from the folder names.
     """
-    places = _locate(files)
+    places = _subsets_and_folders(files)
     paths = [folders for _, folders in places.values()]
-    if folder_levels is None:
-        levels = _the_only_reading(paths)
-    else:
-        levels = parse_levels(folder_levels, has_classes=True)
+    levels = _infer_levels(paths) if folder_levels is None else parse_levels(folder_levels)
     subsets, left_out = defaultdict(list), []
     for file in files:
         subset, folders = places.get(file, ('', ()))
@@ -113,7 +108,7 @@ def read_folders(files: Sequence[str], folder_levels: str | None = None) -> Cata
         else:
             left_out.append(('unlabelled', file))
     labels = (clip.label for clips in subsets.values() for clip in clips)
-    notes = _groups_note(levels, paths) + _merged_classes(places, levels, paths)
+    notes = _groups_note(levels, paths) + _merged_class_notes(places, levels)
     catalog = Catalog(dict(subsets), classes_among(labels), left_out=left_out, notes=notes)
     if len(catalog.classes) > 1 and all(map(subset_named, catalog.classes)):
         raise InputError(
@@ -126,24 +121,21 @@ def read_folders(files: Sequence[str], folder_levels: str | None = None) -> Cata
 def add_groups_from_folders(catalog: Catalog, folder_levels: str | None) -> None:
     """Group the training clips of a table by their folders, unless the table has groups."""
     clips = catalog.subsets['train']
-    places = _locate(clip.file for clip in clips if clip.file)
+    places = _subsets_and_folders(clip.file for clip in clips if clip.file)
     paths = [folders for _, folders in places.values()]
     if folder_levels is not None:
-        levels = parse_levels(folder_levels, has_classes=False)
+        levels = parse_levels(folder_levels, needs_class=False)
     elif any(clip.group for clip in clips):
         return
     else:
         # The table shows which level is the class: the one whose folders each hold one label.
         labelled = [(places[clip.file][1], clip.label) for clip in clips if clip.file in places]
-        fitting = [
-            levels
-            for levels in plausible_levels(paths)
-            for pairs in [{(folder_for('class', levels, at), label) for at, label in labelled}]
-            if 1 < len(pairs) == len(dict(pairs))
-        ]
-        if not fitting:
+        for levels in plausible_levels(paths):
+            pairs = {(folder_for('class', levels, folders), label) for folders, label in labelled}
+            if 1 < len(pairs) == len(dict(pairs)):
+                break
+        else:
             return
-        levels = fitting[0]
     catalog.notes += _groups_note(levels, paths)
     for index, clip in enumerate(clips):
         if clip.file in places:

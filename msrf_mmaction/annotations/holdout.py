@@ -10,22 +10,21 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from .catalog import Clip
 
-# How datasets and cutting tools name the clips of one recording. Group 1 is the recording.
-_CLIP_NAMES = (
-    r'(v_.+_g\d\d)_c\d\d',  # UCF101
-    r'(.+)_[fhlu]_[cn]m_np\d_[a-z]{2}_[a-z]{3}_\d+',  # HMDB51
-    r'(.+)-Scene-\d+',  # PySceneDetect
+# How datasets and cutting tools name clips. The captured group identifies the recording.
+_CLIP_NAME = re.compile(
+    r'(v_.+_g\d\d)_c\d\d'  # UCF101
+    r'|(.+)_[fhlu]_[cn]m_np\d_[a-z]{2}_[a-z]{3}_\d+'  # HMDB51
+    r'|(.+)-Scene-\d+'  # PySceneDetect
 )
-_CLIP_NAME = re.compile('|'.join(_CLIP_NAMES))
 _KINETICS_NAME = re.compile(r'([\w-]{11})_(0\d{5})_(0\d{5})')  # the YouTube id, start and end
 _MAX_KINETICS_SECONDS = 60
 
 
 def recording_of(file: str) -> str:
-    """The same for clip.mov and clip.mp4 in one folder, and for known namings of clips."""
+    """Return an id that the clips of one recording share, as do clip.mov and clip.mp4."""
     path = posixpath.splitext(file)[0]
     name = path.rpartition('/')[2]
-    # A camera's name, a date and a time of day can have the same form.
+    # Check the duration, because a camera's name, date and time of day can have the same form.
     kinetics = _KINETICS_NAME.fullmatch(name)
     if kinetics and 0 < int(kinetics[3]) - int(kinetics[2]) <= _MAX_KINETICS_SECONDS:
         return kinetics[1]
@@ -33,15 +32,15 @@ def recording_of(file: str) -> str:
     return match[match.lastindex] if match and match.lastindex else path
 
 
-def _related(clips: Sequence[Clip], digests: Mapping[str, str]) -> list[list[Clip]]:
-    """Join clips that share a recording, a group or their bytes, directly or through others."""
+def _related_clips(clips: Sequence[Clip], digests: Mapping[str, str]) -> list[list[Clip]]:
+    """Group clips that share a recording, a group or their bytes, directly or through others."""
     related = DisjointSet(range(len(clips)))
     first: dict[tuple[int, str], int] = {}
     for index, clip in enumerate(clips):
         file = clip.file or clip.name
-        for kind, tie in enumerate((recording_of(file), clip.group, digests.get(file))):
-            if tie:
-                related.merge(index, first.setdefault((kind, tie), index))
+        for kind, key in enumerate((recording_of(file), clip.group, digests.get(file))):
+            if key:
+                related.merge(index, first.setdefault((kind, key), index))
     return [[clips[index] for index in sorted(indices)] for indices in related.subsets()]
 
 
@@ -52,21 +51,21 @@ def hold_out(
     digests: Mapping[str, str],
     trained_on: Container[str | None] = (),
 ) -> tuple[list[Clip], list[Clip]]:
-    """Return the clips kept and about `share` of each class, never all of a class.
+    """Return the kept and the held-out clips: about `share` of each class, but never all of it.
 
     Args:
-        digests: Equal for files with equal bytes. Files that have no copy may be absent.
-        trained_on: Files that are kept in any case, with the clips related to them.
+        digests: Content hashes by file. A file without a duplicate need not have one.
+        trained_on: Files that are never held out. Neither are the clips related to them.
     """
 
-    # Ranking by a hash, unlike shuffling, moves few clips across when the collection grows.
+    # Sorting by a hash, unlike shuffling, keeps most of the split when videos are added.
     def rank(group: list[Clip]) -> bytes:
         name = min(clip.file or clip.name for clip in group)
         return hashlib.sha256(f'{seed} {name}'.encode()).digest()
 
     groups = [
         (group, Counter(clip.label for clip in group))
-        for group in _related(clips, digests)
+        for group in _related_clips(clips, digests)
         if not any(clip.file in trained_on for clip in group)
     ]
     groups.sort(key=lambda entry: rank(entry[0]))

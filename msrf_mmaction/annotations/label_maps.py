@@ -1,12 +1,12 @@
 """Class names: how they are compared, numbered and stored."""
 
-import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
+from ...core.files import PathLike
 from ..core.errors import InputError
 from .tables.cells import SEPARATORS, is_blank, split_cells, whole_number
 from .tables.headers import is_label_heading
@@ -26,7 +26,7 @@ _NUMBERED = (
 
 
 def class_key(name: str) -> str:
-    """'Jump rope', 'jump_rope' and 'JUMP  ROPE' are one class, as are 3, 03 and 3.0."""
+    """Normalise a class name, so that 'Jump rope' equals 'jump_rope', and 3 equals 03 and 3.0."""
     number = whole_number(name)
     if number is not None:
         return str(number)
@@ -34,19 +34,19 @@ def class_key(name: str) -> str:
     return ' '.join(words).removesuffix('.')
 
 
+def words_in(name: str) -> list[str]:
+    """Return the lower-case words of a name such as 'SwipeLeft' or 'start_frame'."""
+    return [word.lower() for word in re.findall(r'[A-Z]?[a-z]+|[A-Z]+(?![a-z])', name)]
+
+
 def classes_among(labels: Iterable[str]) -> list[str]:
     """Return each class in its commonest spelling: numbers by value, then names alphabetically."""
     spellings: dict[str, str] = {}
     for label, _ in sorted(Counter(labels).items(), key=lambda item: (-item[1], item[0])):
-        spellings.setdefault(
-            class_key(label), unicodedata.normalize('NFC', ' '.join(label.split()))
-        )
+        tidy = unicodedata.normalize('NFC', ' '.join(label.split()))
+        spellings.setdefault(class_key(label), tidy)
     numbers = sorted((key for key in spellings if whole_number(key) is not None), key=int)
     return [*numbers, *(spellings[key] for key in sorted(spellings.keys() - set(numbers)))]
-
-
-def format_label_map(classes: Iterable[str]) -> str:
-    return ''.join(f'{name}\n' for name in classes)
 
 
 def _most_cells(line: str) -> list[str]:
@@ -58,8 +58,8 @@ def _unquoted(text: str) -> str:
     return ' '.join(split_cells(text, '\t'))
 
 
-def _refuse_more_columns(path: str | os.PathLike[str], lines: dict[int, str]) -> None:
-    """A third column would become part of each name. A few names may hold commas of their own."""
+def _refuse_more_columns(path: PathLike, lines: dict[int, str]) -> None:
+    """Reject a third column, which would become part of the names. Allow commas in a few names."""
     wide = {at: cells for at, line in lines.items() if len(cells := _most_cells(line)) > 2}
     numbered = [cells for cells in wide.values() if any(whole_number(c) is not None for c in cells)]
     top = wide.get(min(lines, default=0), ())
@@ -68,7 +68,7 @@ def _refuse_more_columns(path: str | os.PathLike[str], lines: dict[int, str]) ->
         raise line_error(path, min(wide), _OTHER_COLUMNS)
 
 
-def _numbered(path: str | os.PathLike[str], lines: dict[int, str]) -> list[tuple[int, int, str]]:
+def _numbered_lines(path: PathLike, lines: dict[int, str]) -> list[tuple[int, int, str]]:
     """Return each class's line, number and name, or nothing if the lines are not numbered."""
     for form in _NUMBERED:
         found = {at: match for at, line in lines.items() if (match := re.fullmatch(form, line))}
@@ -85,23 +85,22 @@ def _is_header(text: str) -> bool:
     return is_label_heading(text) or class_key(text) == 'name'
 
 
-def _header_length(path: str | os.PathLike[str], lines: dict[int, str], known: set[str]) -> int:
-    """Count the lines of title and header. The `known` classes tell a header from a class."""
+def _header_length(path: PathLike, lines: dict[int, str], known: set[str]) -> int:
+    """Count the title and header lines. A line that is a `known` class is not a header."""
     rows = list(lines.items())
     top = list(takewhile(lambda row: class_key(row[1]) not in known, rows[: _TITLE_LINES + 1]))
     for at, text in top:
         if len(cells := _most_cells(text)) > 1 and any(map(_is_header, cells)):
             raise line_error(path, at, _OTHER_COLUMNS)
-    length = max(
-        (n for n, (_, text) in enumerate(top, 1) if _is_header(_unquoted(text))), default=0
-    )
+    headers = [n for n, (_, text) in enumerate(top, 1) if _is_header(_unquoted(text))]
+    length = max(headers, default=0)
     if not length:
         return 0
     at, text = rows[length - 1]
     all_are_known = len(rows) == len(known)
     if is_label_heading(text):
         return 0 if all_are_known and length > 1 else length
-    # What is left is 'name', which is a common class in sign languages.
+    # The remaining candidate is 'name', which is also a common class in sign languages.
     if all_are_known or not known:
         return 0
     others_are_known = len(rows) - length == len(known)
@@ -109,13 +108,12 @@ def _header_length(path: str | os.PathLike[str], lines: dict[int, str], known: s
         return length if length == 1 or others_are_known else 0
     if length == 1 and others_are_known:
         return length
-    raise line_error(
-        path, at, f'{text!r} may be a header or a class. Delete a header, or else {_NUMBER_THEM}'
-    )
+    problem = f'{text!r} may be a header or a class. Delete a header, or else {_NUMBER_THEM}'
+    raise line_error(path, at, problem)
 
 
-def _first_number(path: str | os.PathLike[str], names: list[str], known: set[str]) -> int:
-    """Tell from the numbers that are used as labels whether they count from 0 or from 1."""
+def _first_number(path: PathLike, names: list[str], known: set[str]) -> int:
+    """Return 0 or 1: the number of the first class, judged from the numeric labels in `known`."""
     unnamed = known - set(map(class_key, names))
     numbers = [number for key in unnamed if (number := whole_number(key)) is not None]
     if not numbers or min(numbers) < 1 or unnamed != known:
@@ -128,21 +126,13 @@ def _first_number(path: str | os.PathLike[str], names: list[str], known: set[str
     return 1
 
 
-def _in_order(
-    path: str | os.PathLike[str], lines: dict[int, str], known: set[str]
-) -> list[tuple[int, int, str]]:
-    rows = list(lines.items())[_header_length(path, lines, known) :]
-    first = _first_number(path, [name for _, name in rows], known)
-    return [(at, number, name) for number, (at, name) in enumerate(rows, first)]
-
-
-def read_label_map(path: str | os.PathLike[str], known: Iterable[str] = ()) -> dict[int, str]:
+def read_label_map(path: PathLike, known: Iterable[str] = ()) -> dict[int, str]:
     """Read a class name on each line, with or without its number beside it.
 
     Args:
-        known: Classes that exist. A line such as '01 jump' or '#1 fan' that is one of them is
-            that name, whatever else it looks like. If they are numbers, they show whether
-            lines without numbers count from 0 or from 1.
+        known: The classes of the dataset or model. A line that equals one of them is taken
+            literally, even if it looks numbered ('01 jump') or like a comment ('#1 fan').
+            Numeric classes show whether unnumbered lines count from 0 or from 1.
     """
     keys, raw = set(map(class_key, known)) - {''}, dict(enumerate(read_lines(path), 1))
     literal = {at: line.strip() for at, line in raw.items() if class_key(line) in keys}
@@ -152,7 +142,11 @@ def read_label_map(path: str | os.PathLike[str], known: Iterable[str] = ()) -> d
         if at in literal or not is_blank(line)
     }
     _refuse_more_columns(path, {at: line for at, line in lines.items() if at not in literal})
-    entries = ([] if literal else _numbered(path, lines)) or _in_order(path, lines, keys)
+    entries = [] if literal else _numbered_lines(path, lines)
+    if not entries:
+        rows = list(lines.items())[_header_length(path, lines, keys) :]
+        first = _first_number(path, [name for _, name in rows], keys)
+        entries = [(at, number, name) for number, (at, name) in enumerate(rows, first)]
     if not 1 <= len(entries) <= MAX_CLASSES:
         raise InputError(f'{path} must name from 1 to {MAX_CLASSES:,} classes, one on each line.')
     names: dict[int, str] = {}
@@ -160,7 +154,7 @@ def read_label_map(path: str | os.PathLike[str], known: Iterable[str] = ()) -> d
     for number, label, text in entries:
         name = literal.get(number) or _unquoted(text)
         if label in names or class_key(name) in seen:
-            raise line_error(path, number, f'the class {name!r}, or its number, came before.')
+            raise line_error(path, number, f'the class {name!r}, or its number, is listed twice.')
         names[label] = name
         seen.add(class_key(name))
     if min(names) > 1 or max(names) - min(names) >= len(names):

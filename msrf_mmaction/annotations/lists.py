@@ -1,14 +1,14 @@
-"""The list that a dataset reads: a video and its class numbers on each line."""
+"""Reading and writing a dataset's list, which has a video and its class numbers on each line."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from ..core.files import PathLike
 from .tables import Table, read_table
 from .tables.cells import split_line, whole_number
 
-NO_LABEL = -1  # MMAction2's mark for a video without one
+NO_LABEL = -1  # MMAction2's label for an unlabelled video
 
 
 class Entry(NamedTuple):
@@ -17,41 +17,35 @@ class Entry(NamedTuple):
     labels: tuple[int, ...]
 
 
-def _numbers(table: Table, line: int, cells: Iterable[str]) -> tuple[int, ...]:
-    numbers = []
-    for word in re.findall(r'[^\s;,|]+', ' '.join(cells)):
-        number = whole_number(word)
-        if number is None or number < NO_LABEL:
-            raise table.error(
-                line,
-                f'expected a class number from 0 after the video, not {word!r}. '
-                '`msrf prepare` makes a list from a table of class names.',
-            )
-        if number != NO_LABEL:
-            numbers.append(number)
-    return tuple(numbers)
+def _class_number(table: Table, line: int, word: str) -> int:
+    number = whole_number(word)
+    if number is None or number < NO_LABEL:
+        problem = f'expected a class number from 0 after the video, not {word!r}.'
+        raise table.error(line, f'{problem} `msrf prepare` makes a list from class names.')
+    return number
 
 
 def read_list(
-    path: str | os.PathLike[str], *, multi_class: bool = False, delimiter: str = ' '
+    path: PathLike,
+    *,
+    multi_class: bool = False,
+    delimiter: str = ' ',
+    read_bytes: Callable[[str], bytes] | None = None,
 ) -> list[Entry]:
-    """Read the videos and their class numbers: one or none each, or any number if `multi_class`."""
-    table = read_table(path, delimiter=delimiter)
+    """Read the videos and their class numbers. Only `multi_class` allows several for a video."""
+    table = read_table(path, delimiter=delimiter, read_bytes=read_bytes)
     entries = []
     for row in table.rows:
-        labels = _numbers(table, row.line, (row.label, *table.surplus(row).values()))
+        words = re.findall(r'[^\s;,|]+', ' '.join((row.label, *table.extra_cells(row).values())))
+        numbers = (_class_number(table, row.line, word) for word in words)
+        labels = tuple(number for number in numbers if number != NO_LABEL)
         if len(labels) > 1 and not multi_class:
-            raise table.error(
-                row.line,
-                f'{row.video} is followed by {len(labels)} numbers. Give it one label, name the '
-                "columns ('video', 'label') in a header, or set multi_class=True.",
-            )
+            problem = f'{row.video} is followed by {len(labels)} numbers. Give it one label,'
+            advice = "name the columns ('video', 'label') in a header, or set multi_class=True."
+            raise table.error(row.line, f'{problem} {advice}')
         if row.split != table.rows[0].split:
-            raise table.error(
-                row.line,
-                f'the list mixes the splits {table.rows[0].split!r} and {row.split!r}. '
-                '`msrf prepare` makes a list of each.',
-            )
+            problem = f'the list mixes the splits {table.rows[0].split!r} and {row.split!r}.'
+            raise table.error(row.line, f'{problem} `msrf prepare` makes a list of each.')
         entries.append(Entry(row.line, row.video, labels))
     return entries
 

@@ -1,4 +1,4 @@
-"""The official annotations of UCF101, HMDB51 and Kinetics."""
+"""Reading the official annotations of UCF101, HMDB51 and Kinetics."""
 
 import re
 from collections import defaultdict
@@ -17,12 +17,12 @@ _HMDB51_SUBSETS = {'0': None, '1': 'train', '2': 'val'}
 
 
 def _locate(finder: VideoFinder, names: Iterable[str]) -> str | None:
-    # Official names identify a clip, so several files of one name are copies of it.
+    # Official names are unique, so several files with one name are copies of the same clip.
     return next((found[0] for found in map(finder.find, names) if found), None)
 
 
 def _in_official_order(labels: Iterable[str]) -> list[str]:
-    # MMAction2 sorts the names as its folders spell them.
+    # MMAction2 sorts by folder name, in which spaces are underscores.
     return sorted(classes_among(labels), key=lambda name: name.replace(' ', '_'))
 
 
@@ -49,9 +49,7 @@ def read_hmdb51(lists: Sequence[Path], finder: VideoFinder) -> Catalog:
         table = read_table(path)
         for row in table.rows:
             if row.label not in _HMDB51_SUBSETS:
-                raise table.error(
-                    row.line, 'expected a video and 0 (unused), 1 (train) or 2 (test).'
-                )
+                raise table.error(row.line, 'expected 0 (unused), 1 (train) or 2 (test) here.')
             if subset := _HMDB51_SUBSETS[row.label]:
                 name = f'{label}/{row.video}'
                 clip = Clip(name, _locate(finder, [name, row.video]), label)
@@ -66,16 +64,12 @@ def is_kinetics(table: Table) -> bool:
 
 def _kinetics_clip(table: Table, row: Row, finder: VideoFinder) -> Clip:
     if not row.label:
-        raise table.error(
-            row.line, f'{row.video} has no label. Only labelled CSVs can be prepared.'
-        )
+        raise table.error(row.line, f'{row.video} has no label. Use the CSVs that have labels.')
     times = [row.cells[table.columns[role]] for role in ('start', 'end')]
     try:
         start, end = (int(float(time)) for time in times)
     except (ValueError, OverflowError):
-        raise table.error(
-            row.line, f'expected times in seconds, not {times[0]!r} and {times[1]!r}.'
-        ) from None
+        raise table.error(row.line, f'expected two times in seconds, not {times}.') from None
     name = f'{row.video}_{start:06d}_{end:06d}'
     file = _locate(finder, [name, f'{row.video}_{start}_{end}', row.video, f'v_{row.video}'])
     return Clip(name, file, row.label, seconds=end - start)

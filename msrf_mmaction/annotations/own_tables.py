@@ -1,10 +1,10 @@
-"""A dataset that the user's own tables label."""
+"""Reading a dataset from the user's own tables of videos and labels."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..core.errors import InputError
-from .catalog import SUBSETS, Catalog, Clip, subset_in_name, subset_named
+from .catalog import Catalog, Clip, subset_in_name, subset_named
 from .label_maps import class_key, classes_among
 from .tables import Row, Table
 from .tables.unclear_labels import unclear_labels
@@ -13,18 +13,13 @@ from .video_files import VideoFinder
 
 
 def _check_labels(table: Table) -> None:
+    line = table.rows[0].line
     if 'label' not in table.columns:
-        raise table.error(
-            table.rows[0].line - 1, "no column is called 'label'. Choose one with --label-column."
-        )
-    if not table.headings and all(
-        len(words := row.label.split()) > 1 and subset_named(words[-1]) for row in table.rows
-    ):
-        raise table.error(
-            table.rows[0].line,
-            'more than a label follows the video. Give the table a header that names its columns '
-            "'video', 'label' and 'split'.",
-        )
+        raise table.error(line - 1, "no column is called 'label'. Choose one with --label-column.")
+    labels = (row.label.split() for row in table.rows)
+    if not table.headings and all(len(words) > 1 and subset_named(words[-1]) for words in labels):
+        advice = "Give the table a header that names its columns 'video', 'label' and 'split'."
+        raise table.error(line, f'more than a label follows the video. {advice}')
     for row in table.rows:
         if not row.label:
             raise table.error(row.line, f'{row.video} has no label after it. Add one, or a header.')
@@ -35,8 +30,9 @@ def _label_errors(tables: Sequence[Table]) -> dict[str, InputError]:
     for table in tables:
         for row in table.rows:
             first_use.setdefault(row.label, (table, row.line))
-    errors = {}
-    for label, reading in unclear_labels(first_use, has_header=all(t.headings for t in tables)):
+    counts, errors = Counter(row.label for table in tables for row in table.rows), {}
+    has_header, are_bare = all(t.headings for t in tables), any(t.has_bare_labels for t in tables)
+    for label, reading in unclear_labels(counts, has_header=has_header, are_bare=are_bare):
         table, line = first_use[label]
         errors[label] = table.error(
             line,
@@ -46,15 +42,8 @@ def _label_errors(tables: Sequence[Table]) -> dict[str, InputError]:
     return errors
 
 
-def _subset(table: Table, row: Row, default: str) -> str:
-    subset = subset_named(row.split) if 'split' in table.columns else default
-    if subset is None:
-        raise table.error(row.line, f'the split is {row.split!r}; use {", ".join(SUBSETS)}.')
-    return subset
-
-
 def read_tables(tables: Sequence[Table], finder: VideoFinder) -> Catalog:
-    """Read tables. Of several, one named like val.csv or my_test_list.txt is that subset."""
+    """Read the tables. If there are several, a name such as val.csv gives a table its subset."""
     subsets, notes = defaultdict(list), []
     labelled: dict[str, tuple[Table, Row]] = {}
     for table in tables:
@@ -64,9 +53,8 @@ def read_tables(tables: Sequence[Table], finder: VideoFinder) -> Catalog:
         for row in table.rows:
             found = finder.find(row.video)
             if len(found) > 1:
-                raise table.error(
-                    row.line, f'{row.video} could be {found[0]} or {found[1]}. Give its whole path.'
-                )
+                problem = f'{row.video} could be {found[0]} or {found[1]}. Give its whole path.'
+                raise table.error(row.line, problem)
             file = found[0] if found else None
             other, earlier = labelled.setdefault(file or row.video, (table, row))
             if earlier is not row and class_key(earlier.label) != class_key(row.label):
@@ -76,8 +64,9 @@ def read_tables(tables: Sequence[Table], finder: VideoFinder) -> Catalog:
                     f'{other.path}, line {earlier.line}. A video takes one label.',
                 )
             clip = Clip(row.video, file, row.label, row.group.casefold())
-            subsets[_subset(table, row, default)].append(clip)
-    labels = (clip.label for clips in subsets.values() for clip in clips)
-    return Catalog(
-        dict(subsets), classes_among(labels), notes=notes, unclear_labels=_label_errors(tables)
-    )
+            subset = subset_named(row.split) if 'split' in table.columns else default
+            if subset is None:
+                raise table.error(row.line, f'the split is {row.split!r}; use train, val or test.')
+            subsets[subset].append(clip)
+    classes = classes_among(clip.label for clips in subsets.values() for clip in clips)
+    return Catalog(dict(subsets), classes, notes=notes, unclear_labels=_label_errors(tables))

@@ -1,32 +1,29 @@
-"""Telling which kind of dataset a user has, and numbering its classes."""
+"""Choosing the reader for a dataset's annotations, and giving the classes their final names."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..core.errors import InputError
 from . import folders, official
-from . import own_tables as own
 from .catalog import Catalog
 from .label_maps import class_key, read_label_map
+from .own_tables import read_tables
 from .tables import read_table
 from .tables.cells import whole_number
-from .tables.headers import columns_called
+from .tables.headers import column_indices
 from .video_files import VideoFinder
 
 
-def _files_in(annotations: Sequence[Path]) -> list[Path]:
-    """A folder stands for the official lists up to one level below it, or else for its CSVs."""
+def _annotation_files(annotations: Sequence[Path]) -> list[Path]:
+    """Replace each folder by the official lists in it or one level down, or else by its CSVs."""
     files = []
     for path in annotations:
         if not path.is_dir():
             files.append(path)
             continue
-        lists = [
-            file
-            for file in sorted([*path.glob('[!.]*.txt'), *path.glob('[!._]*/[!.]*.txt')])
-            if official.UCF101_LIST.fullmatch(file.name)
-            or official.HMDB51_LIST.fullmatch(file.name)
-        ]
+        texts = sorted([*path.glob('[!.]*.txt'), *path.glob('[!._]*/[!.]*.txt')])
+        patterns = (official.UCF101_LIST, official.HMDB51_LIST)
+        lists = [file for file in texts if any(form.fullmatch(file.name) for form in patterns)]
         found = lists or sorted(path.glob('[!.]*.csv'))
         if not found:
             raise InputError(f'{path} holds no UCF101 or HMDB51 lists and no CSV. Name the file.')
@@ -42,10 +39,10 @@ def read_catalog(
     ignore_columns: Sequence[str] = (),
     folder_levels: str | None = None,
 ) -> Catalog:
-    """Match the annotations, or without any the class folders, with the video `files`."""
+    """Match the annotations to the video `files`. Without annotations, folders are classes."""
     if not annotations:
         return folders.read_folders(files, folder_levels)
-    paths, finder = _files_in(annotations), VideoFinder(files)
+    paths, finder = _annotation_files(annotations), VideoFinder(files)
     if all(official.UCF101_LIST.fullmatch(path.name) for path in paths):
         catalog = official.read_ucf101(paths, finder)
     elif all(official.HMDB51_LIST.fullmatch(path.name) for path in paths):
@@ -53,18 +50,18 @@ def read_catalog(
     else:
         tables = [read_table(p, columns=columns, ignore_columns=ignore_columns) for p in paths]
         for name in ignore_columns:
-            if not any(columns_called([name], table.headings) for table in tables):
+            if not any(column_indices([name], table.headings) for table in tables):
                 raise InputError(f'--ignore-columns: {paths[0]} has no column {name!r}.')
-        read = official.read_kinetics if all(map(official.is_kinetics, tables)) else own.read_tables
+        read = official.read_kinetics if all(map(official.is_kinetics, tables)) else read_tables
         catalog = read(tables, finder)
-    if not catalog.official:  # official lists leave videos unused on purpose
-        listed = {clip.file for clips in catalog.subsets.values() for clip in clips}
-        catalog.left_out += [('unlabelled', file) for file in files if file not in listed]
+    cause = 'in no official list' if catalog.official else 'unlabelled'
+    listed = set(catalog.files())
+    catalog.left_out += [(cause, file) for file in files if file not in listed]
     return catalog
 
 
 def name_classes(catalog: Catalog, label_map: Path | None) -> None:
-    """Spell every clip's label as `catalog.classes` does, which any `label_map` replaces."""
+    """Take the classes from `label_map`, if given, and set each clip's label to its class name."""
     numbered = read_label_map(label_map, catalog.classes) if label_map else {}
     listed = set(map(class_key, numbered.values()))
     for label, error in catalog.unclear_labels.items():
@@ -74,11 +71,9 @@ def name_classes(catalog: Catalog, label_map: Path | None) -> None:
         catalog.classes = list(numbered.values())
     by_key = {class_key(name): name for name in catalog.classes}
     names = {}
-    for label in {clip.label for clips in catalog.subsets.values() for clip in clips}:
-        number = whole_number(label)
-        names[label] = by_key.get(
-            class_key(label), None if number is None else numbered.get(number)
-        )
+    for label in {clip.label for clip in catalog.clips()}:
+        by_number = None if (number := whole_number(label)) is None else numbered.get(number)
+        names[label] = by_key.get(class_key(label), by_number)
     if unknown := sorted(label for label, name in names.items() if name is None):
         source = label_map or 'The list of classes'
         raise InputError(f'{source} lacks the class {", ".join(map(repr, unknown[:5]))}.')

@@ -1,4 +1,4 @@
-"""Finding the videos under a folder, and the file that an annotation means."""
+"""Finding the videos under a folder, and the file that an annotation refers to."""
 
 import os
 import posixpath
@@ -25,19 +25,19 @@ REPACK_JOURNAL = '.msrf-repacked'
 # 264 and 265 are not in SUFFIXES, because in a line of a table they may end a number.
 _DOTTED = tuple(f'.{suffix}' for suffix in (*SUFFIXES, '264', '265'))
 _PICTURES = ('.bmp', '.heic', '.jpeg', '.jpg', '.pgm', '.png', '.ppm', '.tif', '.tiff', '.webp')
-# Files that need not be opened to see that they are no videos.
+# Files with these suffixes are not videos, so they are never opened.
 _NEVER_VIDEOS = (
     *_PICTURES,
     *('.csv', '.gz', '.json', '.md', '.npy', '.npz', '.pdf', '.pkl', '.pth', '.py', '.rar', '.srt'),
     *('.tar', '.txt', '.wav', '.xlsx', '.xml', '.zip'),
 )
-# These would play, but they repeat another video or are only its start.
+# These may decode, but they duplicate another video or hold only its start.
 _SPARE_COPIES = ('.bak', '.crdownload', '.lrf', '.lrv', '.part', '.tmp', '~')
-# A title may start with a dot, so only known debris is passed over.
-_DEBRIS = ('._', '.partial-', '.pending-', '.trashed-', '.msrf-', '.DS_Store', 'Thumbs.db')
+# A video's name may start with a dot, so only these known prefixes are skipped.
+_SYSTEM_FILES = ('._', '.partial-', '.pending-', '.trashed-', '.msrf-', '.DS_Store', 'Thumbs.db')
 _SYSTEM_FOLDERS = ('__MACOSX', '@eaDir', '$RECYCLE.BIN', 'System Volume Information', 'lost+found')
 _FRAMES = 'folder of frames'
-# Label Studio puts eight random characters before an upload's name. Elsewhere digits may be a date.
+# Label Studio prefixes uploads with 8 random characters. Outside upload/, 8 digits may be a date.
 _UPLOAD = re.compile(r'(?:.*\bupload/(?:\d+/)?\w{8}|(?!\d{8})[0-9a-f]{8})-([^/]+)')
 
 
@@ -51,7 +51,7 @@ def without_suffix(name: str) -> str:
 
 def _why_not_a_video(entry: os.DirEntry[str]) -> str | None:
     name = entry.name.lower()
-    if entry.name.startswith(_DEBRIS):
+    if entry.name.startswith(_SYSTEM_FILES):
         return 'hidden or system file'
     if is_video_name(name):
         return None
@@ -64,10 +64,10 @@ def _why_not_a_video(entry: os.DirEntry[str]) -> str | None:
     return 'not a video'
 
 
-def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str | None, str]]:
-    """Yield each path after the cause for passing it over, which is None for a video."""
+def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple[str | None, str]]:
+    """Yield (cause, path) pairs. The cause says why a path is skipped, and is None for a video."""
     real = os.path.realpath(folder)
-    if real in above:  # a link back up the tree
+    if real in ancestors:  # a link back up the tree
         return
     causes = {}
     with os.scandir(folder) as entries:
@@ -80,45 +80,45 @@ def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str
             elif os.path.exists(os.path.join(entry.path, REPACK_JOURNAL)):
                 yield 'repacked copies', f'{path}/'
             else:
-                yield from _walk(entry.path, f'{path}/', above | {real})
+                yield from _walk(entry.path, f'{path}/', ancestors | {real})
     pictures = {path for path in causes if path.lower().endswith(_PICTURES)}
     numbered = {path for path in pictures if re.search(r'\d', path.removeprefix(prefix))}
-    if len(numbered) > 1 and all(causes.values()):  # beside videos they are thumbnails
+    if len(numbered) > 1 and all(causes.values()):  # next to videos, they are thumbnails
         yield _FRAMES, f'{prefix or "./"} ({len(numbered):,} pictures)'
         causes = {path: cause for path, cause in causes.items() if path not in numbered}
     yield from ((cause, path) for path, cause in causes.items())
 
 
-def _no_videos(root: Path, passed_over: list[tuple[str, str]]) -> InputError:
-    if frames := [path for cause, path in passed_over if cause == _FRAMES]:
+def _no_videos(root: Path, skipped: list[tuple[str, str]]) -> InputError:
+    if frames := [path for cause, path in skipped if cause == _FRAMES]:
         return InputError(
             f'{root} holds folders of frames ({len(frames):,}), such as {frames[0]}, and no video '
             'files. Give the videos that the frames came from, or join each folder into a video, '
             'for example with: ffmpeg -framerate 25 -i FOLDER/img_%05d.jpg FOLDER.mp4'
         )
-    examples = ''.join(f'\n  {cause}: {path}' for cause, path in passed_over[:5])
+    examples = ''.join(f'\n  {cause}: {path}' for cause, path in skipped[:5])
     return InputError(f'{root} holds no videos.{examples}')
 
 
 def scan_folder(root: Path) -> tuple[list[str], list[tuple[str, str]]]:
-    """Return the videos below `root`, and everything else there with its cause. Follows links.
+    """Return the videos below `root`, and a (cause, path) pair for each other file. Follows links.
 
     Both are sorted and relative to `root`. A file with an unknown suffix is a video if it decodes.
     """
     if not root.is_dir():
         raise InputError(f'{root} is not a folder. Give the folder that holds the videos.')
-    videos, passed_over = [], []
+    videos, skipped = [], []
     for cause, path in _walk(str(root), '', frozenset()):
         if cause:
-            passed_over.append((cause, path))
+            skipped.append((cause, path))
         else:
             videos.append(path)
-        if max(len(videos), len(passed_over)) > MAX_VIDEOS:
+        if max(len(videos), len(skipped)) > MAX_VIDEOS:
             raise InputError(f'{root} holds more than {MAX_VIDEOS:,} files, which is the limit.')
-    passed_over.sort()
+    skipped.sort()
     if not videos:
-        raise _no_videos(root, passed_over)
-    return sorted(videos), passed_over
+        raise _no_videos(root, skipped)
+    return sorted(videos), skipped
 
 
 def list_videos(root: Path) -> list[str]:
@@ -126,8 +126,13 @@ def list_videos(root: Path) -> list[str]:
     return scan_folder(root)[0]
 
 
+def with_plain_spaces(name: str) -> str:
+    """Replace non-breaking and other unusual spaces, and remove zero-width ones."""
+    return re.sub(r'\s', ' ', re.sub('[\u200b\u2060]', '', name))
+
+
 def _key(name: str) -> str:
-    return unicodedata.normalize('NFC', without_suffix(name)).casefold()
+    return unicodedata.normalize('NFC', without_suffix(with_plain_spaces(name))).casefold()
 
 
 def _tails(path: str) -> list[str]:
@@ -141,22 +146,22 @@ def _upload_key(name: str) -> str:
 
 
 class VideoFinder:
-    """Looks names up whatever their letter case, Unicode form, suffix and leading folders."""
+    """Finds a file by name, ignoring case, Unicode form, spacing, suffix and outer folders."""
 
     def __init__(self, files: list[str]) -> None:
         self._files = set(files)
-        self._at: defaultdict[str, list[str]] = defaultdict(list)
-        self._below: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_path: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_tail: defaultdict[str, list[str]] = defaultdict(list)
         for file in files:
             stem = file if is_video_name(file) else posixpath.splitext(file)[0]
             for spelling in {file, stem}:  # the key drops only the usual suffixes
                 whole, *tails = _tails(_key(spelling))
-                self._at[whole].append(file)
+                self._by_path[whole].append(file)
                 for tail in tails:
-                    self._below[tail].append(file)
+                    self._by_tail[tail].append(file)
 
     @cached_property
-    def _uploaded_as(self) -> dict[str, list[str]]:
+    def _by_upload_key(self) -> dict[str, list[str]]:
         files = defaultdict(list)
         for file in sorted(self._files):
             files[_upload_key(file)].append(file)
@@ -170,7 +175,7 @@ class VideoFinder:
         path = unquote(name.rpartition('?d=')[2])
         found = [] if path == name else self._find_path(path)
         if not found and (upload := _UPLOAD.fullmatch(path)):
-            return self._find_path(upload[1]) or self._uploaded_as.get(_upload_key(upload[1]), [])
+            return self._find_path(upload[1]) or self._by_upload_key.get(_upload_key(upload[1]), [])
         return found
 
     def _find_path(self, name: str) -> list[str]:
@@ -178,12 +183,12 @@ class VideoFinder:
             if spelling in self._files:
                 return [spelling]
         whole, *tails = _tails(_key(name))
-        # A name may carry folders above the root. What is left must then be a whole path, or a
-        # missing jump/1.mp4 would be taken for run/1.mp4.
+        # A name may include folders above the root. The rest must then be a file's whole path,
+        # or a missing jump/1.mp4 would match run/1.mp4.
         found = (
-            self._at.get(whole)
-            or self._below.get(whole)
-            or next((self._at[tail] for tail in tails if tail in self._at), [])
+            self._by_path.get(whole)
+            or self._by_tail.get(whole)
+            or next((self._by_path[tail] for tail in tails if tail in self._by_path), [])
         )
         suffix = posixpath.splitext(name)[1].lower()
         return [file for file in found if file.lower().endswith(suffix)] or found

@@ -1,4 +1,4 @@
-"""`msrf demo`."""
+"""The arguments and output of `msrf demo`."""
 
 import argparse
 from typing import Any
@@ -10,9 +10,7 @@ def add_parser(commands: Any) -> None:
     summary = 'generate stick-figure videos, train a narrow MSRFNet on them and test it'
     parser = commands.add_parser('demo', help=summary, description=summary)
     parser.add_argument('--work-dir', default='work_dirs/demo', help='default: %(default)s')
-    parser.add_argument(
-        '--two-stream', action='store_true', help='train on RGB and skeletons instead'
-    )
+    parser.add_argument('--two-stream', action='store_true', help='train on RGB and skeletons')
     parser.set_defaults(run=_run)
 
 

@@ -1,9 +1,11 @@
-"""`msrf prepare`"""
+"""The arguments and printed summary of `msrf prepare`."""
 
 import argparse
 import shlex
 from collections import defaultdict
 from typing import Any
+
+from tabulate import tabulate
 
 from ..apis.prepare import PreparedData, prepare
 from ..apis.prepare.config import RECIPES, SMALL_DATASET
@@ -19,7 +21,7 @@ _EXAMPLES = """\
   msrf prepare k400 train.csv val.csv --repack
 """
 _SHOWN = 5
-_IMBALANCE = 3  # the ratio of the largest class to the smallest that gets a remark
+_IMBALANCE = 3  # warn if the largest class is this many times the size of the smallest
 
 
 def add_parser(commands: Any) -> None:
@@ -42,7 +44,7 @@ def add_parser(commands: Any) -> None:
         help='official splits or CSVs, or your tables (default: each folder is a class)',
     )
     add('--out', metavar='FOLDER', help="where to write (default: data/<the dataset's name>)")
-    add('--label-map', metavar='FILE', help='every class, one on each line, in label order')
+    add('--label-map', metavar='FILE', help='the class names, one per line, in label order')
     add('--skeletons', metavar='FILE', help='poses from `msrf poses`, for a two-stream config')
     add('--recipe', choices=RECIPES, help=f'default: small up to {SMALL_DATASET:,} training videos')
     add(
@@ -51,23 +53,15 @@ def add_parser(commands: Any) -> None:
         help="mirror clips (default: unless a class's name says left, right or clockwise)",
     )
     add('--renumber', action='store_true', help='number only the classes that have videos')
-    add('--workers', type=int, metavar='N', help='processes (default: one for each core)')
+    add('--workers', type=int, metavar='N', help='worker processes (default: one per core)')
     add = parser.add_argument_group('your own dataset').add_argument
-    add('--val-share', type=float, metavar='X', help='set aside for validation (default: 0.2)')
-    add('--test-share', type=float, metavar='X', help='set aside for testing (default: 0)')
-    add('--seed', type=int, metavar='N', help='chooses what is set aside (default: 0)')
-    add(
-        '--new-split',
-        action='store_true',
-        help='forget which videos earlier runs listed for training',
-    )
-    add(
-        '--folders',
-        metavar='LEVELS',
-        help='what each level of folders is: class, group or any, as in group/class',
-    )
-    add('--video-column', metavar='NAME', help="the heading of a table's videos")
-    add('--label-column', metavar='NAME', help="the heading of a table's labels")
+    add('--val-share', type=float, metavar='X', help='validation fraction (default: 0.2)')
+    add('--test-share', type=float, metavar='X', help='test fraction (default: 0)')
+    add('--seed', type=int, metavar='N', help='random seed of the split (default: 0)')
+    add('--new-split', action='store_true', help='let earlier training videos leave training')
+    add('--folders', metavar='LEVELS', help='class, group or any for each level, as in group/class')
+    add('--video-column', metavar='NAME', help='the heading of the column of videos')
+    add('--label-column', metavar='NAME', help='the heading of the column of labels')
     add(
         '--ignore-columns',
         metavar='NAME',
@@ -76,29 +70,33 @@ def add_parser(commands: Any) -> None:
         help='columns not to read, by heading or by number from 1',
     )
     add = parser.add_argument_group('faster training').add_argument
-    add('--repack', action='store_true', help='write small copies that decode quickly; resumes')
-    add('--short-side', type=int, metavar='PIXELS', help='size of the copies (default: 256)')
+    add('--repack', action='store_true', help='train on small copies that decode quickly')
+    add('--short-side', type=int, metavar='PIXELS', help='short side of the copies (default: 256)')
 
 
-def _some(names: tuple[str, ...]) -> str:
+def _first_few(names: tuple[str, ...]) -> str:
     return ', '.join(names[:_SHOWN]) + (', ...' if len(names) > _SHOWN else '')
 
 
-def _class_table(data: PreparedData) -> list[str]:
+def _classes_without(subset: str, classes: tuple[str, ...]) -> str:
+    return f'No {subset} video for {len(classes)} of the classes: {_first_few(classes)}'
+
+
+def _class_table(data: PreparedData) -> str:
     """A row for each class that has videos, and a column for each subset."""
-    columns = {name: subset.videos_by_class for name, subset in data.subsets.items()}
-    rows = [[*columns, 'class']] + [
-        [*(f'{counts[label]:,}' for counts in columns.values()), label]
-        for label in data.classes
-        if any(counts[label] for counts in columns.values())
-    ]
+    columns = [subset.videos_by_class for subset in data.subsets.values()]
     # The names come last, where long ones and wide characters cannot shift the numbers.
-    widths = [*(max(len(name), 7) for name in columns), 0]
-    return ['  '.join(map(str.rjust, row, widths)) for row in rows]
+    rows = [
+        [*(f'{counts[label]:,}' for counts in columns), label]
+        for label in data.classes
+        if any(counts[label] for counts in columns)
+    ]
+    headings, align = [*data.subsets, 'class'], ['right'] * len(columns) + ['left']
+    return tabulate(rows, headings, 'plain', disable_numparse=True, colalign=align)
 
 
 def _balance_remarks(data: PreparedData) -> list[str]:
-    # Official splits are alike, so the first speaks for all.
+    # The official splits have similar class counts, so check only the first.
     train, val = (
         next((s.videos_by_class for name, s in data.subsets.items() if name.startswith(role)), {})
         for role in ('train', 'val')
@@ -112,12 +110,12 @@ def _balance_remarks(data: PreparedData) -> list[str]:
             'found, so look at the mean class accuracy too.'
         )
     if unscored := tuple(label for label in trained if val.get(label) == 0):
-        remarks.append(f'No validation video for {len(unscored)} of the classes: {_some(unscored)}')
+        remarks.append(_classes_without('validation', unscored))
     return remarks
 
 
 def describe(data: PreparedData) -> str:
-    lines = [f'{len(data.classes)} classes: {_some(data.classes)}', *_class_table(data)]
+    lines = [f'{len(data.classes)} classes: {_first_few(data.classes)}', _class_table(data)]
     for name, subset in data.subsets.items():
         annotated = '' if subset.annotated is None else f' of {subset.annotated:,}'
         lines.append(f'{name}: {subset.videos:,}{annotated} videos')
@@ -130,16 +128,13 @@ def describe(data: PreparedData) -> str:
             lines.append(f'  ... all are in {data.report}')
     can_train = len(data.untrained_classes) < len(data.classes)
     if can_train and data.untrained_classes:
-        untrained = data.untrained_classes
-        lines.append(f'No training video for {len(untrained)} of the classes: {_some(untrained)}')
+        lines.append(_classes_without('training', data.untrained_classes))
     lines += [*_balance_remarks(data), *data.notes]
     if not data.mirrored:
         lines.append('Clips are not mirrored, so that left and right stay apart.')
     config = shlex.quote(str(data.config))
-    lines.append(
-        f'Next: msrf train {config}' if can_train else f'Next: msrf test {config} CHECKPOINT'
-    )
-    return '\n'.join(lines)
+    command = f'train {config}' if can_train else f'test {config} CHECKPOINT'
+    return '\n'.join([*lines, f'Next: msrf {command}'])
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Work on many files, in several processes, under a progress bar."""
+"""Running a function on many videos in worker processes, with a progress bar."""
 
 import multiprocessing
 import os
@@ -17,7 +17,9 @@ Job = TypeVar('Job')
 Result = TypeVar('Result')
 
 
-def _end_with_parent() -> None:
+def _exit_with_parent() -> None:
+    """Make a worker exit when its parent dies, and on Ctrl-C without a traceback."""
+
     def wait() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -37,9 +39,9 @@ def map_in_parallel(
     if not jobs:
         return []
     workers = min(workers or _usable_cores(), len(jobs))
-    chunk = min(32, 1 + len(jobs) // (100 * workers))
-    with ProcessPoolExecutor(workers, initializer=_end_with_parent) as pool:
-        results = pool.map(work, jobs, chunksize=chunk)
+    chunk_size = min(32, 1 + len(jobs) // (100 * workers))
+    with ProcessPoolExecutor(workers, initializer=_exit_with_parent) as pool:
+        results = pool.map(work, jobs, chunksize=chunk_size)
         try:
             return list(tqdm(results, title, len(jobs), unit=' videos', mininterval=1))
         except BrokenExecutor as error:

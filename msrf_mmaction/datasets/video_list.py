@@ -1,4 +1,4 @@
-"""`VideoDataset` for lists as people write them, and for collections with a few bad videos."""
+"""A `VideoDataset` that reads lists as people write them, and tolerates a few bad videos."""
 
 import os
 import unicodedata
@@ -12,10 +12,12 @@ import numpy as np
 from mmaction.datasets import VideoDataset
 from mmaction.datasets import transforms as stock
 from mmaction.registry import DATASETS
+from mmengine import fileio
 
 from ..annotations.lists import NO_LABEL, Entry, read_list
 from ..annotations.tables.text_files import line_error
-from ..core.errors import InputError
+from ..annotations.video_files import with_plain_spaces
+from ..core.errors import InputError, short_message
 from ..skeleton.sources import SkeletonSource
 from ..transforms import LoadSkeleton
 from ..video import VideoError
@@ -25,32 +27,32 @@ _STOCK_READERS = (
     *(stock.DecordInit, stock.DecordDecode, stock.OpenCVInit, stock.OpenCVDecode),
     *(stock.PyAVInit, stock.PyAVDecode, stock.PIMSInit, stock.PIMSDecode),
 )
-# Those readers fail on a bad video with nearly any exception, but not with these.
-_SETUP_FAULTS = (ImportError, KeyError, TypeError, MemoryError)
-_MAX_STAND_INS = 100
+# These errors mean a broken setup. Any other error from a stock reader means a bad video.
+_SETUP_ERRORS = (ImportError, KeyError, TypeError, MemoryError)
+_MAX_REPLACEMENTS = 100
 
 
 def on_disk(folder: str, name: str) -> str:
-    """Join the two, allowing for a list that was written on Windows or macOS."""
+    """Return a listed video's path, allowing for backslashes, Unicode forms and unusual spaces."""
     path = os.path.join(folder, name)
     if name.isascii() and '\\' not in name:
         return path
     slashed = name.replace('\\', '/')
-    spellings = (slashed, *(unicodedata.normalize(form, slashed) for form in ('NFC', 'NFD')))
+    spellings = [slashed, with_plain_spaces(slashed)]
+    spellings += [unicodedata.normalize(form, s) for s in spellings for form in ('NFC', 'NFD')]
     paths = [path, *(os.path.join(folder, spelling) for spelling in spellings)]
     return next(filter(os.path.exists, paths), paths[1])
 
 
 def _read_or_raise_video_error(reader: Any, results: dict[str, Any]) -> dict[str, Any]:
-    """Run a stock reader, and report a bad video as our own reader does."""
-    file = results['filename']
+    """Run a stock reader, and raise `VideoError` for a bad video as our own reader does."""
+    file, step = results['filename'], type(reader)
     try:
-        results = type(reader).transform(reader, results)
-    except _SETUP_FAULTS:
+        results = step.transform(reader, results)
+    except _SETUP_ERRORS:
         raise
     except Exception as error:
-        cause = str(error).strip().partition('\n')[0][:200] or type(error).__name__
-        raise VideoError(f'{file}: {type(reader).__name__} failed: {cause}') from error
+        raise VideoError(f'{file}: {step.__name__} failed: {short_message(error)}') from error
     if results.get('total_frames') == 0:
         raise VideoError(f'{file} has no frames.')
     return results
@@ -58,16 +60,16 @@ def _read_or_raise_video_error(reader: Any, results: dict[str, Any]) -> dict[str
 
 @DATASETS.register_module()
 class VideoListDataset(VideoDataset):
-    """A drop-in for `VideoDataset`. docs/data.md describes the lists that it reads.
+    """A replacement for `VideoDataset`. docs/tables.md describes the lists that it reads.
 
     A runner checks the labels against its model's head before the first step. Training draws
     another video in place of an unreadable one, validation leaves it out and says so, and
     testing stops.
 
     Args:
-        max_bad_share: The share of the list that may be unreadable, though never less than one
-            video unless it is 0. By default 0.05, and 0 for testing.
-        skeletons: The file or folder for `LoadSkeleton`. Like `ann_file`, it is below `data_root`.
+        max_bad_share: The fraction of the videos that may be unreadable. Any value above 0
+            allows at least one. The default is 0.05, and 0 for testing.
+        skeletons: The file or folder for `LoadSkeleton`, relative to `data_root`.
         sample_by_class: In training, draw every class equally often, and its videos at random.
     """
 
@@ -84,7 +86,7 @@ class VideoListDataset(VideoDataset):
         self.max_bad_share = max_bad_share
         self.skeletons = skeletons
         self.sample_by_class = sample_by_class
-        self.is_watched = False  # whether a runner counts the stand-ins
+        self.is_watched = False  # set by a runner that counts the bad videos itself
         self._bad_videos: BadVideos | None = None
         self._first_with_label: dict[int, Entry] = {}
         super().__init__(*args, **kwargs)
@@ -95,59 +97,51 @@ class VideoListDataset(VideoDataset):
     def load_data_list(self) -> list[dict[str, Any]]:
         if self.multi_class and self.num_classes is None:
             raise InputError(f'{self.ann_file}: multi_class=True needs num_classes.')
-        entries = read_list(self.ann_file, multi_class=self.multi_class, delimiter=self.delimiter)
+        entries = read_list(
+            self.ann_file,
+            multi_class=self.multi_class,
+            delimiter=self.delimiter,
+            read_bytes=fileio.get,
+        )
         for entry in entries:
             for label in entry.labels or (NO_LABEL,):
                 self._first_with_label.setdefault(label, entry)
         self.check_labels(self.num_classes, required=False)
         folder = self.data_prefix.get('video') or ''
-        videos: list[dict[str, Any]] = [
-            dict(
-                filename=on_disk(folder, video),
-                label=list(labels) if self.multi_class else (*labels, NO_LABEL)[0],
-            )
-            for _, video, labels in entries
-        ]
+        videos: list[dict[str, Any]] = []
+        for _, video, labels in entries:
+            target = list(labels) if self.multi_class else (*labels, NO_LABEL)[0]
+            videos.append(dict(filename=on_disk(folder, video), label=target))
         for source in self.skeleton_sources():  # opened here, before any worker starts
             source.check_distinct(video['filename'] for video in videos)
         return videos
 
     def skeleton_sources(self) -> list[SkeletonSource]:
         loaders = (step for step in self.pipeline.transforms if isinstance(step, LoadSkeleton))
-        return [loader.open(self._skeletons()) for loader in loaders]
+        return [loader.open(self._skeleton_info()) for loader in loaders]
 
-    def _skeletons(self) -> dict[str, str]:
-        if not self.skeletons:
-            return {}
-        return {'skeletons': os.path.join(self.data_root or '', self.skeletons)}
+    def _skeleton_info(self) -> dict[str, str]:
+        path = self.skeletons and os.path.join(self.data_root or '', self.skeletons)
+        return {'skeletons': path} if path else {}
 
     def get_data_info(self, idx: int) -> dict[str, Any]:
-        return super().get_data_info(idx) | self._skeletons()
+        return super().get_data_info(idx) | self._skeleton_info()
 
     def check_labels(self, num_classes: int | None, *, required: bool) -> None:
-        """Refuse labels beyond `num_classes` and, if they are `required`, videos without one."""
+        """Reject labels outside `num_classes` and, if labels are `required`, unlabelled videos."""
         first = self._first_with_label
-        # Among videos with several labels, one with none is a negative example.
+        # With multi_class, a video without labels is a negative example.
         if required and NO_LABEL in first and not (self.multi_class and len(first) > 1):
-            raise line_error(
-                self.ann_file,
-                first[NO_LABEL].line,
-                f'{first[NO_LABEL].video} has no label, so it cannot be trained on or scored. '
-                'Put its class number after it; `msrf prepare` does so for official lists.',
-            )
+            problem = f'{first[NO_LABEL].video} has no label, so it cannot be trained on or scored.'
+            advice = 'Put its class number after it; `msrf prepare` does so for official lists.'
+            raise line_error(self.ann_file, first[NO_LABEL].line, f'{problem} {advice}')
         for label, entry in first.items():
             if num_classes is not None and label >= num_classes:
-                advice = (
-                    'The list seems to count from 1: subtract 1 from every label.'
-                    if max(first) == num_classes and 0 not in first
-                    else f'Correct the list, or set model.cls_head.num_classes={max(first) + 1}.'
-                )
-                raise line_error(
-                    self.ann_file,
-                    entry.line,
-                    f'label {label} is outside the {num_classes} classes, which are numbered 0 to '
-                    f'{num_classes - 1}. {advice}',
-                )
+                problem = f'label {label} is outside the classes 0 to {num_classes - 1}.'
+                advice = f'Correct the list, or set model.cls_head.num_classes={max(first) + 1}.'
+                if max(first) == num_classes and 0 not in first:
+                    advice = 'The list seems to count from 1: subtract 1 from every label.'
+                raise line_error(self.ann_file, entry.line, f'{problem} {advice}')
 
     def prepare_data(self, idx: int) -> Any:
         """Run the pipeline. An unreadable video raises `VideoError`, whichever step reads it."""
@@ -162,21 +156,23 @@ class VideoListDataset(VideoDataset):
 
     @cached_property
     def _cumulative_weights(self) -> np.ndarray:
-        """Each class has a weight of 1, which its videos share equally."""
+        """Running sum of the sampling weights. The videos of each class share a weight of 1."""
         labels = [self.get_cat_ids(idx) or [NO_LABEL] for idx in range(len(self))]
         sizes = Counter(chain.from_iterable(labels))
         return np.cumsum([sum(1 / sizes[label] for label in own) for own in labels])
 
     def _draw_by_class(self, idx: int) -> int:
-        # Ranks may share NumPy's seed, but never their indices.
+        # Seed with the index too, because several ranks may have the same NumPy seed.
         random = np.random.default_rng([np.random.randint(2**31), range(len(self))[idx]])
         weights = self._cumulative_weights
         return int(weights.searchsorted(random.uniform(0, weights[-1])))
 
-    def _with_stand_ins(self, idx: int) -> Iterator[int]:
+    def _candidates(self, idx: int) -> Iterator[int]:
+        """Yield the index, and then random other indices to try if its video is unreadable."""
         yield idx
         random = np.random.default_rng(np.random.randint(2**31))  # follows the run's seed
-        yield from random.choice(len(self), min(len(self), _MAX_STAND_INS), replace=False).tolist()
+        count = min(len(self), _MAX_REPLACEMENTS)
+        yield from random.choice(len(self), count, replace=False).tolist()
 
     def __getitem__(self, idx: int) -> Any:
         if self.sample_by_class and not self.test_mode:
@@ -184,7 +180,7 @@ class VideoListDataset(VideoDataset):
         if self.test_mode and not self.is_watched:
             return super().__getitem__(idx)
         reasons: dict[str, str] = {}
-        for candidate in self._with_stand_ins(idx):
+        for candidate in self._candidates(idx):
             try:
                 sample = super().__getitem__(candidate)
             except VideoError as error:
@@ -198,14 +194,14 @@ class VideoListDataset(VideoDataset):
             f'data_prefix right?{some_reasons(reasons)}'
         )
 
-    def _report(self, reasons: dict[str, str], stand_in: Any) -> None:
+    def _report(self, reasons: dict[str, str], replacement: Any) -> None:
         if self.is_watched:
-            stand_in['data_samples'].set_metainfo({STANDS_IN_FOR: reasons})
+            replacement['data_samples'].set_metainfo({STANDS_IN_FOR: reasons})
             return
         if self._bad_videos is None:
             self._bad_videos = BadVideos(self.ann_file, len(self), self.bad_share(DEFAULT_SHARE))
         self._bad_videos.add(reasons)
-        self._bad_videos.name_new()
+        self._bad_videos.log_new()
 
     def bad_share(self, default: float) -> float:
         return default if self.max_bad_share is None else self.max_bad_share

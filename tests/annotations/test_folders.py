@@ -110,3 +110,26 @@ def test_a_class_called_training_is_no_subset(levels):
     form = levels.replace('group', 'subject{g}').replace('class', '{c}')
     files = [file.replace('jump', 'training') for file in tree(form, '12')]
     assert read_folders(files).classes == ['training', 'walk']
+
+
+@pytest.mark.parametrize('order', ['{subset}/{label}', '{label}/{subset}'])
+@pytest.mark.parametrize(
+    'names',
+    [
+        ('train_set', 'test_set'),
+        ('Training Data', 'Testing Videos'),
+        ('trainset', 'testset'),
+        ('dance-train', 'dance-test'),
+    ],
+)
+def test_subset_folders_in_their_usual_namings(names, order):
+    labels = ['sit', 'test drive', 'weight training']
+    folders = [order.format(subset=name, label=label) for name in names for label in labels]
+    catalog = read_folders([f'{folder}/{i}.mp4' for folder in folders for i in range(2)])
+    assert catalog.classes == labels
+    assert [names[1] in clip.file for clip in catalog.subsets['test']] == [True] * 6
+
+
+def test_subset_folders_never_become_classes():
+    with pytest.raises(InputError, match='test and train are subsets, not classes'):
+        read_folders([f'{subset}/{i}.mp4' for subset in ('train', 'test') for i in range(2)])

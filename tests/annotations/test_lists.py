@@ -176,6 +176,13 @@ def test_label_maps(saved, text, first):
     assert read_label_map(saved(text), known=['run']) == names
 
 
+@pytest.mark.parametrize(
+    'names', [('01 jump', '02 kick'), ('#1 fan', 'a, b, 3'), ('class', 'x "y"'), ('a: 5', 'b: 7')]
+)
+def test_known_classes_are_read_literally(saved, names):
+    assert read_label_map(saved('\n'.join(names)), names) == dict(enumerate(names))
+
+
 @pytest.mark.parametrize('known', ['hello', 'name'])
 def test_a_known_class_is_no_title_or_header(saved, known):
     assert read_label_map(saved('hello\nname\nyes'), [known]) == {0: 'hello', 1: 'name', 2: 'yes'}

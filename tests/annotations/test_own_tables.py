@@ -51,6 +51,7 @@ def with_columns(headings, cells):
         (with_columns('x,y', '2024-05-01 10:00:01,2024-05-01 10:00:09'), ['x', 'y']),
         (with_columns('frame_no', '120'), ['frame_no']),
         (with_columns('frames', '10-20'), ['frames']),
+        ('video,label,Bild\na.mp4,run,120\nb.mp4,sit,45', ['Bild']),
         (with_columns('when', '0:12'), ['when']),
         (with_columns('moment', 'from 2 to 9'), ['moment']),
         (with_columns('wann', '"1,5"'), ['wann']),
@@ -76,9 +77,54 @@ def test_possible_times_stop_until_the_offered_option_is_given(table, columns):
     assert labels(catalog) == ['run', 'sit']
 
 
+@pytest.mark.parametrize(
+    'table',
+    [
+        'video,label,Zeile\na.mp4,run,1\nb.mp4,sit,2',
+        'video,label,verified\na.mp4,run,1\nb.mp4,sit,0',
+        ',video,label\n4,a.mp4,run\n17,b.mp4,sit',
+    ],
+)
+def test_row_numbers_and_flags_are_not_times(table):
+    assert labels(read(table)) == ['run', 'sit']
+
+
+@pytest.mark.parametrize('header', ['', 'video label\n'])
+@pytest.mark.parametrize(
+    'cells',
+    [
+        ['walk ann', 'walk bob', 'jump ann', 'jump bob'],
+        ['walk ann', 'walk bob', 'jump cy', 'jump dee'],
+        ['walk ann', 'walk ann', 'jump ann', 'sit bob'],
+        ['walk hall ann', 'walk yard bob', 'jump rope hall ann'],
+        ['walk ann', 'walk', 'jump'],
+    ],
+)
+def test_a_further_column_after_a_space_does_not_join_the_class(header, cells):
+    rows = list(zip(FILES, cells, strict=False))
+    bare = header + '\n'.join(f'{file} {cell}' for file, cell in rows)
+    with pytest.raises(InputError, match=f"'{cells[0]}' may be .*a further column"):
+        read(bare)
+    assert labels(read(bare, '\n'.join(set(cells)))) == cells
+    for form in ('{} "{}"', '{}, {}'):
+        assert labels(read('\n'.join(form.format(*row) for row in rows))) == cells
+
+
+@pytest.mark.parametrize(
+    'cells',
+    [
+        ['jump rope', 'sit down', 'wave hands'],
+        ['playing guitar', 'playing piano'],
+        ['kick', 'kick ball', 'kick ball'],
+    ],
+)
+def test_class_names_of_several_words_need_no_quotes(cells):
+    assert labels(read('\n'.join(map('{} {}'.format, FILES, cells)))) == cells
+
+
 def test_a_number_that_tells_a_videos_rows_apart_may_be_a_time():
     with pytest.raises(InputError, match="'Bild' may hold times"):
-        read('video,label,Bild\na.mp4,run,10\na.mp4,run,90\nb.mp4,sit,10')
+        read('video,label,Bild\na.mp4,run,1\na.mp4,run,2\nb.mp4,sit,1')
 
 
 @pytest.mark.parametrize(
@@ -111,8 +157,9 @@ def test_an_ignored_column_has_no_role_and_no_note():
     ('table', 'message'),
     [
         ('a.mp4 0\nb.mp4 0 1', 'line 2: .*further labels'),
+        ('a.mp4,run\nb.mp4,run talk\nc.mp4,sit\nd.mp4,sit talk', 'line 2: .*several labels'),
         ('a.mp4 run\nb.mp4 run talk\nc.mp4 sit\nd.mp4 sit talk', 'line 2: .*several labels'),
-        ('video label notes\na.mp4 run too dark', "line 2: 'dark' is under no heading"),
+        ('video label notes\na.mp4 run too dark', "line 2: .*'dark' is under no heading"),
         ('video,onset\na.mp4,3\nb.mp4,9', "'onset' may hold times"),
         ('id,actions,length\na,,3.0\nb,c001 0.00 0.90;c010 0.50 1.50,3.0', 'line 3: .*Charades'),
     ],

@@ -36,6 +36,14 @@ def test_listing_follows_links_and_passes_over_debris(tmp_path):
     assert list_videos(tmp_path / 'in') == ['a/1.MP4', 'b/2.avi']
 
 
+@pytest.mark.parametrize('space', ['\xa0', '\u202f', '\u3000', ' \u200b'])
+def test_unusual_spaces_match_ordinary_ones(space):
+    plain, unusual = 'run/my clip.mp4', f'run/my{space}clip.mp4'
+    assert VideoFinder([plain]).find(unusual) == [plain]
+    assert VideoFinder([unusual]).find(plain) == [unusual]
+    assert VideoFinder([plain, unusual]).find(unusual) == [unusual]
+
+
 def test_an_upload_finds_the_name_that_label_studio_simplified():
     files = ['run/My clip (2).mp4', 'run/My clip.mp4']
     assert VideoFinder(files).find('/data/upload/1/0a1b2c3d-My_clip_2.mp4') == files[:1]

@@ -8,6 +8,7 @@ from msrf_mmaction.apis.demo.stick_figures import ACTIONS, HEIGHT, WIDTH, film
 from msrf_mmaction.core.errors import InputError
 
 
+@pytest.mark.slow
 def test_skeletons_load_in_stock_mmaction_and_lie_on_the_figures(figures):
     dataset = PoseDataset(str(figures / 'skeletons.pkl'), [], split='train')
     assert len(dataset) == 2 * len(ACTIONS)

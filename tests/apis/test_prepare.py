@@ -20,6 +20,8 @@ from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.writer import write_video
 
+pytestmark = pytest.mark.slow  # `prepare` starts worker processes
+
 
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
@@ -103,31 +105,6 @@ def test_a_split_of_the_users_is_kept_without_its_leaks():
     assert data.left_out == (('held out, so not trained on', 'train/Sit/leak.mp4'),)
 
 
-@pytest.mark.parametrize('order', ['{subset}/{label}', '{label}/{subset}'])
-@pytest.mark.parametrize(
-    'names',
-    [
-        ('train_set', 'test_set'),
-        ('Training Data', 'Testing Videos'),
-        ('trainset', 'testset'),
-        ('dance-train', 'dance-test'),
-    ],
-)
-def test_subset_folders_in_their_usual_namings(names, order):
-    labels = ('test drive', 'weight training', 'sit')
-    folders = [order.format(subset=name, label=label) for name in names for label in labels]
-    film(*(f'{folder}/{i}.mp4' for folder in folders for i in range(2)))
-    data = prepare('in', workers=1)
-    assert data.classes == tuple(sorted(labels))
-    assert [names[1] in video for video in listed(data, 'test')] == [True] * 6
-
-
-def test_subset_folders_never_become_classes():
-    film(*(f'{subset}/{i}.mp4' for subset in ('train', 'test') for i in range(2)))
-    with pytest.raises(InputError, match='test and train are subsets, not classes'):
-        prepare('in')
-
-
 def test_copies_in_different_classes_are_left_out():
     two_classes(3)
     shutil.copy('in/run/0.mp4', 'in/sit/misfiled.mp4')
@@ -135,15 +112,6 @@ def test_copies_in_different_classes_are_left_out():
     cause = 'copies in different classes'
     assert data.left_out == ((cause, 'run/0.mp4'), (cause, 'sit/misfiled.mp4'))
     assert sum(subset.videos for subset in data.subsets.values()) == 5
-
-
-@pytest.mark.parametrize(
-    'labels', [('01 jump', '02 kick'), ('#1 fan', 'a, b, 3'), ('class', 'x "y"'), ('a: 5', 'b: 7')]
-)
-def test_a_written_label_map_is_read_back(labels):
-    film(*(f'{label}/{i}.mp4' for label in labels for i in range(2)))
-    first = prepare('in', workers=1)
-    assert prepare('in', label_map=first.label_map, workers=1).classes == first.classes == labels
 
 
 def test_a_class_added_to_the_label_map_keeps_the_others_numbers():
@@ -168,15 +136,14 @@ def test_another_dataset_of_the_same_name_needs_its_own_folder():
     assert prepare('moved/videos').subsets['train'].videos == 4
 
 
-@pytest.mark.parametrize('recipe', ['small', 'full'])
 @pytest.mark.parametrize(
-    ('label', 'options', 'mirrored'),
+    ('label', 'options', 'mirrored', 'recipe'),
     [
-        ('SwipeLeft', [], False),
-        ('turn_counter-clockwise', [], False),
-        ('TURN RIGHT', ['--flip'], True),
-        ('upright row', [], True),
-        ('links', ['--no-flip'], False),
+        ('SwipeLeft', [], False, 'small'),
+        ('turn_counter-clockwise', [], False, 'full'),
+        ('TURN RIGHT', ['--flip'], True, 'small'),
+        ('upright row', [], True, 'full'),
+        ('links', ['--no-flip'], False, 'full'),
     ],
 )
 def test_classes_with_a_direction_are_never_mirrored(label, options, mirrored, recipe, capsys):

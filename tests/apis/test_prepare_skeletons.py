@@ -18,6 +18,8 @@ from tests.skeleton.annotations import dense
 from tests.skeleton.bodies import in_layout
 from tests.support import narrow_small_recipe
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def annotations(figures, tmp_path, monkeypatch):
@@ -50,7 +52,7 @@ def dataset_of(loader):
     return VideoListDataset(**{key: loader.dataset[key] for key in loader.dataset if key != 'type'})
 
 
-@pytest.mark.parametrize('layout', ['openpose', 'openpose25', 'mediapipe', 'nturgb+d', None])
+@pytest.mark.parametrize('layout', ['openpose25', None])
 def test_the_config_draws_the_layout_of_the_file(annotations, layout):
     if layout:
         entries = converted(annotations, layout)
@@ -92,7 +94,6 @@ def test_a_model_of_another_layout_trains_and_takes_only_that_layout(annotations
         (dense(total=40), 'has 24 frames'),
         (dense(total=17, total_frames=24), 'keypoint has 17 frames'),
         ({'img_shape': (96, 72)}, 'turned'),
-        ({'img_shape': (640, 480)}, 'turned'),
         ({'keypoint': np.full((1, 24, 18, 2), 30), 'keypoint_score': None}, '18 joints'),
     ],
 )

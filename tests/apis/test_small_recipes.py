@@ -18,7 +18,7 @@ from tests.support import NARROW, ROOT, narrow_small_recipe, randomised, relativ
 
 
 @pytest.mark.parametrize(
-    ('official', 'videos', 'wishes', 'recipe'),
+    ('official', 'videos', 'options', 'recipe'),
     [
         (None, SMALL_DATASET, ConfigOptions(), 'msrf_small'),
         (None, 180, ConfigOptions('full'), 'msrf_ucf101'),
@@ -28,9 +28,9 @@ from tests.support import NARROW, ROOT, narrow_small_recipe, randomised, relativ
         ('kinetics', 180, ConfigOptions(), 'msrf_k400'),
     ],
 )
-def test_the_recipe_suits_the_dataset(official, videos, wishes, recipe, tmp_path):
+def test_the_recipe_suits_the_dataset(official, videos, options, recipe, tmp_path):
     sources = {'train': ListFile(tmp_path / 'train.txt', tmp_path, videos)}
-    text = ready_config(official, ['a', 'b'], sources, [], wishes)
+    text = ready_config(official, ['a', 'b'], sources, [], options)
     assert f'from {recipe}.py' in text
     assert 'data/skeleton' not in text
 
@@ -55,6 +55,7 @@ def test_what_is_no_skeleton_file_is_refused_before_any_work(name, figures, tmp_
         prepare(tmp_path, skeletons=figures / name)
 
 
+@pytest.mark.slow
 def test_only_videos_with_skeletons_are_listed(figures, tmp_path):
     videos, out = shutil.copytree(figures / 'videos', tmp_path / 'videos'), tmp_path / 'out'
     options = {'out': out, 'skeletons': figures / 'skeletons.pkl', 'workers': 1}
@@ -95,6 +96,7 @@ def test_an_option_that_reaches_neither_stream_is_refused():
         MODELS.build({**config.model.backbone, 'scales': 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('streams', [[''], ['rgb', 'skeleton']])
 def test_from_folders_to_a_deployed_model(streams, figures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

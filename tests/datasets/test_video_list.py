@@ -133,8 +133,9 @@ def test_reads_a_plain_list_as_stock_does(dataset, lines, options):
     assert VideoListDataset(**arguments).data_list == VideoDataset(**arguments).data_list
 
 
-def test_finds_a_name_written_on_another_system(dataset):
-    videos = DATASETS.build(dataset(['sub\\caf\u00e9 (1).mp4,1'], test_mode=True))
+@pytest.mark.parametrize('space', [' ', '\xa0'])
+def test_finds_a_name_written_on_another_system(dataset, space):
+    videos = DATASETS.build(dataset([f'sub\\caf\u00e9{space}(1).mp4,1'], test_mode=True))
     assert videos[0]['data_samples'].gt_label == 1
 
 
@@ -154,6 +155,7 @@ def test_a_wholly_bad_list_stops_at_once(dataset):
         videos[0]
 
 
+@pytest.mark.slow
 def test_a_worker_that_finds_nothing_readable_gives_no_traceback(dataset):
     videos = DATASETS.build(dataset(['text.mp4 0', 'empty.mp4 1']))
     batches = iter(DataLoader(videos, batch_size=2, num_workers=1))
@@ -163,6 +165,7 @@ def test_a_worker_that_finds_nothing_readable_gives_no_traceback(dataset):
     assert not list(batches)  # which ends the worker
 
 
+@pytest.mark.slow
 def test_a_workers_complaint_names_the_video_without_a_traceback(dataset):
     arguments = dataset(GOOD)
     arguments['pipeline'].insert(3, dict(type='RenderSkeleton'))
@@ -179,6 +182,7 @@ def test_a_fault_of_the_pipeline_is_not_a_bad_video(dataset):
         DATASETS.build(arguments)[3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ('lists', 'message'),
     [
@@ -198,6 +202,7 @@ def test_bad_labels_stop_before_the_first_step(config, tmp_path, lists, message)
     assert 'train/loss' not in runner.message_hub.log_scalars
 
 
+@pytest.mark.slow
 def test_an_unlabelled_list_can_be_dumped(config, tmp_path):
     unscored = config(val=['0.mp4', '1.mp4'])
     unscored.test_evaluator = dump(tmp_path)
@@ -205,6 +210,7 @@ def test_an_unlabelled_list_can_be_dumped(config, tmp_path):
     assert scored(tmp_path) == ['0.mp4', '1.mp4']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     'loop',
     [
@@ -227,12 +233,14 @@ def test_training_outlives_bad_videos_and_names_each_once(config, tmp_path, loop
     assert log.count('skipped_videos: 1') == 2
 
 
+@pytest.mark.slow
 def test_too_many_bad_videos_stop_training(config, tmp_path):
     runner = runner_of(config(['text.mp4 0', 'empty.mp4 0', *GOOD]), tmp_path)
     with pytest.raises(InputError, match=r'^\S*train\.txt: 2 of 9 videos cannot be read'):
         runner.train()
 
 
+@pytest.mark.slow
 def test_testing_stops_at_a_bad_video_unless_told(config, tmp_path):
     lines = ['0.mp4 0', 'text.mp4 1', '1.mp4 1']
     with pytest.raises(InputError, match=r'(?s)val\.txt: 1 of 3 .*text\.mp4'):
@@ -242,6 +250,7 @@ def test_testing_stops_at_a_bad_video_unless_told(config, tmp_path):
     assert scored(tmp_path) == ['0.mp4', '1.mp4']
 
 
+@pytest.mark.slow
 def test_two_ranks_of_stock_train_share_one_count(config, tmp_path):
     # Rank 1 gets the bad validation video, and the odd length makes the sampler pad.
     lists = ['text.mp4 0', *GOOD], ['0.mp4 0', 'empty.mp4 0', *GOOD[1:4]]
@@ -267,6 +276,7 @@ def test_class_balanced_dataset_repeats_the_rare_class(dataset, kind, options):
     assert [videos.get_cat_ids(idx) for idx in range(len(videos))] == [[0]] * 6 + [[1]] * 3
 
 
+@pytest.mark.slow
 def test_sample_by_class_draws_the_classes_equally_often(dataset):
     videos = DATASETS.build(dataset(UNBALANCED, sample_by_class=True) | dict(pipeline=[]))
     drawn = Counter(Path(video['filename']).stem for _ in range(400) for video in videos)
@@ -275,6 +285,7 @@ def test_sample_by_class_draws_the_classes_equally_often(dataset):
     assert list(drawn.values()) == pytest.approx([1400 / 6] * 6, rel=0.2)
 
 
+@pytest.mark.slow
 def test_sample_by_class_scores_each_video_once(config, tmp_path):
     runner_of(config(UNBALANCED, UNBALANCED, sample_by_class=True), tmp_path).train()
     assert scored(tmp_path) == [f'{number}.mp4' for number in range(7)]

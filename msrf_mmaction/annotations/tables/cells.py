@@ -8,9 +8,9 @@ from ..video_files import SUFFIXES
 SEPARATORS = '\t;,|'
 _GAP = r'[\s;,|]'
 _SUFFIX = rf'\.(?:{"|".join(SUFFIXES)})'
-_NUMBER = r'-?\d++(?:[.:]\d++)*+'  # a clock time too
+_NUMBER = r'-?\d++(?:[.:]\d++)*+'  # also matches a clock time
 MENTIONS_VIDEO = re.compile(rf'{_SUFFIX}\b', re.IGNORECASE)
-# Where a video's name ends: at its closing quote, its suffix, trailing numbers or a separator.
+# Tried in order: a video's name ends at a closing quote, a suffix, trailing numbers or a separator.
 _VIDEO_FIRST = [
     re.compile(rf'{name}(?P<rest>{rest})', re.IGNORECASE)
     for name, rest in (
@@ -31,7 +31,7 @@ def whole_number(text: str) -> int | None:
 
 
 def is_blank(line: str) -> bool:
-    """Empty, an empty spreadsheet row, or a comment. '#1 goal.mp4' is a name."""
+    """Whether the line is empty, only separators, or a comment. '#1 goal.mp4' is no comment."""
     text = line.strip()
     if text.startswith('#'):
         return text.startswith('# ') or not MENTIONS_VIDEO.search(text)
@@ -44,7 +44,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 def split_line(line: str) -> list[str]:
-    """Split a line that starts with a video. The name ends at its suffix, so needs no quotes."""
+    """Split a line that starts with a video name, which may contain separators without quotes."""
     text = line.strip().lstrip(f'{SEPARATORS} ')
     parts = next(filter(None, (form.fullmatch(text) for form in _VIDEO_FIRST))).groupdict()
     name = parts['quoted'].replace('""', '"') if 'quoted' in parts else parts['name'].strip()

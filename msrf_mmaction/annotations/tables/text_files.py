@@ -1,25 +1,27 @@
-"""Reading the lines of a list, table or label map, and refusing other formats by name."""
+"""Reading the lines of a list, table or label map, and rejecting files in other formats."""
 
 import math
 import os
 import re
+from collections.abc import Callable
+from pathlib import Path
 
 from charset_normalizer import from_bytes
-from mmengine import fileio
 
 from ...core.errors import InputError
+from ...core.files import PathLike
 from ..video_files import MAX_VIDEOS
 
 MAX_BYTES = 2**30
 MAX_LINE = 10_000
 
-# The first that fits is used. The library's own ranking misjudges short files.
+# In order of preference, because charset_normalizer's own ranking misjudges short files.
 _ENCODINGS = ['utf_16', 'utf_8', 'cp1252']
-# Windows-1252 fits nearly any bytes. These are from another alphabet or a partly UTF-8 file.
+# Nearly any bytes decode as Windows-1252. These indicate another alphabet, or partial UTF-8.
 _NOT_WINDOWS_1252 = re.compile(rb'[\xa1-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xef\xbb\xbf')
 _SAVE_AS_UTF8 = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
 
-# Each format's name, its suffixes, and how its files start whatever they are called.
+# For each format: its name, its suffixes, and a pattern for its first bytes.
 _OTHER_FORMATS = (
     ('an ELAN file', '.eaf', rb'(<\?xml[^>]*>\s*)?<ANNOTATION_DOCUMENT'),
     ('an XML file', '.xml', rb'<\?xml'),
@@ -31,11 +33,11 @@ _OTHER_FORMATS = (
 )
 
 
-def line_error(path: str | os.PathLike[str], line: int, problem: str) -> InputError:
+def line_error(path: PathLike, line: int, problem: str) -> InputError:
     return InputError(f'{path}, line {line}: {problem}')
 
 
-def _refuse_other_formats(path: str | os.PathLike[str], data: bytes) -> None:
+def _refuse_other_formats(path: PathLike, data: bytes) -> None:
     suffix = os.path.splitext(path)[1].lower()
     start = data[:1000].removeprefix(b'\xef\xbb\xbf').lstrip()
     by_suffix = [name for name, suffixes, _ in _OTHER_FORMATS if suffix in suffixes.split()]
@@ -47,7 +49,7 @@ def _refuse_other_formats(path: str | os.PathLike[str], data: bytes) -> None:
         )
 
 
-def _decode(path: str | os.PathLike[str], data: bytes) -> str:
+def _decode(path: PathLike, data: bytes) -> str:
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or (match.encoding == 'cp1252' and _NOT_WINDOWS_1252.search(data)):
@@ -55,12 +57,12 @@ def _decode(path: str | os.PathLike[str], data: bytes) -> str:
     return str(match).replace('\ufeff', '')
 
 
-def read_lines(path: str | os.PathLike[str]) -> list[str]:
-    """Return a text file's lines, from any of mmengine's file backends."""
+def read_lines(path: PathLike, read_bytes: Callable[[str], bytes] | None = None) -> list[str]:
+    """Return a text file's lines. `read_bytes` fetches a file that may not be on a local disk."""
     if os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES:
         raise InputError(f'{path} is larger than {MAX_BYTES >> 30} GiB, the limit for a list.')
     try:
-        data = fileio.get(os.fspath(path))
+        data = read_bytes(os.fspath(path)) if read_bytes else Path(path).read_bytes()
     except OSError as error:
         raise InputError(f'{path} cannot be read: {error.strerror or error}.') from error
     _refuse_other_formats(path, data)

@@ -1,8 +1,8 @@
-"""Spotting label cells that hold times, several labels or none, so that they become no class."""
+"""Detecting label cells that are not one class name: times, several labels, or a missing label."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 from ..label_maps import class_key
 from .cells import whole_number
@@ -10,27 +10,51 @@ from .cells import whole_number
 _NUMBER = re.compile(r'(?<![\w.:])\d+(?:[.:]\d+)*s?(?!\w)')
 _MISSING = re.compile(r'#?n/a|nan|#[a-z/0]+[!?]|[-?]+|-1')  # -1 is MMAction2's mark
 _LIST = re.compile(r'[|;\t\n]|,\S|^[\[{].*[\]}]$|^\([\'"]')
-_JOINER = re.compile(r'[,+/&]')  # class names hold these too
+_JOINER = re.compile(r'[,+/&]')  # these also occur in real class names
 
 
 def _has_numbers(label: str) -> bool:
-    """One whole number may be part of a name, as in '3 point shot'."""
+    """Whether it has more than a single whole number, which a name like '3 point shot' may have."""
     numbers = [] if whole_number(label) is not None else _NUMBER.findall(label)
     return len(numbers) > 1 or not all(number.isdecimal() for number in numbers)
 
 
-def unclear_labels(labels: Collection[str], *, has_header: bool) -> Iterator[tuple[str, str]]:
-    """Yield each label that may not be one class's name, and what else it may be."""
+def _with_a_further_column(counts: Mapping[str, int], are_bare: bool) -> set[str]:
+    """Return the labels, such as 'walk ann', whose words the other rows show to be two columns."""
+    words = {label: label.casefold().split() for label in counts}
+    phrases = {tuple(split) for split in words.values() if len(split) > 1}
+    classes = set(map(class_key, counts))
+    firsts, lasts = (Counter(phrase[end] for phrase in phrases) for end in (0, -1))
+    # Most labels combine words that recur, as in 'walk ann', 'walk bob' and 'jump ann'.
+    combined = {phrase for phrase in phrases if firsts[phrase[0]] > 1 or lasts[phrase[-1]] > 1}
+    are_combinations = are_bare and len(firsts) > 1 and len(combined) > len(classes) / 2
+    return {
+        label
+        for label, split in words.items()
+        if (are_combinations and tuple(split) in combined)
+        or (
+            any(class_key(' '.join(split[:end])) in classes for end in range(1, len(split)))
+            and ((are_bare and counts[label] == 1) or lasts[split[-1]] > 1)
+        )
+    }
+
+
+def unclear_labels(
+    labels: Mapping[str, int], *, has_header: bool, are_bare: bool
+) -> Iterator[tuple[str, str]]:
+    """Yield each unclear label, and what it may be instead of a class name.
+
+    Args:
+        labels: The number of rows with each label.
+        are_bare: Whether only spaces, without quotes, separate the labels from other cells.
+    """
     classes = set(map(class_key, labels))
     parts = {key: {class_key(part) for part in _JOINER.split(key)} - {''} for key in classes}
     part_uses = Counter(part for split in parts.values() for part in split)
-    # Without a header, 'talk' in 'jump talk' and 'walk talk' may be a label of its own.
-    pairs = (key.rpartition(' ') for key in classes if not has_header)
-    ending_uses = Counter(ending for start, _, ending in pairs if start in classes)
+    two_columns = _with_a_further_column(labels, are_bare) if are_bare or not has_header else set()
     for label in labels:
         key = class_key(label)
         words = [word for word in label.split() if word != 'and']
-        start, _, ending = key.rpartition(' ')
         if _MISSING.fullmatch(key):
             yield label, 'a mark for a missing label'
         elif _has_numbers(label):
@@ -39,6 +63,7 @@ def unclear_labels(labels: Collection[str], *, has_header: bool) -> Iterator[tup
             _LIST.search(label)
             or (len(parts[key]) > 1 and any(part_uses[part] > 1 for part in parts[key]))
             or (len(words) > 1 and classes.issuperset(map(class_key, words)))
-            or (len(words) > 1 and start in classes and ending_uses[ending] > 1)
         ):
             yield label, 'several labels'
+        elif label in two_columns:
+            yield label, 'several labels, or a label and a further column'

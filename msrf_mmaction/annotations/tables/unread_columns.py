@@ -1,17 +1,20 @@
-"""Accounting for the columns of a user's table that `msrf prepare` does not read."""
+"""Checking that the columns which `msrf prepare` does not read hold no times or further labels."""
 
 import re
 import shlex
 from collections import defaultdict
 from typing import Literal
 
+from ...core.errors import InputError
+from ..label_maps import words_in
 from . import ROLES, Table
+from .cells import whole_number
 
-# Words in headings. `_kind` tries them in this order.
+# Patterns for the words of a heading, in the order in which `_kind` tries them.
 _START_OR_END = re.compile(r'\b(start|begin|end|stop|onset|offset|from|until)(time|frame|sec)?\b')
 _OTHER_QUANTITY = re.compile(
     r'\b(fps|(frame|bit)?rate|width|height|size|age|year|date|created|updated|lead time|score'
-    r'|confidence|quality|rating|weight|annotator|rater|camera|take|trial|session|fold)\b'
+    r'|confidence|quality|rating|weight|annotator|rater|camera|view|room|take|trial|session|fold)\b'
 )
 _LENGTH = re.compile(r'\b(duration|length|frames|frame count)\b')
 _TIME = re.compile(r'\b(t|time|timestamp|timecode|sec|second|ms|minute|frame)s?\b')
@@ -25,25 +28,22 @@ _TIME_IN_TEXT = re.compile(r'\d:\d\d|\d to \d')
 _JSON_SPAN = re.compile(r'["\'](start|segment)["\']\s*:')
 _CHARADES_ACTIONS = re.compile(r'(\w+ \d+\.\d+ \d+\.\d+(; ?|$))+')
 
+# A 'length' or a 'number' is harmless alone, but may form a time span with another column.
 Kind = Literal['time', 'length', 'number', 'other']
 
 
 def _is_numeric(cell: str) -> bool:
-    """True of 12, 0.5, 1:02, 3s, 2-9 and [0.2, 1.0], but not of s1 or a sentence."""
+    """True for 12, 0.5, 1:02, 3s, 2-9 and [0.2, 1.0], but not for s1 or a sentence."""
     words = re.findall(r'[^\W\d_]+', cell.casefold())
     return not cell[:1].isalpha() and _UNITS.issuperset(words)
 
 
-def _words(heading: str) -> str:
-    return ' '.join(re.findall(r'[A-Z]?[a-z]+|[A-Z]+(?![a-z])', heading)).lower()
-
-
 def _kind(heading: str, cells: list[str]) -> Kind:
-    """Judge a column by its heading, or where that says nothing, by its cells."""
+    """Classify a column by its heading or, if the heading is unknown, by its cells."""
     values = {cell for cell in cells if re.search(r'\d', cell)}
     if not values:
         return 'other'
-    words = _words(heading)
+    words = ' '.join(words_in(heading))
     if _START_OR_END.search(words) or any(map(_JSON_SPAN.search, values)):
         return 'time'
     if _OTHER_QUANTITY.search(words):
@@ -57,22 +57,21 @@ def _kind(heading: str, cells: list[str]) -> Kind:
     numeric = [value for value in values if _is_numeric(value) or _TIME_IN_TEXT.search(value)]
     if _IDENTIFIER.search(words) or len(numeric) < len(values) / 2:
         return 'other'
-    return 'number' if all(re.fullmatch(r'-?\d+(\.0)?', value) for value in numeric) else 'time'
+    # Row numbers, flags and codes count from 0 or 1 without gaps. Other numbers may be times.
+    numbers = set(map(whole_number, numeric))
+    counts_up = any(numbers == set(range(first, first + len(numbers))) for first in (0, 1))
+    return 'number' if counts_up else 'time'
 
 
-def _times_among(table: Table, columns: dict[int, list[str]]) -> list[int]:
+def _time_columns(table: Table, columns: dict[int, list[str]]) -> list[int]:
     """Return the columns that may say when in a video the label applies."""
     kinds = {at: _kind(_heading(table, at), cells) for at, cells in columns.items()}
-    if table.headings[:1] in ([''], ['#']) and kinds.get(0) == 'number':
-        del kinds[0]  # row numbers, as pandas writes them
+    if table.headings[:1] in ([''], ['#']) and None not in map(whole_number, columns.get(0, ())):
+        kinds.pop(0, None)  # row numbers, as pandas writes them
     suspects = [at for at, kind in kinds.items() if kind != 'other']
-    # One column of whole numbers is no span, unless it is what tells a video's rows apart.
-    has_repeats = len({row.video for row in table.rows}) < len(table.rows)
-    if 'time' in kinds.values() or (
-        'number' in kinds.values() and (len(suspects) > 1 or has_repeats)
-    ):
-        return suspects
-    return []
+    has_repeated_videos = len({row.video for row in table.rows}) < len(table.rows)
+    may_be_spans = 'number' in kinds.values() and (len(suspects) > 1 or has_repeated_videos)
+    return suspects if may_be_spans or 'time' in kinds.values() else []
 
 
 def _heading(table: Table, index: int) -> str:
@@ -84,45 +83,43 @@ def _names(table: Table, indices: list[int]) -> str:
     return f'column{"s" * (len(indices) > 1)} {", ".join(names)}'
 
 
-def _option(table: Table, indices: list[int]) -> str:
-    names = (_heading(table, at) or str(at + 1) for at in indices)
-    return f'--ignore-columns {shlex.join(names)}'
+def _column_error(table: Table, indices: list[int], problem: str, line: int = 0) -> InputError:
+    """Name the columns and their problem, and end with the option that ignores them."""
+    option = f'--ignore-columns {shlex.join(_heading(table, at) or str(at + 1) for at in indices)}'
+    return table.error(line or table.rows[0].line, f'{_names(table, indices)} {problem} {option}')
 
 
-def _refuse_surplus(table: Table) -> None:
-    rows = [row for row in table.rows if table.surplus(row)]
-    if rows:
-        indices = sorted({at for row in rows for at in table.surplus(row)})
-        cells = rows[0].cells
-        first_text = next((at for at, cell in enumerate(cells) if at and not _is_numeric(cell)), 0)
-        if not table.headings and first_text > 2:  # a start and an end stand before the label
-            indices = sorted({1, *indices} - {first_text})
-        text = ' '.join(cell for at, cell in enumerate(cells) if at in indices)
-        raise table.error(
-            rows[0].line,
-            f'{text!r} is under no heading, in '
-            f'{_names(table, indices)}, and may be times or further labels. A video takes one '
-            'label, for its whole length. If this is part of a name, put the name in double '
-            'quotes. Otherwise name the columns in a header, or leave them unread with '
-            f'{_option(table, indices)}',
-        )
+def _refuse_extra_cells(table: Table) -> None:
+    if not (rows := [row for row in table.rows if table.extra_cells(row)]):
+        return
+    indices = sorted({at for row in rows for at in table.extra_cells(row)})
+    cells = rows[0].cells
+    first_text = next((at for at, cell in enumerate(cells) if at and not _is_numeric(cell)), 0)
+    if not table.headings and first_text > 2:  # a start and an end come before the label
+        indices = sorted({1, *indices} - {first_text})
+    text = ' '.join(cell for at, cell in enumerate(cells) if at in indices)
+    problem = (
+        f'may hold times or further labels: {text!r} is under no heading. A video takes one '
+        'label, for its whole length. If this is part of a name, put the name in double quotes. '
+        'Otherwise name the columns in a header, or leave them unread with'
+    )
+    raise _column_error(table, indices, problem, rows[0].line)
 
 
 def _refuse_times_as_labels(table: Table) -> None:
-    """The only column beside the videos is taken for the labels, whatever its heading."""
+    """Check the label column, which in a table of two columns may have any heading."""
     heading = _heading(table, table.columns['label']) if 'label' in table.columns else ''
-    if any(pattern.search(_words(heading)) for pattern in (_START_OR_END, _TIME)) and all(
-        _is_numeric(row.label) for row in table.rows if row.label
-    ):
-        raise table.error(
-            table.rows[0].line, f"{heading!r} may hold times. If it holds labels, call it 'label'."
-        )
+    words = ' '.join(words_in(heading))
+    is_time = _START_OR_END.search(words) or _TIME.search(words)
+    if is_time and all(_is_numeric(row.label) for row in table.rows if row.label):
+        problem = f"{heading!r} may hold times. If it holds labels, call it 'label'."
+        raise table.error(table.rows[0].line, problem)
 
 
 def check_unread_columns(table: Table) -> list[str]:
-    """Stop if an unread column may change what the labels mean. Return a note on any others."""
+    """Raise if an unread column may change what the labels mean. Return a note on the others."""
     skipped = table.ignored | {table.columns.get(role) for role in ROLES}
-    columns = defaultdict(list)
+    unread = defaultdict(list)
     for row in table.rows:
         for at, cell in enumerate(row.cells):
             if cell and at not in table.ignored and _CHARADES_ACTIONS.fullmatch(cell):
@@ -132,22 +129,16 @@ def check_unread_columns(table: Table) -> list[str]:
                     'that format is not supported. Give one label for each whole video.',
                 )
             if cell and at not in skipped:
-                columns[at].append(cell)
-    _refuse_surplus(table)
+                unread[at].append(cell)
+    _refuse_extra_cells(table)
     _refuse_times_as_labels(table)
-    unread = dict(sorted(columns.items()))
-    line = table.rows[0].line
-    if times := _times_among(table, unread):
-        raise table.error(
-            line,
-            f'{_names(table, times)} may hold times, but a label applies to a whole video. If the '
-            f'videos are cut to those times already, or these are not times, add '
-            f'{_option(table, times)}',
+    if times := sorted(_time_columns(table, unread)):
+        problem = (
+            'may hold times, but a label applies to a whole video. If the videos are already cut '
+            'to those times, or these are not times, add'
         )
-    if labels := [at for at in unread if _FURTHER_LABEL.fullmatch(_heading(table, at))]:
-        raise table.error(
-            line,
-            f'{_names(table, labels)} may hold further labels, but a video takes one label. To '
-            f'leave this unread, add {_option(table, labels)}',
-        )
-    return [f'{table.path}: did not read {_names(table, list(unread))}.'] if unread else []
+        raise _column_error(table, times, problem)
+    if labels := [at for at in sorted(unread) if _FURTHER_LABEL.fullmatch(_heading(table, at))]:
+        problem = 'may hold further labels, but a video takes one label. To leave this unread, add'
+        raise _column_error(table, labels, problem)
+    return [f'{table.path}: did not read {_names(table, sorted(unread))}.'] if unread else []

@@ -15,16 +15,13 @@ _SUBPIXEL_BITS = 4
 
 
 class Scene(NamedTuple):
-    frames: np.ndarray
-    """(T, H, W, 3) RGB."""
-    keypoints: np.ndarray
-    """(T, 17, 2) in pixels."""
-    cuts: list[int]
-    """The first frame of every shot but the first."""
+    frames: np.ndarray  # (T, H, W, 3), RGB
+    keypoints: np.ndarray  # (T, 17, 2), in pixels
+    cuts: list[int]  # the frames at which a new shot starts
 
 
 def _pose(arms: float, knees: float, kick: float) -> np.ndarray:
-    """A figure one unit tall, facing us, feet at y = 0 and y up. Angles are from hanging down."""
+    """Return the joints of a figure of height 1, facing us, y up. Angle 0 is a hanging limb."""
 
     def limb(length: float, angle: float, side: int) -> np.ndarray:
         return length * np.array([side * np.sin(angle), -np.cos(angle)])
@@ -71,39 +68,23 @@ def _film_shot(
     feet = rng.uniform((0.6 * size, 1.15 * size), (WIDTH - 0.6 * size, HEIGHT - 1))
     keypoints = feet + poses * (size, -size)
     patches = rng.uniform(20, 90, 3) + rng.uniform(-20, 20, (4, 5, 3))
-    background = cv2.resize(
-        patches.astype(np.uint8), (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC
-    )
+    background = cv2.resize(np.uint8(patches), (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
     colour = rng.uniform(160, 255, 3).tolist()
     frames = np.repeat(background[None], len(poses), axis=0)
     fixed_point = np.round(keypoints * 2**_SUBPIXEL_BITS).astype(np.int32)
+    thickness, head_radius = 1 + int(size > 45), round(0.08 * size * 2**_SUBPIXEL_BITS)
     for frame, joints in zip(frames, fixed_point, strict=True):
-        cv2.polylines(
-            frame,
-            list(joints[np.array(COCO_BODY)]),
-            False,
-            colour,
-            1 + int(size > 45),
-            cv2.LINE_AA,
-            _SUBPIXEL_BITS,
-        )
-        cv2.circle(
-            frame,
-            joints[0].tolist(),
-            round(0.08 * size * 2**_SUBPIXEL_BITS),
-            colour,
-            cv2.FILLED,
-            cv2.LINE_AA,
-            _SUBPIXEL_BITS,
-        )
+        limbs, head = list(joints[np.array(COCO_BODY)]), joints[0].tolist()
+        cv2.polylines(frame, limbs, False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.circle(frame, head, head_radius, colour, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
     return frames, keypoints
 
 
 def film(action: str, rng: np.random.Generator, *, size: float | None = None) -> Scene:
-    """Film one action. A quarter of the scenes cut to another camera on the way.
+    """Render one action. A quarter of the scenes cut to another camera partway through.
 
     Args:
-        size: The figure's height in pixels, at most 61. By default each shot draws one.
+        size: The figure's height in pixels, at most 61. By default it is random for each shot.
     """
     cuts = [int(rng.integers(FRAMES // 4, 3 * FRAMES // 4))] if rng.random() < 0.25 else []
     shots = [_film_shot(poses, rng, size) for poses in np.split(_motion(action, rng), cuts)]

@@ -1,4 +1,4 @@
-"""From videos and their annotations to lists, a label map and a config that is ready to train."""
+"""`msrf prepare`: write lists, a label map and a training config from videos and annotations."""
 
 import os
 from collections import Counter
@@ -14,15 +14,7 @@ from ...annotations.video_files import scan_folder
 from ...core.errors import InputError
 from ...core.files import PathLike
 from ...skeleton.sources import SkeletonSource
-from .checks import (
-    digests_of_copies,
-    drop_contradictions,
-    drop_faulty,
-    drop_leaks,
-    drop_unusable,
-    files_of,
-    note_passed_over,
-)
+from . import checks
 from .config import ConfigOptions
 from .history import TrainingHistory
 from .layout import Layout
@@ -34,10 +26,10 @@ from .split import set_aside, shares_to_set_aside
 
 @dataclass(frozen=True)
 class PreparedSubset:
-    list_file: Path | None  # of the originals; None if no video is usable
+    list_file: Path | None  # lists the original videos; None if no video is usable
     videos: int
-    annotated: int | None  # how many the annotations name; None where we made the split
-    videos_by_class: dict[str, int]  # every class, in the order of their numbers
+    annotated: int | None  # the number in the annotations; None if `prepare` made the split
+    videos_by_class: dict[str, int]  # every class, in label order
 
 
 @dataclass(frozen=True)
@@ -48,9 +40,9 @@ class PreparedData:
     classes: tuple[str, ...]
     subsets: dict[str, PreparedSubset]  # 'train', 'val' and 'test', or 'train_split_1' and so on
     left_out: tuple[tuple[str, str], ...]  # the cause and the video
-    untrained_classes: tuple[str, ...]  # those without a training video
+    untrained_classes: tuple[str, ...]  # the classes without a training video
     mirrored: bool  # whether the config flips clips
-    notes: tuple[str, ...]  # sentences on how the input was read
+    notes: tuple[str, ...]  # messages that say how the input was interpreted
 
 
 def _check_official_numbers(catalog: Catalog) -> None:
@@ -64,8 +56,8 @@ def _check_official_numbers(catalog: Catalog) -> None:
 
 
 def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
-    """Refuse a dataset with too little left, and drop classes without videos if `renumber`."""
-    present = {clip.label for clips in catalog.subsets.values() for clip in clips}
+    """Require videos of two or more classes. With `renumber`, drop the classes without videos."""
+    present = {clip.label for clip in catalog.clips()}
     if not present:
         examples = ''.join(f'\n  {cause}: {video}' for cause, video in catalog.left_out[-5:])
         raise InputError(
@@ -85,27 +77,24 @@ def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
 def _summary(
     catalog: Catalog, layout: Layout, annotated: dict[str, int], options: ConfigOptions
 ) -> PreparedData:
-    def place(subset: str) -> tuple[str, int]:
+    def order(subset: str) -> tuple[str, int]:
         role, _, split = subset.partition('_')
         return split, SUBSETS.index(role)
 
-    subsets = {name: catalog.subsets[name] for name in sorted(catalog.subsets, key=place)}
-    trained = {clip.label for name, clips in subsets.items() if 'train' in name for clip in clips}
+    subsets = {}
+    for name in sorted(catalog.subsets, key=order):
+        clips = catalog.subsets[name]
+        counts = dict.fromkeys(catalog.classes, 0) | Counter(clip.label for clip in clips)
+        list_file = layout.list_file(name) if clips else None
+        subsets[name] = PreparedSubset(list_file, len(clips), annotated.get(name), counts)
+    training = (clips for name, clips in catalog.subsets.items() if 'train' in name)
+    trained = {clip.label for clips in training for clip in clips}
     return PreparedData(
         config=layout.config,
         label_map=layout.label_map,
         report=layout.report,
         classes=tuple(catalog.classes),
-        subsets={
-            name: PreparedSubset(
-                list_file=layout.list_file(name) if clips else None,
-                videos=len(clips),
-                annotated=annotated.get(name),
-                videos_by_class=dict.fromkeys(catalog.classes, 0)
-                | Counter(clip.label for clip in clips),
-            )
-            for name, clips in subsets.items()
-        },
+        subsets=subsets,
         left_out=tuple(catalog.left_out),
         untrained_classes=tuple(name for name in catalog.classes if name not in trained),
         mirrored=options.mirrors(catalog.classes),
@@ -150,17 +139,17 @@ def prepare(
             word such as left, right or clockwise.
         renumber: Number only the classes that have videos. Your own datasets always are, unless
             `label_map` is given.
-        val_share: What to set aside for validation, if your own dataset has no such subset.
+        val_share: The fraction to hold out for validation, if your dataset has no such subset.
         test_share: The same for testing. Without a test subset, the config tests on 'val'.
-        seed: Chooses what is set aside.
-        new_split: Forget which videos `out` has listed for training. Otherwise they stay there.
+        seed: The random seed of the split.
+        new_split: Ignore earlier runs in `out`. By default their training videos stay in training.
         folders: What each level of folders means, such as 'group/class' or 'any/class'. A group
-            stays on one side of the split. By default the folders' names must show it.
+            stays on one side of the split. By default this is inferred from the folder names.
         video_column: The heading of a table's column of videos, if it is not a usual one.
         label_column: The same for its labels.
         ignore_columns: The headings of a table's columns that are not to be read.
         repack: Write small copies that decode quickly, and have the config read those.
-        short_side: Copies are shrunk to this many pixels.
+        short_side: The maximum short side of the repacked copies, in pixels.
         workers: How many processes read videos. By default one for each core.
 
     Raises:
@@ -168,44 +157,36 @@ def prepare(
     """
     if not (0 < val_share < 1 and 0 <= test_share < 1 - val_share):
         raise InputError(
-            f'The shares are fractions such as 0.2 whose sum is below 1, and validation needs '
-            f'one above 0: got {val_share} and {test_share}.'
+            f'The validation and test shares must be fractions such as 0.2 with a sum below 1, '
+            f'and the validation share must be above 0: got {val_share} and {test_share}.'
         )
-    if short_side < 2 or (workers is not None and workers < 1):
-        raise InputError(
-            f'Need a short side from 2 and workers from 1: got {short_side}, {workers}.'
-        )
-    options = ConfigOptions(
-        recipe, None if skeletons is None else Path(os.path.abspath(skeletons)), flip
-    )
+    if short_side < 2:
+        raise InputError(f'The short side must be at least 2 pixels, not {short_side}.')
+    if workers is not None and workers < 1:
+        raise InputError(f'The number of workers must be at least 1, not {workers}.')
+    skeleton_path = None if skeletons is None else Path(os.path.abspath(skeletons))
+    options = ConfigOptions(recipe, skeleton_path, flip)
     poses = SkeletonSource(options.skeletons) if options.skeletons else None
     root = Path(os.path.abspath(videos))
     given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
-    columns = {
-        role: name for role, name in (('video', video_column), ('label', label_column)) if name
-    }
+    headings = {'video': video_column, 'label': label_column}
+    columns = {role: heading for role, heading in headings.items() if heading}
+    ignored = [ignore_columns] if isinstance(ignore_columns, str) else ignore_columns
 
     try:
         files, others = scan_folder(root)
-        catalog = read_catalog(
-            files,
-            [Path(path) for path in given],
-            columns,
-            ignore_columns=[ignore_columns] if isinstance(ignore_columns, str) else ignore_columns,
-            folder_levels=folders,
-        )
+        lists = [Path(path) for path in given]
+        catalog = read_catalog(files, lists, columns, ignore_columns=ignored, folder_levels=folders)
         name_classes(catalog, Path(label_map) if label_map else None)
         if not (renumber or label_map):
             _check_official_numbers(catalog)
         shares = shares_to_set_aside(catalog, test=test_share, val=val_share)
         if given and shares:
             add_groups_from_folders(catalog, folders)
-        annotated = {
-            subset: len(clips)
-            for subset, clips in catalog.subsets.items()
-            if not (shares and subset == 'train')
-        }
-        # Refuse now what would otherwise be refused after hours of work.
+        annotated = {subset: len(clips) for subset, clips in catalog.subsets.items()}
+        if shares:
+            del annotated['train']
+        # Check the output folder first, because checking the videos can take hours.
         layout = Layout.of(catalog, root, out, short_side)
         is_in_place = label_map and Path(label_map).resolve() == layout.label_map.resolve()
         kept = [layout.label_map] if is_in_place and not renumber else []
@@ -218,28 +199,27 @@ def prepare(
         history = None if catalog.official else TrainingHistory(layout, files, forget=new_split)
 
         used = [*paths, *given, *filter(None, (label_map, skeletons))]
-        note_passed_over(catalog, root, files, others, used=used)
-        drop_unusable(catalog, root, workers)
+        checks.record_unused_files(catalog, root, others, used)
+        checks.drop_unusable(catalog, root, workers)
         if poses:
             skeleton_layout = drop_without_skeletons(catalog, root, poses, workers)
             options = replace(options, skeleton_layout=skeleton_layout)
-        digests = {} if catalog.official else digests_of_copies(root, files_of(catalog), workers)
-        drop_leaks(catalog, digests)
-        drop_contradictions(catalog, digests)
+        own_files = [] if catalog.official else catalog.files()
+        digests = checks.hash_possible_duplicates(root, own_files, workers)
+        checks.drop_leaks(catalog, digests)
+        checks.drop_contradictions(catalog, digests)
         _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))
         if history:
-            set_aside(catalog, shares, seed, digests, history.trained_among(files_of(catalog)))
-        copies = copy_names(files_of(catalog)) if repack else {}
+            set_aside(catalog, shares, seed, digests, history.trained_among(catalog.files()))
+        copies = copy_names(catalog.files()) if repack else {}
         if poses:
             check_stems_kept(copies)
         if repack:
-            faults = repack_all(
-                root, copies, layout.repacked, short_side=short_side, workers=workers
-            )
-            drop_faulty(catalog, {file: ('unreadable', fault) for file, fault in faults.items()})
+            faults = repack_all(root, copies, layout.repacked, short_side, workers)
+            checks.drop_faulty(catalog, faults)
             _check_usable(catalog, root, renumber=False)
         if history:
-            history.save_with(clip.file for clip in catalog.subsets.get('train', ()) if clip.file)
+            history.add_and_save(c.file for c in catalog.subsets.get('train', ()) if c.file)
         write_files(layout.folder, layout.texts(catalog, copies, options), root, given=kept)
     except OSError as error:
         raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error

@@ -1,4 +1,4 @@
-"""Which of a catalog's videos can be used, and which are copies of each other."""
+"""Removing unusable videos from a catalog: missing, unreadable, leaked or mislabelled ones."""
 
 import os
 from collections import Counter, defaultdict
@@ -7,33 +7,22 @@ from pathlib import Path
 
 from ...annotations.catalog import Catalog, Clip
 from ...checkpoints.hashes import sha256
+from ...core.files import PathLike
 from ...core.workers import map_in_parallel
 from ...video import VideoError, check_video
 
-_MAX_YOUTUBE_FPS = 75  # 60, and room for cuts made at keyframes
+_MAX_YOUTUBE_FPS = 75  # 60, plus a margin for clips that were cut at keyframes
 
 
-def files_of(catalog: Catalog) -> list[str]:
-    return sorted({clip.file for clips in catalog.subsets.values() for clip in clips if clip.file})
-
-
-def note_passed_over(
-    catalog: Catalog,
-    root: Path,
-    videos: Iterable[str],
-    others: Iterable[tuple[str, str]],
-    *,
-    used: Iterable[str | os.PathLike[str]],
+def record_unused_files(
+    catalog: Catalog, root: Path, others: Iterable[tuple[str, str]], used: Iterable[PathLike]
 ) -> None:
-    """Account for the `others` in `root`, apart from the files that this run reads or writes."""
-    if catalog.official:
-        listed = set(files_of(catalog))
-        catalog.left_out += [('in no official list', file) for file in videos if file not in listed]
+    """Add the files that are not videos to `left_out`, except those this run reads or writes."""
     known = {Path(os.path.abspath(path)) for path in used}
     catalog.left_out += [(cause, path) for cause, path in others if root / path not in known]
 
 
-def _frames_or_fault(path: str) -> int | str:
+def _frame_count_or_error(path: str) -> int | str:
     try:
         return check_video(path)
     except VideoError as error:
@@ -41,18 +30,18 @@ def _frames_or_fault(path: str) -> int | str:
 
 
 def drop_faulty(catalog: Catalog, faults: Mapping[str, tuple[str, str]]) -> None:
-    """Take out the clips of the files in `faults`, which gives each one's cause and report."""
+    """Remove the files in `faults`, which maps each to its cause and a message."""
     catalog.left_out += faults.values()
     for clips in catalog.subsets.values():
         clips[:] = [clip for clip in clips if clip.file not in faults]
 
 
-def _fits_in_a_list(clip: Clip) -> bool:
+def _is_listable(clip: Clip) -> bool:
     return not any(c in '\r\n\ufeff' or '\ud800' <= c <= '\udfff' for c in clip.file or '')
 
 
 def drop_unusable(catalog: Catalog, root: Path, workers: int | None) -> None:
-    """Take out missing, repeated and unreadable clips, and note them in `catalog.left_out`."""
+    """Remove missing, repeated and unreadable clips, and record them in `catalog.left_out`."""
     missing: dict[str, None] = {}
     faults = {}
     for clips in catalog.subsets.values():
@@ -62,15 +51,15 @@ def drop_unusable(catalog: Catalog, root: Path, workers: int | None) -> None:
                 missing[clip.name] = None
             elif present.setdefault(clip.file, clip) is not clip:
                 catalog.left_out.append(('listed twice', clip.file))
-            elif not _fits_in_a_list(clip):
+            elif not _is_listable(clip):
                 faults[clip.file] = ('badly named', f'{clip.file!a}: not one line of UTF-8')
         clips[:] = present.values()
     catalog.left_out += [('missing', name) for name in missing]
 
-    files = [file for file in files_of(catalog) if file not in faults]
+    files = [file for file in catalog.files() if file not in faults]
     paths = [f'{root}/{file}' for file in files]
-    results = map_in_parallel(_frames_or_fault, paths, workers=workers, title='Checking')
-    seconds = {clip.file: clip.seconds for clips in catalog.subsets.values() for clip in clips}
+    results = map_in_parallel(_frame_count_or_error, paths, workers=workers, title='Checking')
+    seconds = {clip.file: clip.seconds for clip in catalog.clips()}
     for file, frames in zip(files, results, strict=True):
         if isinstance(frames, str):
             faults[file] = ('unreadable', frames)
@@ -79,8 +68,10 @@ def drop_unusable(catalog: Catalog, root: Path, workers: int | None) -> None:
     drop_faulty(catalog, faults)
 
 
-def digests_of_copies(root: Path, files: Collection[str], workers: int | None) -> dict[str, str]:
-    """Hash the files that could be copies: those whose size another has too."""
+def hash_possible_duplicates(
+    root: Path, files: Collection[str], workers: int | None
+) -> dict[str, str]:
+    """Return the SHA-256 of each file that has the same size as another."""
     sizes = {file: (root / file).stat().st_size for file in files}
     counts = Counter(sizes.values())
     suspects = [file for file, size in sizes.items() if counts[size] > 1]
@@ -90,7 +81,7 @@ def digests_of_copies(root: Path, files: Collection[str], workers: int | None) -
 
 
 def drop_leaks(catalog: Catalog, digests: Mapping[str, str]) -> None:
-    """Take out of training whatever a validation or test list of the same split holds too."""
+    """Remove training videos that are also in a validation or test list of the same split."""
 
     def content(clip: Clip) -> str | None:
         return digests.get(clip.file or '', clip.file)
@@ -105,7 +96,7 @@ def drop_leaks(catalog: Catalog, digests: Mapping[str, str]) -> None:
 
 
 def drop_contradictions(catalog: Catalog, digests: Mapping[str, str]) -> None:
-    """Take out of training the copies of a video that have different labels."""
+    """Remove training videos that have identical bytes but different labels."""
     clips, labels = catalog.subsets.get('train', []), defaultdict(set)
     copies = {clip: digests[clip.file] for clip in clips if clip.file and clip.file in digests}
     for clip, digest in copies.items():

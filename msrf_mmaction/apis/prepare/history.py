@@ -1,6 +1,6 @@
 """Remembering every video that a prepared folder has listed for training.
 
-A model may have learnt any of them, so a later split must not put them into validation.
+A model may have been trained on any of them, so a later split must not put them into validation.
 """
 
 import json
@@ -12,7 +12,7 @@ from ...annotations.holdout import recording_of
 from ...annotations.lists import read_list
 from ...core.atomic import atomic_path
 from ...core.errors import InputError
-from ...engine.runs.fingerprints import fingerprint
+from ...core.files import fingerprint
 from .layout import Layout
 
 _HISTORY = '.msrf-trained'  # JSON: a [path, fingerprint] pair for each video
@@ -27,7 +27,7 @@ def _listed(layout: Layout, subset: str) -> set[str]:
 
 
 def _trained_according_to_lists(layout: Layout, files: Collection[str]) -> set[str]:
-    """For a folder without a history. Its lists have only names, so moved videos are inferred."""
+    """Infer the history from the existing lists, allowing for videos that have since moved."""
     trained, held = _listed(layout, 'train'), _listed(layout, 'val') | _listed(layout, 'test')
     gone_trained, gone_held = (
         {posixpath.basename(name) for name in names.difference(files)} for names in (trained, held)
@@ -45,32 +45,27 @@ def _trained_according_to_lists(layout: Layout, files: Collection[str]) -> set[s
 
 
 class TrainingHistory:
-    """The videos of a folder's earlier training lists, known by their paths and by their bytes."""
+    """The videos of a folder's earlier training lists, recognised by path or by content."""
 
     def __init__(self, layout: Layout, files: Collection[str], *, forget: bool) -> None:
         self._path = layout.folder / _HISTORY
         self._fingerprint = cache(lambda file: str(fingerprint(str(layout.originals / file))))
         self._videos: set[tuple[str, str]] = set()
-        if not forget and self._path.exists():
-            self._read()
-        elif not forget:
-            self._add(_trained_according_to_lists(layout, files))
-
-    def _read(self) -> None:
+        if forget:
+            return
         try:
-            pairs = json.loads(self._path.read_bytes())
-            self._videos = {(str(file), str(known)) for file, known in pairs}
+            self._videos = {(str(f), str(key)) for f, key in json.loads(self._path.read_bytes())}
+        except FileNotFoundError:
+            self._add(_trained_according_to_lists(layout, files))
         except (ValueError, TypeError) as error:
-            raise InputError(
-                f'{self._path} is damaged. Delete it: the lists beside it then show which videos '
-                'were trained on.'
-            ) from error
+            advice = 'Delete it, and the lists next to it will show which videos were trained on.'
+            raise InputError(f'{self._path} is damaged. {advice}') from error
 
     def _add(self, files: Iterable[str]) -> None:
         self._videos.update((file, self._fingerprint(file)) for file in files)
 
     def trained_among(self, files: Iterable[str]) -> set[str]:
-        """Return the `files` that were listed for training, or are of a recording that was."""
+        """Return the `files` that were listed for training, or whose recording was."""
         recordings = {recording_of(file) for file, _ in self._videos}
         fingerprints = {known for _, known in self._videos}
         return {
@@ -79,7 +74,7 @@ class TrainingHistory:
             if recording_of(file) in recordings or self._fingerprint(file) in fingerprints
         }
 
-    def save_with(self, files: Iterable[str]) -> None:
+    def add_and_save(self, files: Iterable[str]) -> None:
         self._add(files)
         with atomic_path(self._path) as partial:
             partial.write_text(json.dumps(sorted(self._videos), indent=0))

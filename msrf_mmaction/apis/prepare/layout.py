@@ -1,4 +1,4 @@
-"""The files of a prepared dataset: their names, which are MMAction2's, and their text."""
+"""The paths and contents of a prepared dataset's files. Lists are named as in MMAction2."""
 
 import os
 import re
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...annotations.catalog import SUBSETS, Catalog
-from ...annotations.label_maps import format_label_map
 from ...annotations.lists import format_list
 from ...annotations.official import CLASS_COUNTS
+from ...core.files import PathLike
 from .config import ConfigOptions, ListFile, ready_config
 
 
@@ -21,9 +21,7 @@ class Layout:
     repacked: Path
 
     @classmethod
-    def of(
-        cls, catalog: Catalog, root: Path, out: str | os.PathLike[str] | None, short_side: int
-    ) -> 'Layout':
+    def of(cls, catalog: Catalog, root: Path, out: PathLike | None, short_side: int) -> 'Layout':
         folder = Path(os.path.abspath(out)) if out else None
         own_name = re.sub(r'[^\w-]+', '_', (folder or root).name)[:60].strip('_-')
         dataset = catalog.official or own_name or 'videos'
@@ -54,7 +52,7 @@ class Layout:
     def texts(
         self, catalog: Catalog, copies: Mapping[str, str], options: ConfigOptions
     ) -> dict[Path, str]:
-        """Return every file's text. Any `copies` get lists too, and the config reads those."""
+        """Return each file's text. Repacked `copies` get their own lists, which the config uses."""
         numbers = {name: number for number, name in enumerate(catalog.classes)}
         texts, sources = {}, {}
         for subset, clips in catalog.subsets.items():
@@ -71,18 +69,13 @@ class Layout:
                 source = ListFile(self.repacked / source.list_file.name, self.repacked / 'videos')
                 texts[source.list_file] = format_list((copies[file], n) for file, n in rows)
             sources[subset] = source._replace(length=len(rows))
-        return texts | {
-            self.label_map: format_label_map(catalog.classes),
-            self.report: ''.join(f'{cause}: {video}\n' for cause, video in catalog.left_out),
-            self.config: self._config_text(catalog, sources, options),
-        }
-
-    def _config_text(
-        self, catalog: Catalog, sources: Mapping[str, ListFile], options: ConfigOptions
-    ) -> str:
         splits = sorted({int(subset[-1]) for subset in sources if 'split' in subset})
         ending = f'_split_{splits[0]}' if splits else ''
         first = {role: sources[role + ending] for role in SUBSETS if role + ending in sources}
-        # Without training videos the config still tests, and training names the absent list.
+        # Without training videos the config can still test, and training reports the missing list.
         first.setdefault('train', ListFile(self.list_file('train' + ending), self.originals))
-        return ready_config(catalog.official, catalog.classes, first, splits, options)
+        return texts | {
+            self.label_map: ''.join(f'{name}\n' for name in catalog.classes),
+            self.report: ''.join(f'{cause}: {video}\n' for cause, video in catalog.left_out),
+            self.config: ready_config(catalog.official, catalog.classes, first, splits, options),
+        }

@@ -1,4 +1,4 @@
-"""Writing into a folder that may also hold the user's files, or their edits of ours."""
+"""Writing the prepared files without overwriting anything that the user has made or edited."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ _RECORD = '.msrf-prepared'  # a line for each file that we wrote: its SHA-256 an
 _VIDEOS = 'videos: '  # starts the record's line for the folder of videos
 
 
-def _entry(folder: Path, path: Path, content: bytes) -> str:
+def _record_line(folder: Path, path: Path, content: bytes) -> str:
     return f'{hashlib.sha256(content).hexdigest()}  {path.relative_to(folder)}\n'
 
 
@@ -21,23 +21,23 @@ def _write(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def _recorded(folder: Path) -> list[str]:
+def _record_lines(folder: Path) -> list[str]:
     record = folder / _RECORD
     return record.read_text('utf-8', 'replace').splitlines(True) if record.exists() else []
 
 
-def _untouched(folder: Path) -> dict[Path, str]:
-    """Return the record's lines for the files that are still as we wrote them."""
+def _unedited_files(folder: Path) -> dict[Path, str]:
+    """Return the files that are unchanged since we wrote them, with their lines in the record."""
     return {
         path: line
-        for line in _recorded(folder)
+        for line in _record_lines(folder)
         if (path := folder / line.partition('  ')[2].rstrip('\n').lstrip('/')).is_file()
-        and _entry(folder, path, path.read_bytes()) == line
+        and _record_line(folder, path, path.read_bytes()) == line
     }
 
 
 def check_replaceable(folder: Path, paths: Iterable[Path]) -> None:
-    ours = _untouched(folder)
+    ours = _unedited_files(folder)
     for path in paths:
         if path not in ours and path.exists():
             raise InputError(
@@ -47,8 +47,8 @@ def check_replaceable(folder: Path, paths: Iterable[Path]) -> None:
 
 
 def check_same_videos(folder: Path, videos: Path) -> None:
-    """Two datasets whose folders have one name would get the same default `folder`."""
-    for line in _recorded(folder):
+    """Refuse to replace a dataset that was prepared from another folder with the same name."""
+    for line in _record_lines(folder):
         if line.startswith(_VIDEOS):
             earlier = Path(json.loads(line.removeprefix(_VIDEOS)))
             if earlier.is_dir() and not earlier.samefile(videos):
@@ -64,18 +64,18 @@ def write_files(
     """Replace what an earlier run wrote in `folder` with `texts`.
 
     Args:
-        given: Files that say the same already. If they are the user's, they stay as they are.
+        given: Input files, such as the label map, that are kept if the user wrote or edited them.
     """
-    earlier = _untouched(folder)
+    earlier = _unedited_files(folder)
     contents = {
         path: text.encode(errors='backslashreplace')
         for path, text in texts.items()
         if path in earlier or path not in given
     }
     check_replaceable(folder, contents)
-    entries = ''.join(_entry(folder, path, content) for path, content in contents.items())
+    entries = ''.join(_record_line(folder, path, content) for path, content in contents.items())
     entries += f'{_VIDEOS}{json.dumps(str(videos))}\n'
-    # Until the end both versions count as ours, so an interrupted run can be repeated.
+    # Record the old and the new versions until the end, so that an interrupted run can be repeated.
     _write(folder / _RECORD, (''.join(earlier.values()) + entries).encode())
     for path, content in contents.items():
         _write(path, content)

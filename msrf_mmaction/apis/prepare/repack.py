@@ -1,7 +1,6 @@
-"""Repacking a dataset, so that a later run makes only the missing and outdated copies."""
+"""Writing quickly decodable copies of a dataset's videos, skipping those that are up to date."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,24 +8,23 @@ from pathlib import Path
 
 from ...annotations.video_files import REPACK_JOURNAL, without_suffix
 from ...core.errors import InputError
+from ...core.files import file_stamp
 from ...core.workers import map_in_parallel
 from ...video import VideoError, repack_video
 
-_VERSION = 2  # goes up whenever earlier copies must be made again
+_VERSION = 2  # increase this whenever existing copies must be made again
 
 
 def check_destination(root: Path, folder: Path) -> None:
-    """The copies get a folder to themselves, which then never holds an original."""
+    """Require a folder of its own for the copies, so that no original can be overwritten."""
     if root.resolve().is_relative_to(folder.resolve()):
         raise InputError(f'{root} is where the copies would go. Repack the originals instead.')
     if folder.is_dir() and any(folder.iterdir()) and not (folder / REPACK_JOURNAL).exists():
-        raise InputError(
-            f'{folder} holds files that `msrf prepare` did not make. Use another --out.'
-        )
+        raise InputError(f'{folder} holds files that repacking did not make. Use another --out.')
 
 
 def copy_names(files: Sequence[str]) -> dict[str, str]:
-    """Keep each stem, by which skeletons are looked up, unless two videos would share it."""
+    """Name each copy after its original, whose stem finds the skeletons. Add a hash on a clash."""
     names = {file: f'{without_suffix(file)}.mp4' for file in files}
     while True:
         uses = Counter(name.casefold() for name in names.values())
@@ -39,7 +37,7 @@ def copy_names(files: Sequence[str]) -> dict[str, str]:
 
 
 def check_stems_kept(copies: Mapping[str, str]) -> None:
-    """Refuse copies that would not find their skeletons."""
+    """Refuse copies that were renamed, because their skeletons would not be found."""
     for file, copy in copies.items():
         if without_suffix(copy) != without_suffix(file):
             raise InputError(
@@ -48,9 +46,10 @@ def check_stems_kept(copies: Mapping[str, str]) -> None:
             )
 
 
-def _receipt(source: Path, copy: Path, names: tuple[str, str]) -> str:
-    """Changes when the original or the copy does."""
-    states = [(state.st_size, state.st_mtime_ns) for state in (source.stat(), copy.stat())]
+def _journal_entry(source: Path, copy: Path, names: tuple[str, str]) -> str:
+    """Return a hash that changes whenever the original or the copy does."""
+    # Without ctime, so that moving the dataset to another disk does not repack it again.
+    states = [file_stamp(path)[:2] for path in (source, copy)]
     return hashlib.sha256(f'{_VERSION} {names!a} {states}'.encode()).hexdigest()[:32]
 
 
@@ -61,14 +60,14 @@ def _repack(root: Path, folder: Path, short_side: int, names: tuple[str, str]) -
     except VideoError as error:
         return str(error)
     with (folder / REPACK_JOURNAL).open('a') as journal:
-        journal.write(f'\n{_receipt(source, copy, names)}')
+        journal.write(f'\n{_journal_entry(source, copy, names)}')
     return None
 
 
 def repack_all(
-    root: Path, copies: dict[str, str], folder: Path, *, short_side: int, workers: int | None
-) -> dict[str, str]:
-    """Make the `copies`, named by their originals, in `folder`/videos. Return the faults."""
+    root: Path, copies: dict[str, str], folder: Path, short_side: int, workers: int | None
+) -> dict[str, tuple[str, str]]:
+    """Write the `copies` into `folder`/videos. Return the cause and message for each failure."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / REPACK_JOURNAL).touch()
     done = set((folder / REPACK_JOURNAL).read_text().split())
@@ -77,9 +76,9 @@ def repack_all(
 
     def is_done(names: tuple[str, str]) -> bool:
         copy = folder / 'videos' / names[1]
-        return os.path.exists(copy) and _receipt(root / names[0], copy, names) in done
+        return copy.exists() and _journal_entry(root / names[0], copy, names) in done
 
     jobs = [names for names in copies.items() if not is_done(names)]
     work = partial(_repack, root, folder, short_side)
-    faults = map_in_parallel(work, jobs, workers=workers, title='Repacking')
-    return {file: fault for (file, _), fault in zip(jobs, faults, strict=True) if fault}
+    errors = map_in_parallel(work, jobs, workers=workers, title='Repacking')
+    return {job[0]: ('unreadable', text) for job, text in zip(jobs, errors, strict=True) if text}

@@ -1,4 +1,4 @@
-"""Finding the videos whose skeletons would stop training, and the layout of the others."""
+"""Leaving out videos with missing or mismatched skeletons, and detecting the joint layout."""
 
 from collections import Counter
 from functools import partial
@@ -15,20 +15,19 @@ from ...skeleton.layout_detection import detect_layout, sample_poses
 from ...skeleton.sources import SkeletonSource
 from ...skeleton.versions import has_content_of
 from ...video import VideoReader
-from .checks import drop_faulty, files_of
+from .checks import drop_faulty
 
-Fault = tuple[str, str]  # the cause, and a report that names the video
-_MISFIT = 'with skeletons that do not fit'
+Fault = tuple[str, str]  # the cause, and a message that names the video
+_MISMATCH = 'with skeletons that do not fit'
 
 
-class _Fit(NamedTuple):
+class _Match(NamedTuple):
     joints: int
     same_length: bool
-    same_content: bool  # as the file that `msrf poses` read
-    records_content: bool
+    is_unchanged: bool | None  # since `msrf poses` read the video; None if that is not recorded
 
 
-def _try_skeletons(skeletons: str, video: str) -> _Fit | Fault:
+def _try_skeletons(skeletons: str, video: str) -> _Match | Fault:
     """Make the checks that `LoadSkeleton` makes, without decoding the frames."""
     try:
         entry = SkeletonSource(skeletons).entry(video)
@@ -39,57 +38,51 @@ def _try_skeletons(skeletons: str, video: str) -> _Fit | Fault:
         entry.check_video(video, reader.size[::-1])
         rate = entry.rate(video, len(reader), fps=reader.fps)
         entry.poses(np.zeros(1), entry.shape)
-        return _Fit(
-            entry.joints,
-            same_length=lengths_agree(len(reader) * rate, entry.total_frames),
-            same_content=bool(entry.source_version) and has_content_of(video, entry.source_version),
-            records_content=bool(entry.source_version),
-        )
+        same_length = lengths_agree(len(reader) * rate, entry.total_frames)
+        is_unchanged = has_content_of(video, entry.source_version) if entry.source_version else None
+        return _Match(entry.joints, same_length, is_unchanged)
     except InputError as error:
-        return _MISFIT, str(error)
+        return _MISMATCH, str(error)
 
 
-def _unlike_the_rest(fits: dict[str, _Fit], joints: int) -> dict[str, Fault]:
-    # In a dataset that has moved, the paths no longer show which videos were replaced. If most
-    # are unchanged, it is not a re-encoded copy, and so the changed ones were replaced.
-    are_originals = 2 * sum(fit.same_content for fit in fits.values()) > len(fits)
+def _outliers(matches: dict[str, _Match], joints: int) -> dict[str, Fault]:
+    # A changed video was either replaced or re-encoded. Re-encoding changes the whole dataset, so
+    # if most videos are unchanged, the changed ones were replaced.
+    are_originals = 2 * sum(bool(m.is_unchanged) for m in matches.values()) > len(matches)
     faults = {}
-    for file, fit in fits.items():
-        if fit.joints != joints:
-            faults[file] = _MISFIT, f'{file} has {fit.joints} joints, but the others have {joints}.'
-        elif are_originals and fit.records_content and not fit.same_content:
-            faults[file] = _MISFIT, f'{file} has changed since `msrf poses` read it. Run it again.'
+    for file, match in matches.items():
+        if match.joints != joints:
+            faults[file] = _MISMATCH, f'{file} has {match.joints} joints, but most have {joints}.'
+        elif are_originals and match.is_unchanged is False:
+            faults[file] = _MISMATCH, f'{file} has changed since `msrf poses` read it. Rerun it.'
     return faults
 
 
 def drop_without_skeletons(
     catalog: Catalog, root: Path, skeletons: SkeletonSource, workers: int | None
 ) -> str | dict[str, Any] | None:
-    """Leave out the videos at which training would stop. Return `RenderSkeleton`'s layout."""
-    videos = {file: f'{root}/{file}' for file in files_of(catalog)}
+    """Remove videos without usable skeletons, and return the layout for `RenderSkeleton`."""
+    videos = {file: f'{root}/{file}' for file in catalog.files()}
     if not videos:
         return None
     skeletons.check_distinct(videos.values())
     work = partial(_try_skeletons, skeletons.unresolved_path)
     results = map_in_parallel(work, list(videos.values()), workers=workers, title='Skeletons')
-    fits, faults = {}, {}
-    for file, result in zip(videos, results, strict=True):
-        if isinstance(result, _Fit):
-            fits[file] = result
-        else:
-            faults[file] = result
-    if not fits:
-        _, report = min(faults.values(), key=lambda fault: fault[0] != _MISFIT)
+    by_file = dict(zip(videos, results, strict=True))
+    matches = {file: result for file, result in by_file.items() if isinstance(result, _Match)}
+    faults = {file: result for file, result in by_file.items() if not isinstance(result, _Match)}
+    if not matches:
+        _, report = min(faults.values(), key=lambda fault: fault[0] != _MISMATCH)
         raise InputError(f'No video in {root} has usable skeletons. {report}')
-    [(joints, _)] = Counter(fit.joints for fit in fits.values()).most_common(1)
-    drop_faulty(catalog, faults | _unlike_the_rest(fits, joints))
+    [(joints, _)] = Counter(match.joints for match in matches.values()).most_common(1)
+    drop_faulty(catalog, faults | _outliers(matches, joints))
 
-    if inexact := sum(not fit.same_length for fit in fits.values()):
+    if inexact := sum(not match.same_length for match in matches.values()):
         catalog.notes.append(
             f'{inexact:,} videos are a little longer or shorter than their published skeletons, '
             'and are joined to them by the time from the start. `msrf poses` makes exact ones.'
         )
-    if layout := detect_layout(sample_poses(skeletons, [videos[file] for file in fits], joints)):
+    if layout := detect_layout(sample_poses(skeletons, [videos[f] for f in matches], joints)):
         catalog.notes.append(f'The skeletons have {joints} joints, in the layout {layout!r}.')
         return layout
     catalog.notes.append(

@@ -1,4 +1,4 @@
-"""Setting validation and test videos aside from a dataset that has no such subsets."""
+"""Holding out validation and test videos from a dataset that has no such subsets."""
 
 from collections.abc import Collection, Mapping
 
@@ -15,20 +15,6 @@ def shares_to_set_aside(catalog: Catalog, **shares: float) -> dict[str, float]:
     return {name: share for name, share in shares.items() if share and name not in catalog.subsets}
 
 
-def _divide(
-    clips: list[Clip],
-    shares: Mapping[str, float],
-    seed: int,
-    digests: Mapping[str, str],
-    trained_on: Collection[str],
-) -> dict[str, list[Clip]]:
-    subsets, remaining = {}, 1.0
-    for subset, share in shares.items():
-        clips, subsets[subset] = hold_out(clips, share / remaining, seed, digests, trained_on)
-        remaining -= share
-    return {**subsets, 'train': clips}
-
-
 def set_aside(
     catalog: Catalog,
     shares: Mapping[str, float],
@@ -36,7 +22,7 @@ def set_aside(
     digests: Mapping[str, str],
     trained_on: Collection[str],
 ) -> None:
-    """Move `shares` of the training clips to other subsets, but never a file of `trained_on`."""
+    """Move `shares` of the training clips to other subsets. Files in `trained_on` never move."""
     for subset, clips in catalog.subsets.items():
         seen = [clip.file for clip in clips if clip.file in trained_on]
         if seen and subset != 'train':
@@ -46,9 +32,16 @@ def set_aside(
             )
     if not shares:
         return
-    clips = catalog.subsets['train']
-    fresh = _divide(clips, shares, seed, digests, ())
-    subsets = _divide(clips, shares, seed, digests, trained_on) if trained_on else fresh
+
+    def divide(must_stay: Collection[str]) -> dict[str, list[Clip]]:
+        clips, held, remaining = catalog.subsets['train'], {}, 1.0
+        for subset, share in shares.items():
+            clips, held[subset] = hold_out(clips, share / remaining, seed, digests, must_stay)
+            remaining -= share
+        return {**held, 'train': clips}
+
+    fresh = divide(())  # what --new-split would give
+    subsets = divide(trained_on) if trained_on else fresh
     for subset in shares:
         if subsets[subset]:
             continue
@@ -58,8 +51,8 @@ def set_aside(
                 f'or others of their groups, for training. {_START_AGAIN} Otherwise add videos.'
             )
         raise InputError(
-            f'No video can be set aside as {subset}: that takes a class with two or more, which '
-            'are neither copies nor clips of one recording or group.'
+            f'No video can be set aside as {subset}: some class needs at least two videos that '
+            'are not copies of each other, or clips of one recording or group.'
             + ''.join(f'\n{note}' for note in catalog.notes)
         )
     if subsets != fresh:
