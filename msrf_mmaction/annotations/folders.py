@@ -99,17 +99,16 @@ def read_folders(files: Sequence[str], folder_levels: str | None = None) -> Cata
     places = _subsets_and_folders(files)
     paths = [folders for _, folders in places.values()]
     levels = _infer_levels(paths) if folder_levels is None else parse_levels(folder_levels)
-    subsets, left_out = defaultdict(list), []
+    catalog = Catalog({}, [], notes=_groups_note(levels, paths))
     for file in files:
         subset, folders = places.get(file, ('', ()))
         if label := folder_for('class', levels, folders):
             group = folder_for('group', levels, folders).casefold()
-            subsets[subset].append(Clip(file, file, label, group))
+            catalog.subsets.setdefault(subset, []).append(Clip(file, file, label, group))
         else:
-            left_out.append(('unlabelled', file))
-    labels = (clip.label for clips in subsets.values() for clip in clips)
-    notes = _groups_note(levels, paths) + _merged_class_notes(places, levels)
-    catalog = Catalog(dict(subsets), classes_among(labels), left_out=left_out, notes=notes)
+            catalog.left_out.append(('unlabelled', file))
+    catalog.classes = classes_among(clip.label for clip in catalog.clips())
+    catalog.notes += _merged_class_notes(places, levels)
     if len(catalog.classes) > 1 and all(map(subset_named, catalog.classes)):
         raise InputError(
             f'The folders {" and ".join(catalog.classes)} are subsets, not classes. Give a table '

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
-from ...core.files import PathLike
 from ..core.errors import InputError
+from ..core.files import PathLike
 from .tables.cells import SEPARATORS, is_blank, split_cells, whole_number
 from .tables.headers import is_label_heading
 from .tables.text_files import line_error, read_lines

@@ -169,11 +169,9 @@ class VideoFinder:
 
     def find(self, name: str) -> list[str]:
         """Return the files that fit `name` best: none, one, or several if it is ambiguous."""
-        if found := self._find_path(name):
-            return found
         # Labelling tools export URLs, such as /data/local-files/?d=my%20clip.mp4.
         path = unquote(name.rpartition('?d=')[2])
-        found = [] if path == name else self._find_path(path)
+        found = self._find_path(name) or ([] if path == name else self._find_path(path))
         if not found and (upload := _UPLOAD.fullmatch(path)):
             return self._find_path(upload[1]) or self._by_upload_key.get(_upload_key(upload[1]), [])
         return found

@@ -29,16 +29,13 @@ def _exit_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
-
-
 def map_in_parallel(
     work: Callable[[Job], Result], jobs: Sequence[Job], *, workers: int | None, title: str
 ) -> list[Result]:
     if not jobs:
         return []
-    workers = min(workers or _usable_cores(), len(jobs))
+    cores = len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
+    workers = min(workers or cores, len(jobs))
     chunk_size = min(32, 1 + len(jobs) // (100 * workers))
     with ProcessPoolExecutor(workers, initializer=_exit_with_parent) as pool:
         results = pool.map(work, jobs, chunksize=chunk_size)

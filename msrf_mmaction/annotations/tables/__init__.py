@@ -133,9 +133,7 @@ def read_table(
         indices, split = header.columns, _rows_below(header, path, lines)
     else:
         indices = {'video': 0, 'label': next(at for at in count(1) if at not in ignored)}
-        first = next(
-            (number for number, line in top if _looks_like_row(line)), 1
-        )  # below any titles
+        first = next((at for at, line in top if _looks_like_row(line)), 1)  # skips any titles
         below = enumerate(lines[first - 1 :], first)
         split = ((number, split_line(line)) for number, line in below if not is_blank(line))
     rows = [_row(number, cells, indices) for number, cells in split]

@@ -81,14 +81,13 @@ def _summary(
         role, _, split = subset.partition('_')
         return split, SUBSETS.index(role)
 
-    subsets = {}
+    subsets, trained = {}, set()
     for name in sorted(catalog.subsets, key=order):
         clips = catalog.subsets[name]
         counts = dict.fromkeys(catalog.classes, 0) | Counter(clip.label for clip in clips)
         list_file = layout.list_file(name) if clips else None
         subsets[name] = PreparedSubset(list_file, len(clips), annotated.get(name), counts)
-    training = (clips for name, clips in catalog.subsets.items() if 'train' in name)
-    trained = {clip.label for clips in training for clip in clips}
+        trained |= {clip.label for clip in clips if 'train' in name}
     return PreparedData(
         config=layout.config,
         label_map=layout.label_map,
@@ -205,7 +204,7 @@ def prepare(
             skeleton_layout = drop_without_skeletons(catalog, root, poses, workers)
             options = replace(options, skeleton_layout=skeleton_layout)
         own_files = [] if catalog.official else catalog.files()
-        digests = checks.hash_possible_duplicates(root, own_files, workers)
+        digests = checks.hash_duplicates(root, own_files, workers)
         checks.drop_leaks(catalog, digests)
         checks.drop_contradictions(catalog, digests)
         _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))

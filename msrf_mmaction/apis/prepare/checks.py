@@ -68,9 +68,7 @@ def drop_unusable(catalog: Catalog, root: Path, workers: int | None) -> None:
     drop_faulty(catalog, faults)
 
 
-def hash_possible_duplicates(
-    root: Path, files: Collection[str], workers: int | None
-) -> dict[str, str]:
+def hash_duplicates(root: Path, files: Collection[str], workers: int | None) -> dict[str, str]:
     """Return the SHA-256 of each file that has the same size as another."""
     sizes = {file: (root / file).stat().st_size for file in files}
     counts = Counter(sizes.values())

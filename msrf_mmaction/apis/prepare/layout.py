@@ -56,8 +56,7 @@ class Layout:
         numbers = {name: number for number, name in enumerate(catalog.classes)}
         texts, sources = {}, {}
         for subset, clips in catalog.subsets.items():
-            rows = sorted((clip.file, numbers[clip.label]) for clip in clips if clip.file)
-            if not rows:
+            if not (rows := sorted((c.file, numbers[c.label]) for c in clips if c.file)):
                 continue
             # MMAction2's Kinetics lists are relative to videos_train and videos_val.
             base = f'videos_{subset}/'
