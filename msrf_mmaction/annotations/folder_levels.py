@@ -35,7 +35,7 @@ def folder_for(role: str, levels: Levels, folders: Folders) -> str:
     return dict(zip(levels, folders, strict=False)).get(role, '')
 
 
-def describe_levels(levels: Levels, paths: Sequence[Folders]) -> str:
+def summarise(levels: Levels, paths: Sequence[Folders]) -> str:
     """For example 'classes jump, walk; groups ann, bob'."""
     parts = []
     for role, plural in (('class', 'classes'), ('group', 'groups')):
@@ -64,7 +64,7 @@ def _holds_groups(paths: Sequence[Folders], depth: int) -> bool:
     return len(names) == len(paths) or (len(patterns) == 1 and '0' in patterns.pop())
 
 
-def plausible_levels(paths: Sequence[Folders]) -> list[Levels]:
+def possible_levels(paths: Sequence[Folders]) -> list[Levels]:
     """Return the possible meanings of the levels: just one if the folder names leave no doubt."""
     depths = sorted(len(folders) for folders in paths if folders)
     usual_depth = depths[len(depths) // 2] if depths else 0

@@ -5,14 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..core.errors import InputError
 from .catalog import Catalog, Clip, subset_in_name, subset_named
-from .folder_levels import (
-    Folders,
-    Levels,
-    describe_levels,
-    folder_for,
-    parse_levels,
-    plausible_levels,
-)
+from .folder_levels import Folders, Levels, folder_for, parse_levels, possible_levels, summarise
 from .label_maps import class_key, classes_among
 
 
@@ -42,12 +35,11 @@ def _subsets_and_folders(files: Iterable[str]) -> dict[str, tuple[str, Folders]]
 
 
 def _infer_levels(paths: Sequence[Folders]) -> Levels:
-    readings = plausible_levels(paths)
+    readings = possible_levels(paths)
     if len(readings) > 1:
         deepest = max(paths, key=len)
         offers = ''.join(
-            f'\n  --folders {"/".join(levels)}   {describe_levels(levels, paths)}'
-            for levels in readings
+            f'\n  --folders {"/".join(levels)}   {summarise(levels, paths)}' for levels in readings
         )
         raise InputError(
             f'The videos are in folders within folders, such as {"/".join(deepest)}, '
@@ -84,7 +76,7 @@ def _groups_note(levels: Levels, paths: Sequence[Folders]) -> list[str]:
     if not any(folder_for('group', levels, folders) for folders in paths):
         return []
     return [
-        f'The folders are read as --folders {"/".join(levels)}: {describe_levels(levels, paths)}. '
+        f'The folders are read as --folders {"/".join(levels)}: {summarise(levels, paths)}. '
         'A group is set aside as a whole. If its videos are unrelated, write "any" for "group".'
     ]
 
@@ -129,7 +121,7 @@ def add_groups_from_folders(catalog: Catalog, folder_levels: str | None) -> None
     else:
         # The table shows which level is the class: the one whose folders each hold one label.
         labelled = [(places[clip.file][1], clip.label) for clip in clips if clip.file in places]
-        for levels in plausible_levels(paths):
+        for levels in possible_levels(paths):
             pairs = {(folder_for('class', levels, folders), label) for folders, label in labelled}
             if 1 < len(pairs) == len(dict(pairs)):
                 break
