@@ -1,4 +1,4 @@
-"""The configs that come with the package, and with MMAction2."""
+"""Finding a config by name, among those that ship with this package and with MMAction2."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ def _by_name(folder: Path) -> dict[str, Path]:
 
 
 def find_config(path_or_name: str) -> Path:
-    """Return the file itself, or else our config or MMAction2's of that name."""
+    """Return the path if it is a file, or else the shipped config of that name, ours first."""
     if Path(path_or_name).is_file():
         return Path(path_or_name)
     shipped = _by_name(CONFIGS)

@@ -29,28 +29,23 @@ def add_parser(commands: Any) -> None:
     )
     add = parser.add_argument
     add('plan', metavar='PLAN', help=f'a TOML file, or one of {", ".join(shipped_plans())}')
-    add('--config', help="a path or a shipped config's name, instead of the plan's")
-    add('--splits', type=int, nargs='+', metavar='N', help="instead of the plan's")
-    add('--seeds', type=int, nargs='+', metavar='N', help="instead of the plan's")
+    add('--config', help="a config file or a shipped config's name (default: as in the plan)")
+    add('--splits', type=int, nargs='+', metavar='N', help='default: as in the plan')
+    add('--seeds', type=int, nargs='+', metavar='N', help='default: as in the plan')
     add('--cfg-options', nargs='+', action=DictAction, metavar='KEY=VALUE', help='for every run')
-    add('--processes', type=int, metavar='N', help='give each run N processes through torchrun')
+    add('--processes', type=int, metavar='N', help='number of torchrun processes for each run')
     add('--work-dir', metavar='FOLDER', help='default: work_dirs/ablations')
-    instead = parser.add_mutually_exclusive_group().add_argument
-    instead('--dry-run', action='store_true', help='check the plan and the data, and list the runs')
-    instead('--report', action='store_true', help='only report on what is finished')
+    add = parser.add_mutually_exclusive_group().add_argument
+    add('--dry-run', action='store_true', help='check the plan and the data, and list the runs')
+    add('--report', action='store_true', help='only write the report of the finished runs')
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ..apis.ablate import WORK_DIR, ablate, list_runs, report, report_files
     from ..apis.ablate.tables import format_report
 
-    plan = read_plan(
-        arguments.plan,
-        config=arguments.config,
-        splits=arguments.splits,
-        seeds=arguments.seeds,
-        cfg_options=arguments.cfg_options,
-    )
+    overrides = ('config', 'splits', 'seeds', 'cfg_options')
+    plan = read_plan(arguments.plan, **{name: getattr(arguments, name) for name in overrides})
     work_dir, processes = arguments.work_dir or WORK_DIR, arguments.processes
     if arguments.dry_run:
         for planned in list_runs(plan, work_dir, processes=processes):
@@ -66,6 +61,5 @@ def run(arguments: argparse.Namespace) -> None:
         print(f'\nWrote {", ".join(map(str, report_files(plan, work_dir)))}')
     if summary.failed and not arguments.report:
         raise InputError(
-            f'{len(summary.failed)} of {len(summary.runs)} runs failed. The same command tries '
-            'them again.'
+            f'{len(summary.failed)} of {len(summary.runs)} runs failed. Rerun the command to retry.'
         )

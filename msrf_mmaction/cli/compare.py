@@ -21,22 +21,15 @@ def add_parser(commands: Any) -> None:
         commands,
         'compare',
         run,
-        summary='tables and a picture from test dumps',
-        description='Score one model, or a baseline and a model, from what `msrf test --dump` '
-        'wrote.',
+        summary='score and compare test results',
+        description='Score one model, or compare two, from the output of `msrf test --dump`.',
         examples=_EXAMPLES,
     )
     add = parser.add_argument
-    add('dumps', metavar='DUMP', nargs='*', help='one for each model, the baseline first')
-    add(
-        '--splits',
-        metavar='DUMP',
-        nargs='+',
-        action='append',
-        default=[],
-        help="one model's dumps on several splits; give it again for a second model",
-    )
-    add('--names', metavar='NAME', nargs='+', help='what to call the models')
+    add('dumps', metavar='DUMP', nargs='*', help='one dump for each model, the baseline first')
+    splits_help = "one model's dumps on several splits; give it again for a second model"
+    add('--splits', metavar='DUMP', nargs='+', action='append', default=[], help=splits_help)
+    add('--names', metavar='NAME', nargs='+', help='the names of the models in the output')
     add('--label-map', metavar='FILE', help="class names (default: the dumps' own)")
     add('--top', type=int, default=16, metavar='N', help='classes to list (default: 16)')
     add('--out', metavar='FILE', default='comparison.png', help='default: comparison.png')
@@ -52,18 +45,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.top < 1:
         raise InputError(f'--top must be at least 1, not {arguments.top}.')
-    if (
-        arguments.csv
-        and arguments.matrix
-        and os.path.realpath(arguments.csv) == os.path.realpath(arguments.matrix)
-    ):
+    csv_paths = [path for path in (arguments.csv, arguments.matrix) if path]
+    if len(set(map(os.path.realpath, csv_paths))) < len(csv_paths):
         raise InputError(f'--csv and --matrix both name {arguments.csv}.')
     check_output(arguments.out, PICTURES)
-    sheets = {
-        tables.write_class_table: arguments.csv,
-        tables.write_confusion_matrix: arguments.matrix,
-    }
-    for path in filter(None, sheets.values()):
+    for path in csv_paths:
         check_output(path, ['.csv'], filter(None, [arguments.label_map]))
 
     comparison = compare(
@@ -73,7 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
         print(f'msrf: note: {note}', file=sys.stderr)
     print(tables.format_tables(comparison, top=arguments.top))
     draw_comparison(comparison, arguments.out, top=arguments.top)
-    for write, path in sheets.items():
-        if path:
-            write(comparison, path)
-    print(f'\nWrote {", ".join(filter(None, [arguments.out, *sheets.values()]))}')
+    if arguments.csv:
+        tables.write_class_table(comparison, arguments.csv)
+    if arguments.matrix:
+        tables.write_confusion_matrix(comparison, arguments.matrix)
+    print(f'\nWrote {", ".join([arguments.out, *csv_paths])}')

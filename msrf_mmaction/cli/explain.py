@@ -1,8 +1,6 @@
 """`msrf explain`"""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
@@ -31,32 +29,24 @@ def add_parser(commands: Any) -> None:
         examples=_EXAMPLES,
     )
     add = parser.add_argument
-    add('checkpoint', metavar='CHECKPOINT', help='as for `msrf predict`')
-    videos = add('videos', metavar='VIDEO', nargs='+', default=[], help='none with --scales')
+    add('checkpoint', metavar='CHECKPOINT', help='a path, URL, Hugging Face id or zoo name')
+    videos = add('videos', metavar='VIDEO', nargs='+', default=[], help='omit with --scales')
     videos.required = False  # nargs='*' would not find videos that follow an option
     add('--scales', action='store_true', help='plot the scale weights by layer instead')
-    add('--beside', metavar='CHECKPOINT', action='append', default=[], help='another model')
+    add('--beside', metavar='CHECKPOINT', action='append', default=[], help='a model to compare')
     add('--out', metavar='FILE', help='.png, .jpg, .svg or .pdf; or .mp4, .gif or .webm')
     add('--label', metavar='CLASS', help="a name or number (default: each model's prediction)")
-    add('--frames', type=int, default=8, metavar='N', help='most frames in a row (default: 8)')
+    add('--frames', type=int, default=8, metavar='N', help='frames in each row (default: 8)')
     add('--label-map', metavar='FILE', help="class names (default: the checkpoint's own)")
     add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
-    add = parser.add_argument_group('once for all models, or once for each').add_argument
-    add('--name', action='append', help='what to call the model')
+    add = parser.add_argument_group('give these once for all models, or once for each').add_argument
+    add('--name', action='append', help="the model's name in the captions")
     add('--layer', action='append', help='such as layer3 or conv5 (default: the last feature map)')
     add('--config', action='append', help="a config, in place of the checkpoint's own")
     add_pose_options(parser)
 
 
-@contextmanager
-def _naming(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f'Cannot explain {source}. {error}') from error
-
-
-def _for_each(arguments: argparse.Namespace, option: str, count: int) -> list[Any]:
+def _value_per_model(arguments: argparse.Namespace, option: str, count: int) -> list[Any]:
     values = getattr(arguments, option) or [None]
     if len(values) not in (1, count):
         raise InputError(f'Give --{option} once, or once for each of the {count} models.')
@@ -81,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
     out = arguments.out or ('explanation.png' if videos else 'scales.png')
     check_output(out, PICTURES + VIDEOS if videos else PICTURES, videos)
     names, layers, configs = (
-        _for_each(arguments, option, len(sources)) for option in ('name', 'layer', 'config')
+        _value_per_model(arguments, option, len(sources)) for option in ('name', 'layer', 'config')
     )
     names = names if names[0] else short_names(sources)
 
@@ -91,23 +81,25 @@ def run(arguments: argparse.Namespace) -> None:
         trained = load_trained(
             source, config=config, device=arguments.device, label_map=arguments.label_map
         )
-        with _naming(source):
+        try:
             if arguments.scales:
                 plots.append((name, scale_weights(trained.model)))
                 continue
             skeletons = chosen_skeletons(arguments, trained)
             trained.check_skeletons(videos, skeletons)
             progress = tqdm(videos, printable(name), unit='video', leave=False, disable=None)
-            for video, found in zip(progress, panels, strict=True):
+            for video, video_panels in zip(progress, panels, strict=True):
                 streams = explain(
                     trained, video, label=arguments.label, layer=layer, skeletons=skeletons
                 )
-                found += [(name, stream) for stream in streams]
+                video_panels += [(name, stream) for stream in streams]
+        except InputError as error:
+            raise InputError(f'Cannot explain {source}. {error}') from error
     if arguments.scales:
         draw_scale_weights(plots, out)
     else:
         titled = list(zip(short_names(videos), panels, strict=True))
         draw_explanations(titled, out, frames=arguments.frames)
-        for video, found in zip(videos, panels, strict=True):
-            print(printable(video), *(caption(*panel) for panel in found), sep='\n  ')
+        for video, video_panels in zip(videos, panels, strict=True):
+            print(printable(video), *(caption(*panel) for panel in video_panels), sep='\n  ')
     print(f'Wrote {out}')

@@ -35,15 +35,15 @@ def add_parser(commands: Any) -> None:
         'export',
         _export,
         summary='export a model to ONNX',
-        description='Write an ONNX file with a free batch size, the normalisation and the class '
-        "names.\nIt is written only if onnxruntime gives PyTorch's scores on a video.",
+        description='Write an ONNX file with a dynamic batch size, the normalisation and the '
+        "class names.\nIt is written only if onnxruntime gives PyTorch's scores on a video.",
         examples=_EXPORT_EXAMPLES,
     )
     add = parser.add_argument
     add('--out', metavar='FILE', help='default: model.onnx')
     add('--video', metavar='FILE', help='the video to check on (default: a generated one)')
     add('--skeletons', metavar='FILE', help="the video's poses (default: they are estimated)")
-    add('--replace', action='store_true', help='write over an existing file')
+    add('--replace', action='store_true', help='overwrite an existing file')
 
     parser = _add_command(
         commands,
@@ -56,9 +56,9 @@ def add_parser(commands: Any) -> None:
     )
     add = parser.add_argument
     add('--out', metavar='FOLDER', help='default: published')
-    add('--name', help='its name in the zoo (default: such as msrf_101_classes)')
-    add('--url', help='the folder that you will serve it from (default: beside the index)')
-    add('--replace', action='store_true', help='give an existing name to these weights')
+    add('--name', help='its name in the zoo (default: generated, like msrf_101_classes)')
+    add('--url', help='URL of the folder that will host the file (default: beside the index)')
+    add('--replace', action='store_true', help='replace a published model of the same name')
 
 
 def _export(arguments: argparse.Namespace) -> None:

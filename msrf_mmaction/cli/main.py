@@ -7,34 +7,23 @@ import logging
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 
 from ..core.errors import InputError, explain_system_error
-from . import (
-    ablate,
-    compare,
-    demo,
-    doctor,
-    explain,
-    export_and_publish,
-    poses,
-    predict,
-    prepare,
-    shots,
-    train_and_test,
-)
 
+# The modules that add commands, in the order that `msrf --help` lists them.
 COMMANDS = (
-    demo,
-    prepare,
-    shots,
-    poses,
-    train_and_test,
-    predict,
-    explain,
-    compare,
-    ablate,
-    export_and_publish,
-    doctor,
+    'demo',
+    'prepare',
+    'shots',
+    'poses',
+    'train_and_test',
+    'predict',
+    'explain',
+    'compare',
+    'ablate',
+    'export_and_publish',
+    'doctor',
 )
 
 
@@ -42,13 +31,13 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog='msrf', description='Action recognition on MMAction2.')
     commands = parser.add_subparsers(metavar='COMMAND', required=True)
     for command in COMMANDS:
-        command.add_parser(commands)
+        import_module(f'.{command}', __package__).add_parser(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:
-        # The process is ours. Its imports live to the end, so no collection need walk them.
+        # Run as a program. Imports live until exit, so the garbage collector can skip them.
         gc.freeze()
         logging.raiseExceptions = False  # on a full disk, each log line would print a traceback
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
@@ -56,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
-        sys.stdout.flush()  # it may be a file on a full disk
+        sys.stdout.flush()  # fail here if stdout is a file on a full disk
     except InputError as error:
         sys.exit('\n'.join([f'msrf: {error}', *getattr(error, '__notes__', ())]))
     except Exception as error:

@@ -47,19 +47,19 @@ def add_parser(commands: Any) -> None:
     add('videos', metavar='VIDEO', nargs='+', help='a video, or a folder of them at any depth')
     add('--json', action='store_true', help='print a line of JSON for each video or window')
     add('--top', type=int, default=5, metavar='N', help='classes to list (default: 5)')
-    add('--config', metavar='FILE', help="in place of the checkpoint's config; is run as Python")
+    add('--config', metavar='FILE', help="replaces the checkpoint's config; it is run as Python")
     add('--label-map', metavar='FILE', help="class names, in place of the checkpoint's")
     add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
     add = parser.add_argument_group('long videos').add_argument
-    add('--window', type=float, metavar='SECONDS', help='label each part of this length')
-    add('--stride', type=float, metavar='SECONDS', help='between their starts (default: --window)')
+    add('--window', type=float, metavar='SECONDS', help='label each window of this length')
+    add('--stride', type=float, metavar='SECONDS', help='from start to start (default: --window)')
     add('--captioned', metavar='PATH', help='write a labelled copy: a new video, or a folder')
     add('--font', metavar='FILE', help='for the captions (default: DejaVu Sans)')
     add_pose_options(parser)
 
 
 def _printable(text: str, stream: TextIO) -> str:
-    """Names come from other people's files, and must not steer the terminal."""
+    """Escape control characters, so that a file or class name cannot control the terminal."""
     shown = re.sub(r'[\x00-\x1f\x7f-\x9f]', lambda control: ascii(control[0])[1:-1], text)
     encoding = stream.encoding or 'utf-8'
     return shown.encode(encoding, 'backslashreplace').decode(encoding)
@@ -67,8 +67,8 @@ def _printable(text: str, stream: TextIO) -> str:
 
 def describe(prediction: Prediction) -> str:
     when = ' {:.2f}-{:.2f} s'.format(*prediction.span.seconds) if prediction.span else ''
-    guesses = ', '.join(f'{label} {score:.3f}' for label, score in prediction.top)
-    return f'{prediction.video}{when}: {guesses}'
+    scores = ', '.join(f'{label} {score:.3f}' for label, score in prediction.top)
+    return f'{prediction.video}{when}: {scores}'
 
 
 def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
@@ -90,7 +90,7 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
             with tqdm.external_write_mode(sys.stderr) if out.isatty() else nullcontext():
                 print(_printable(line, out), file=out, flush=True)
     if failures:
-        raise InputError(f'{failures:,} of the inputs failed. Each is named above.')
+        raise InputError(f'{failures:,} of the inputs failed. The reasons are above.')
 
 
 def _show_warning(message: Warning | str, *source: object) -> None:
@@ -99,7 +99,7 @@ def _show_warning(message: Warning | str, *source: object) -> None:
 
 @contextmanager
 def _logs_on_stderr() -> Iterator[None]:
-    """Keep standard output for results. mmengine's logger holds on to the stream it began with."""
+    """Send logs and warnings to stderr. mmengine's handlers keep their own reference to stdout."""
     with ExitStack() as stack:
         for handler in MMLogger.get_current_instance().handlers:
             if type(handler) is logging.StreamHandler:
@@ -116,6 +116,6 @@ def run(arguments: argparse.Namespace) -> None:
             _print_predictions(arguments, out)
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:  # as under `| head`; Python would complain again on exit
+    except BrokenPipeError:  # as with `| head`. Silence stdout, or the flush at exit fails too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
         sys.exit(141)

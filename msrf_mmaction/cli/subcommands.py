@@ -1,4 +1,4 @@
-"""What the parsers of all commands share."""
+"""Adding a subcommand's parser, in the same style for every command."""
 
 import argparse
 from collections.abc import Callable
@@ -15,7 +15,7 @@ def add_command(
     examples: str,
     api_defaults: bool = False,
 ) -> argparse.ArgumentParser:
-    """With `api_defaults`, an option that is not given is left out of `given_options`."""
+    """With `api_defaults`, omitted options stay unset, so the Python function's defaults apply."""
     parser = commands.add_parser(
         name,
         help=summary,

@@ -1,4 +1,4 @@
-"""The faults that a user can mend, which the `msrf` command shows without a traceback."""
+"""Errors that the user can fix, which the `msrf` command shows without a traceback."""
 
 import errno
 import re
@@ -13,16 +13,16 @@ _ADVICE_BY_ERRNO = {
     errno.EPERM: 'Change its permissions, or use another folder.',
 }
 SHARED_MEMORY_ADVICE = (
-    'Give the container more (docker run --shm-size 8g), or lower num_workers in each dataloader: '
-    '0 needs none.'
+    'Give the container more shared memory (docker run --shm-size 8g), or lower num_workers in '
+    'each dataloader. num_workers=0 needs no shared memory.'
 )
-# torch and tempfile report these faults only in an error's text.
+# torch and tempfile raise these errors without an errno, so they are recognised by their text.
 _MESSAGE_BY_PATTERN = {
     r'unable to allocate shared memory|out of shared memory|unable to \w+ (to )?file </torch_': (
         f'The data workers ran out of shared memory (/dev/shm). {SHARED_MEMORY_ADVICE}'
     ),
     r'No usable temporary directory': (
-        'The temporary folder is full or read-only. Set TMPDIR to a writable folder with room.'
+        'The temporary folder is full or read-only. Set TMPDIR to a folder with free space.'
     ),
     r'gloo.*(Connection (closed|reset) by peer|Broken pipe)': (
         'Another process of this run has stopped. Its message gives the cause.'
@@ -31,10 +31,10 @@ _MESSAGE_BY_PATTERN = {
 
 
 class InputError(ValueError):
-    """A fault in the user's files or options. The `msrf` command shows it without a traceback."""
+    """A problem with the user's files or options. `msrf` shows it without a traceback."""
 
     def __init__(self, message: object) -> None:
-        # torch raises a data worker's error again, with the worker's traceback as the text.
+        # torch re-raises a data worker's error with the traceback as its text. Keep the message.
         name, text = type(self).__name__, str(message)
         if text.startswith(f'Caught {name} in '):
             text = text.rpartition(f'.{name}: ')[2].rstrip()
@@ -42,14 +42,14 @@ class InputError(ValueError):
 
 
 def explain_system_error(error: BaseException | None) -> str | None:
-    """A message for a full disk, a read-only folder and the like, or None for any other error."""
+    """Return advice for a full disk, a read-only folder and the like. Otherwise return None."""
     if error is None:
         return None
     if isinstance(error, OSError | RuntimeError):
         for pattern, message in _MESSAGE_BY_PATTERN.items():
             if re.search(pattern, str(error)):
                 return message
-        # From the text, which is all that is left of an error in a data worker.
+        # Parse the errno from the text, because an error from a data worker keeps only its text.
         for number, detail in re.findall(r'\[Errno (\d+)\] (.*)', str(error)):
             if advice := _ADVICE_BY_ERRNO.get(int(number)):
                 return f'{detail}. {advice}'
@@ -57,5 +57,5 @@ def explain_system_error(error: BaseException | None) -> str | None:
 
 
 def short_message(error: BaseException) -> str:
-    """Another library's error as one line that fits inside a message of ours."""
+    """Shorten another library's error to one line, to be quoted in one of our messages."""
     return ' '.join(str(error).split())[:300] or type(error).__name__

@@ -1,4 +1,4 @@
-"""Unpickling a dump's tensors as arrays. torch's own way calls an unrestricted `torch.load`."""
+"""Unpickling tensors as NumPy arrays, because torch's own unpickling can run arbitrary code."""
 
 import io
 import math
@@ -25,7 +25,7 @@ _STORAGES = {
 
 
 class _HeaderUnpickler(DataUnpickler):
-    """Reads a storage's description as its NumPy type."""
+    """Unpickles the header of a tensor storage into the storage's NumPy dtype."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module != 'torch' or name not in _STORAGES:
@@ -36,14 +36,14 @@ class _HeaderUnpickler(DataUnpickler):
         return description[1]
 
 
-def _storage(content: bytes) -> tuple[str, bytes]:
-    """Read torch's legacy format: five pickles, the fourth of them the type, a count, the data."""
+def _parse_storage(content: bytes) -> tuple[str, bytes]:
+    """Parse torch's legacy format: five pickles (the fourth is the dtype), a count, the data."""
     file = io.BytesIO(content)
     dtype = [_HeaderUnpickler(file).load() for _ in range(5)][3]
     return dtype, content[file.tell() + 8 :]
 
 
-def _tensor(
+def _rebuild_array(
     storage: tuple[str, bytes], offset: int, shape: Any, strides: Any, *_flags: Any
 ) -> PickledArray:
     dtype, content = storage
@@ -54,18 +54,18 @@ def _tensor(
         raise pickle.UnpicklingError('a tensor larger than its storage')
     # NumPy checks that the view stays inside the buffer.
     values: Any = np.ndarray(shape, dtype, content, offset * size, [s * size for s in strides])
-    if dtype == _BFLOAT16:  # the upper half of a float32
+    if dtype == _BFLOAT16:  # a bfloat16 is the upper half of a float32
         values = (values.astype(np.uint32) << 16).view(np.float32)
     return PickledArray(values.shape, values.dtype.str, values.tobytes())
 
 
 class _TensorUnpickler(DataUnpickler):
     def find_class(self, module: str, name: str) -> Any:
-        stand_ins = {
-            'torch.storage._load_from_bytes': _storage,
-            'torch._utils._rebuild_tensor_v2': _tensor,
+        replacements = {
+            'torch.storage._load_from_bytes': _parse_storage,
+            'torch._utils._rebuild_tensor_v2': _rebuild_array,
         }
-        return stand_ins.get(f'{module}.{name}') or super().find_class(module, name)
+        return replacements.get(f'{module}.{name}') or super().find_class(module, name)
 
 
 def load_data(file: IO[bytes]) -> Any:

@@ -32,18 +32,24 @@ class InterruptOnce(Hook):
             raise KeyboardInterrupt
 
 
+@pytest.fixture(scope='module')
+def config_text(figures):
+    """A config with two splits, whose lists are in FOLDER."""
+    cfg = tiny_config(figures, 'unused', split=1, official_splits=(1, 2))
+    cfg.train_dataloader.dataset.ann_file = 'FOLDER/train_split_1.txt'
+    cfg.test_dataloader.dataset.ann_file = 'FOLDER/val_split_1.txt'
+    cfg.default_hooks.checkpoint.save_best = 'auto'
+    return ''.join(f'{key} = {value!r}\n' for key, value in cfg.to_dict().items())
+
+
 @pytest.fixture
-def plan_file(figures, tmp_path, monkeypatch):
-    """Writes a plan for a config with two splits, the second of which tests on ten videos."""
+def plan_file(config_text, figures, tmp_path, monkeypatch):
+    """Writes a plan for that config. Its second split tests on ten videos."""
     monkeypatch.chdir(tmp_path)
     for split, test_list in ((1, 'test.txt'), (2, 'train.txt')):
         shutil.copy(figures / 'train.txt', f'train_split_{split}.txt')
         shutil.copy(figures / test_list, f'val_split_{split}.txt')
-    cfg = tiny_config(figures, 'unused', split=1, official_splits=(1, 2))
-    cfg.train_dataloader.dataset.ann_file = str(tmp_path / 'train_split_1.txt')
-    cfg.test_dataloader.dataset.ann_file = str(tmp_path / 'val_split_1.txt')
-    cfg.default_hooks.checkpoint.save_best = 'auto'
-    (tmp_path / 'tiny.py').write_text(''.join(f'{k} = {v!r}\n' for k, v in cfg.to_dict().items()))
+    (tmp_path / 'tiny.py').write_text(config_text.replace('FOLDER', str(tmp_path)))
 
     def write(text):
         (tmp_path / 'my plan.toml').write_text(f"config = 'tiny.py'\n{text}")
@@ -65,6 +71,7 @@ def pretend(run, score):
         (job.folder / 'result.json').write_text(json.dumps(result))
 
 
+@pytest.mark.slow
 def test_a_grid_goes_on_after_a_failure_and_keeps_what_is_finished(plan_file, tmp_path, capsys):
     path = plan_file(
         "splits = [2]\nseeds = [7]\n[variants]\nplain = 'model.backbone.scales=1'\n"
@@ -99,6 +106,7 @@ def test_a_grid_goes_on_after_a_failure_and_keeps_what_is_finished(plan_file, tm
     assert 'renamed' in (tmp_path / 'my work' / 'my plan-tiny.md').read_text()
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_and_is_tested_on_each_list(plan_file, monkeypatch):
     monkeypatch.setattr(InterruptOnce, 'epochs', [])
     path = plan_file(
@@ -115,6 +123,7 @@ def test_an_interrupted_run_resumes_and_is_tested_on_each_list(plan_file, monkey
     assert 'epoch_2.pth' in next(run.tests['all'].folder.rglob('*.log')).read_text()
 
 
+@pytest.mark.slow
 def test_only_equal_settings_share_a_folder(plan_file, tmp_path):
     path = plan_file("[variants]\nplain = ''")
 
@@ -136,6 +145,7 @@ def test_only_equal_settings_share_a_folder(plan_file, tmp_path):
     assert len({training for training, _ in [first, *others]}) == 1 + len(others)
 
 
+@pytest.mark.slow
 def test_a_report_pairs_the_finished_runs_and_keeps_names_as_text(plan_file, tmp_path, capsys):
     path = plan_file('splits = [1, 2]\nseeds = [0, 1]\n' + TWO.replace('sum =', "'=a|<b>$' ="))
     main(['ablate', path, '--dry-run'])
@@ -199,6 +209,7 @@ def test_an_option_for_all_runs_cannot_undo_a_variant(plan_file):
         main(['ablate', plan_file(TWO), '--cfg-options', 'model.backbone.scales=1,2'])
 
 
+@pytest.mark.slow
 def test_time_per_epoch_leaves_out_warming_up(figures):
     cfg = tiny_config(figures, 'unused', **{'train_dataloader.batch_size': 4})
     assert [steps_in_epoch(cfg, processes) for processes in (1, 2)] == [3, 2]
@@ -206,6 +217,7 @@ def test_time_per_epoch_leaves_out_warming_up(figures):
     assert seconds_per_epoch(np.array([1, 2]), 10) == 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('data', ['ucf101', 'hmdb51'])
 def test_the_shipped_plans_hold_the_papers_rows_and_share_their_trainings(tmp_path, data):
     def runs(name, model):
@@ -232,6 +244,7 @@ def test_the_shipped_plans_hold_the_papers_rows_and_share_their_trainings(tmp_pa
             assert getattr(sampler, 'weighting', None) == weighting
 
 
+@pytest.mark.slow
 def test_the_sampling_plan_fits_a_config_that_samples_uniformly(tmp_path):
     plan = read_plan('two_stream_table4', config='two_stream_small', splits=[1])
     pipelines = [
@@ -241,6 +254,7 @@ def test_the_sampling_plan_fits_a_config_that_samples_uniformly(tmp_path):
     assert [getattr(step, 'weighting', None) for step in samplers] == [None, 'entropy', 'motion']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('path', sorted(ROOT.glob('experiments/*.toml')), ids=lambda p: p.stem)
 def test_the_experiments_plans_fit_their_configs(tmp_path, path):
     plan = read_plan(path, splits=[1], seeds=[0])

@@ -40,6 +40,7 @@ def sheet(path):
         return list(csv.reader(file))
 
 
+@pytest.mark.slow
 def test_a_real_dump_names_its_videos_and_classes(figures, tmp_path):
     cfg = tiny_config(figures, tmp_path)
     cfg.test_evaluator = [cfg.test_evaluator, dict(type='DumpResults', out_file_path='a.pkl')]
@@ -53,6 +54,7 @@ def test_a_real_dump_names_its_videos_and_classes(figures, tmp_path):
     assert not comparison.notes
 
 
+@pytest.mark.slow
 def test_figures_equal_mmactions():
     labels, scores = np.arange(200) % 12, np.random.rand(200, 12).round(1)  # with ties
     (model,) = compare(dump('a.pkl', labels, scores)).models
@@ -66,6 +68,7 @@ def test_figures_equal_mmactions():
     assert np.array_equal(written, confusion_matrix(scores.argmax(1), labels))
 
 
+@pytest.mark.slow
 def test_splits_count_equally_and_gains_are_by_class(capsys):
     old = [dump('old_1.pkl', [0, 1], [0, 0]), dump('old_2.pkl', [0, 1, 1, 1], [0, 1, 0, 0])]
     new = [dump('new_1.pkl', [0, 1], [1, 1]), dump('new_2.pkl', [0, 1, 1, 1], [0, 1, 1, 1])]
@@ -82,6 +85,7 @@ def test_splits_count_equally_and_gains_are_by_class(capsys):
     assert cv2.imread('comparison.png').std() > 10
 
 
+@pytest.mark.slow
 def test_400_classes_are_cut_down_to_those_that_matter(capsys):
     labels = np.arange(400)
     old, new = np.where(labels == 333, 0, labels), np.where(labels == 77, 200, labels)

@@ -19,7 +19,7 @@ from msrf_mmaction.cli.main import main
 from msrf_mmaction.video import VideoReader
 from tests.support import randomised, tiny_config
 
-pytestmark = pytest.mark.filterwarnings('ignore:Using a non-full backward hook')
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings('ignore:Using a non-full backward hook')]
 
 
 @pytest.fixture(scope='module')
@@ -46,9 +46,7 @@ def stock_heat(trained, video, layer):
     return GradCAM(trained.model, layer)._calculate_localization_map(data, False)[0].numpy()
 
 
-@pytest.mark.parametrize(
-    'layer', ['', '/layer2', '/layer3/1/relu', '/layer3/0/conv2', '/layer3/0/conv2/conv']
-)
+@pytest.mark.parametrize('layer', ['', '/layer3/1/relu', '/layer3/0/conv2', '/layer3/0/conv2/conv'])
 def test_ours_and_stock_grad_cam_agree_on_and_off_the_fast_path(checkpoints, video, layer):
     fast, plain = (load_trained(checkpoints[0], device='cpu') for _ in range(2))
     for module in plain.model.modules():

@@ -23,6 +23,8 @@ from msrf_mmaction.cli.main import main
 from msrf_mmaction.core.errors import InputError
 from tests.support import NARROW, randomised, relative_error, tiny_config
 
+pytestmark = pytest.mark.slow
+
 KICK = 'videos/kick/kick_test_000.mp4'
 CLASSES = ('raise arms', 'lower/drop', "l'accroupi é", '$5 "up"', 'kick')
 NETWORKS = ('msrf_demo', 'two_stream_demo')
@@ -215,10 +217,10 @@ def test_publish_names_what_is_wrong(runs, figures, tmp_path):
     cfg = tiny_config(figures, tmp_path)
     cfg.test_dataloader.dataset.pipeline[-1].meta_keys = ['/home/me/keys']
     for options, cause in [
-        ({'name': '../up'}, 'A name has'),
-        ({'url': 'https://me:password@127.0.0.1/models'}, 'without a secret'),
+        ({'name': '../up'}, '--name must be'),
+        ({'url': 'https://me:password@127.0.0.1/models'}, 'no password'),
         ({'out': '.'}, 'is not a model index'),
-        ({'out': 'model-index.yml'}, 'Cannot write'),
+        ({'out': 'model-index.yml'}, 'not a writable folder'),
         ({'config': cfg}, 'a path that would become public'),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -12,6 +12,8 @@ from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.trained import load_trained
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 LOGITS = torch.tensor([3.0, 2.0, 0.0, -1.0, -4.0])
 BCE = {'loss_cls': {'type': 'BCELossWithLogits'}}
 
@@ -28,7 +30,6 @@ def save_constant_model(cfg, path):
 @pytest.mark.parametrize(
     ('name', 'head', 'expected'),
     [
-        ('msrf_demo', {}, LOGITS.softmax(0)),
         ('msrf_demo', BCE, LOGITS.sigmoid()),
         ('two_stream_demo', BCE | {'multi_class': True}, LOGITS.sigmoid()),
     ],

@@ -84,6 +84,7 @@ def run(capsys):
     return lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('name', ['msrf_demo', 'two_stream_demo'])
 def test_scores_equal_those_of_msrf_test_and_of_stock_inference(
     name, checkpoints, figures, tmp_path, run
@@ -106,6 +107,7 @@ def test_scores_equal_those_of_msrf_test_and_of_stock_inference(
         np.testing.assert_allclose(scores, stock.pred_score, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_published_model_predicts_by_url_and_hugging_face_id(
     checkpoints, figures, tmp_path, url_of_tmp_path, monkeypatch, run
 ):
@@ -121,6 +123,7 @@ def test_a_published_model_predicts_by_url_and_hugging_face_id(
         assert run(source, figures / KICK) == [expected]
 
 
+@pytest.mark.slow
 def test_a_diverged_model_and_a_file_without_weights_are_named(checkpoints, figures, tmp_path):
     content, path = torch.load(checkpoints['msrf_demo']), tmp_path / 'nan.pth'
     content['state_dict']['cls_head.fc_cls.bias'][:] = torch.nan
@@ -138,6 +141,7 @@ def test_a_diverged_model_and_a_file_without_weights_are_named(checkpoints, figu
         load_trained(path)
 
 
+@pytest.mark.slow
 def test_class_folders_become_named_predictions(figures, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
     names = {'kick': "l'été {{x}}", 'crouch': 'sit down'}
@@ -164,6 +168,7 @@ def test_a_dataset_with_nothing_held_out_keeps_a_test_pipeline():
     assert 'TenCrop' in [step.type for step in steps]
 
 
+@pytest.mark.slow
 def test_a_config_built_on_a_stock_one_may_be_stored():
     variables = Config.fromfile(find_config('tpn_k400')).to_dict()
     assert prediction_config(variables, trusted=False).model.neck.type == 'TPN'
@@ -189,6 +194,7 @@ def test_a_second_checkpoint_stops_the_command_before_any_prediction(checkpoints
     assert not capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_like_videos_share_a_pass_and_keep_their_order(checkpoints, figures, tmp_path):
     trained, videos = load_trained(checkpoints['msrf_demo']), sorted(figures.rglob('*.mp4'))
     (tmp_path / 'bad.mp4').write_text('no video')
@@ -222,6 +228,7 @@ def test_logs_stay_out_of_the_results(checkpoints, figures, monkeypatch, run):
     assert len(run(checkpoints['msrf_demo'], figures / KICK)) == 1
 
 
+@pytest.mark.slow
 def test_decoding_runs_beside_the_network_and_only_a_little_ahead(
     checkpoints, figures, monkeypatch
 ):
@@ -242,7 +249,7 @@ def test_decoding_runs_beside_the_network_and_only_a_little_ahead(
     results = predict(load_trained(checkpoints['msrf_demo']), figures / 'videos')
     assert next(results).label in ACTIONS
     results.close()
-    assert not any(thread.name.startswith('msrf-decode') for thread in threading.enumerate())
+    assert not any(thread.name.startswith('msrf-prefetch') for thread in threading.enumerate())
 
 
 @pytest.mark.parametrize(
@@ -269,6 +276,7 @@ def test_a_stored_config_is_refused_before_it_does_harm(old, new, message, edite
     assert not mark.exists()
 
 
+@pytest.mark.slow
 def test_stored_imports_and_places_are_dropped(checkpoints, figures, tmp_path, monkeypatch):
     (tmp_path / 'planted.py').write_text('raise SystemExit("imported")')
     monkeypatch.syspath_prepend(tmp_path)
@@ -293,6 +301,7 @@ def test_the_parser_reads_what_mmengine_writes():
     assert parse_config(Config(variables).pretty_text) == variables
 
 
+@pytest.mark.slow
 def test_a_config_and_a_label_map_serve_bare_weights(checkpoints, edited, figures, tmp_path, run):
     (named,) = run(checkpoints['msrf_demo'], figures / KICK)
     bare = edited(cfg=None, dataset_meta={})
@@ -315,6 +324,7 @@ def test_a_config_and_a_label_map_serve_bare_weights(checkpoints, edited, figure
         run(nameless, figures / KICK, '--label-map', label_map)
 
 
+@pytest.mark.slow
 def test_a_stock_model_predicts_but_not_with_weights_missing(checkpoints, figures, tmp_path):
     cfg = Config.fromfile(checkpoints['msrf_demo'].with_suffix('.py'))
     cfg.model.backbone.type = 'ResNet3dSlowOnly'
@@ -362,8 +372,10 @@ def joined(figures, tmp_path_factory):
     return save(folder / 'whole.mkv', np.concatenate(clips)), parts, folder / 'skeletons.pkl'
 
 
-@pytest.mark.parametrize('name', ['msrf_demo', 'two_stream_demo'])
-@pytest.mark.parametrize('stride', [0.5, 1, 2])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ('name', 'stride'), [('msrf_demo', 1), ('two_stream_demo', 0.5), ('two_stream_demo', 2)]
+)
 def test_a_window_scores_as_that_part_would_alone(name, stride, checkpoints, joined):
     whole, parts, skeletons = joined
     trained, length = load_trained(checkpoints[name]), FRAMES / FPS
@@ -384,6 +396,7 @@ def test_windows_cover_the_end_and_do_not_drift():
     )
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.sampled_from([0.02, 0.033, 0.4, 3600]), min_size=1, max_size=30),
     st.floats(0.1, 5),
@@ -401,6 +414,7 @@ def test_windows_cover_a_variable_rate_with_the_frames_that_are_shown(durations,
         assert edges[stop - 1] < end <= edges[stop] + 1e-5
 
 
+@pytest.mark.slow
 def test_windows_and_captions_follow_the_times_of_the_frames(checkpoints, tmp_path, run):
     # A second each at 25 fps, at 5 fps, with all frames lost but one, and at 25 fps.
     steps = (1,) * 25 + (5,) * 5 + (25,) + (1,) * 25

@@ -34,6 +34,7 @@ def train(figures, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_full_disk_names_the_checkpoint(train, tmp_path, monkeypatch):
     def write_some(backend, content, path):
         with open(path, 'wb') as file:
@@ -69,6 +70,7 @@ def test_a_folder_that_cannot_be_written_is_named(number, train, tmp_path, monke
 
 
 # The first moves a batch to shared memory as it collates, and the second only as it sends it.
+@pytest.mark.slow
 @pytest.mark.parametrize('preprocessor', ['ClipPreprocessor', 'ActionDataPreprocessor'])
 def test_too_little_shared_memory_is_explained(preprocessor, train, monkeypatch):
     def without_room(*args, **kwargs):

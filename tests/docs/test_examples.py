@@ -30,6 +30,8 @@ from tests.docs.pages import PAGES, SHELLS, as_msrf, blocks, commands_in
 from tests.support import randomised
 from tests.test_configs import shrink
 
+pytestmark = pytest.mark.slow
+
 CLASSES = ('LongJump', 'b', 'c', 'd', 'e')
 # How a command starts, and why it is not run here. test_references.py still checks its options.
 NOT_RUN = {
@@ -192,6 +194,10 @@ def test_the_examples_run(page, files, figures, tmp_path, monkeypatch):
     if page in OWN_DATA:
         shutil.rmtree('data')
         shutil.copy(figures / 'skeletons.pkl', '.')
+    if page == 'docs/tables.md':  # it shows how to ignore these columns
+        header, *rows = (tmp_path / 'labels.csv').read_text().splitlines()
+        lines = [f'{header},onset,offset', *(f'{row},0,1' for row in rows)]
+        (tmp_path / 'labels.csv').write_text('\n'.join(lines))
     variables = {}
     for language, text in blocks(page):
         if language == 'python' and '_base_' in text:

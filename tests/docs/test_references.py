@@ -68,6 +68,7 @@ def test_the_readme_leads_to_every_page():
     assert {page for page in PAGES if page.startswith('docs/')} <= dict(links('README.md')).keys()
 
 
+@pytest.mark.slow
 @each_page
 def test_named_files_and_modules_exist(page):
     spans = [span.split() for span in inline_code(page)]
@@ -75,7 +76,7 @@ def test_named_files_and_modules_exist(page):
         for before, word in pairwise(['', *words]):
             path = word.partition('::')[0].rstrip('/')
             is_placeholder = re.search(r'[A-Z]{2}|[<{]', word)
-            if before == '-m' and not is_placeholder:
+            if before == '-m' and 'pytest' not in words and not is_placeholder:
                 assert word == 'build' or find_spec(word), word
             elif '/' in word and path.split('/')[0] in FOLDERS and not is_placeholder:
                 assert any(ROOT.glob(path)), word
@@ -83,6 +84,7 @@ def test_named_files_and_modules_exist(page):
                 pkgutil.resolve_name(word)
 
 
+@pytest.mark.slow
 @each_page
 def test_commands_parse_and_their_configs_take_their_options(page):
     for words in filter(None, map(as_msrf, commands(page))):

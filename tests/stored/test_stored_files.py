@@ -17,6 +17,8 @@ from msrf_mmaction.apis.compare.dumps import read_dump
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parent / '75ee9a4'
 SCORES = json.loads((STORED / 'scores.json').read_text())
 FULL_RECIPE = ('pretrained=None', 'base_channels=2', 'stage_blocks=1,1,1,1')

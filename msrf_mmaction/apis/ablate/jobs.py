@@ -1,4 +1,4 @@
-"""Training and testing one run of an ablation through the stock tools."""
+"""Training and testing one run of an ablation with MMAction2's train and test tools."""
 
 import gc
 import json
@@ -25,14 +25,14 @@ from ..train import Tool, environment, launch, on_this_node_alone
 from .grid import FAILURE, RESULT, Job, Run
 
 
-def complete(run: Run, processes: int | None) -> None:
-    """Do what is left of a run. A job that fails keeps its traceback in its folder."""
-    _once(run.training, partial(_train, run.training, processes))
+def complete_run(run: Run, processes: int | None) -> None:
+    """Run the unfinished jobs of a run. A job that fails leaves its traceback in its folder."""
+    _run_unless_finished(run.training, partial(_train, run.training, processes))
     for test in run.tests.values():
-        _once(test, partial(_test, test, run.training, processes))
+        _run_unless_finished(test, partial(_test, test, run.training, processes))
 
 
-def _once(job: Job, work: Callable[[], dict[str, Any]]) -> None:
+def _run_unless_finished(job: Job, work: Callable[[], dict[str, Any]]) -> None:
     if job.result is not None:
         return
     job.folder.mkdir(parents=True, exist_ok=True)
@@ -48,13 +48,16 @@ def _once(job: Job, work: Callable[[], dict[str, Any]]) -> None:
 
 def _train(job: Job, processes: int | None) -> dict[str, Any]:
     _launch('train', job, ['--resume'], processes)
+    # A checkpoint stores the duration of every step, including those before training resumed.
+    checkpoint = CheckpointLoader.load_checkpoint(_last_checkpoint(job), map_location='cpu')
+    step_seconds = checkpoint['message_hub']['log_scalars']['train/time'].data[0]
     steps = steps_in_epoch(job.cfg, processes or 1)
-    return {'seconds_per_epoch': seconds_per_epoch(_step_seconds(_last_checkpoint(job)), steps)}
+    return {'seconds_per_epoch': seconds_per_epoch(step_seconds, steps)}
 
 
 def _test(job: Job, training: Job, processes: int | None) -> dict[str, Any]:
     logs, dump = job.folder / 'test', job.folder / 'scores.pkl'
-    shutil.rmtree(logs, ignore_errors=True)  # of an attempt that was cut short
+    shutil.rmtree(logs, ignore_errors=True)  # left by an interrupted attempt
     _launch('test', job, [_last_checkpoint(training), '--dump', str(dump)], processes)
     videos = len(read_dump(dump).labels)
     [written] = logs.glob('*/*.json')
@@ -63,37 +66,37 @@ def _test(job: Job, training: Job, processes: int | None) -> dict[str, Any]:
 
 
 def _launch(tool: Tool, job: Job, arguments: Sequence[str], processes: int | None) -> None:
-    # From memory: the user's config may have been edited since the folder got its name.
+    # Write out the loaded config, because the user's file may have changed since it was hashed.
     settings = job.folder / 'settings.py'
     job.cfg.dump(settings)
-    # mmengine hands a later runner the logger and the visualiser of any earlier one of its name.
+    # mmengine reuses loggers and visualisers by name, so each job needs unique names.
     keys = ['experiment_name', *(['visualizer.name'] if job.cfg.get('visualizer') else [])]
     names = [f'{key}={tool}_{uuid.uuid4().hex[:8]}' for key in keys]
-    words = [str(settings), *arguments, f'--work-dir={job.folder / tool}', '--cfg-options', *names]
+    command = [
+        str(settings),
+        *arguments,
+        f'--work-dir={job.folder / tool}',
+        '--cfg-options',
+        *names,
+    ]
     with environment(**on_this_node_alone()):
         try:
-            launch(tool, words, processes=processes)
+            launch(tool, command, processes=processes)
         finally:
             torch.compiler.reset()  # or later models would exceed its limit of recompilations
-            gc.collect()  # a runner is full of cycles, and holds its model's memory
+            gc.collect()  # reference cycles keep the runner and its model alive
             torch.cuda.empty_cache()
 
 
 def _last_checkpoint(training: Job) -> str:
     checkpoint = runner.find_latest_checkpoint(str(training.folder / 'train'))
     if checkpoint is None or not Path(checkpoint).is_file():
-        raise InputError(f'{training.folder} has no checkpoint. Delete it to train again.')
+        raise InputError(f'{training.folder} has no checkpoint. Delete the folder to train again.')
     return checkpoint
 
 
-def _step_seconds(checkpoint: str) -> np.ndarray:
-    """A checkpoint holds the time of every step, those before a resumption too."""
-    hub = CheckpointLoader.load_checkpoint(checkpoint, map_location='cpu')['message_hub']
-    return hub['log_scalars']['train/time'].data[0]
-
-
 def steps_in_epoch(cfg: Config, processes: int) -> int:
-    """Count them from the dataset, since a loop over steps has no epochs of its own."""
+    """Count the steps from the dataset's size, because an iteration-based loop has no epochs."""
     loader = cfg.train_dataloader
     with DefaultScope.overwrite_default_scope(cfg.get('default_scope')):
         clips = len(DATASETS.build(loader.dataset))
@@ -102,7 +105,7 @@ def steps_in_epoch(cfg: Config, processes: int) -> int:
 
 
 def seconds_per_epoch(step_seconds: np.ndarray, steps: int) -> float:
-    """The median epoch, which warming up does not reach once there are three."""
+    """Return the median epoch time. With three epochs or more, this leaves out the warm-up."""
     epochs = len(step_seconds) // steps
     if not epochs:
         return float(np.mean(step_seconds) * steps)

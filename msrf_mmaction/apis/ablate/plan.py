@@ -13,6 +13,7 @@ from typing import Any
 from mmengine.config import DictAction
 
 from ...core.errors import InputError
+from ...core.files import PathLike
 from ..shipped_configs import find_config
 
 PLANS = Path(__file__).parents[2] / 'plans'
@@ -21,9 +22,9 @@ MAX_TESTS = 2000  # variants x splits x seeds x tests
 
 Options = Mapping[str, Any]
 # mmengine would read `a=False, b=1` as the list [False], and `a=False;` as text. Both are true.
-_RUNS_ON = re.compile(r'[,;]$|[,;\xa0][A-Za-z_][\w.]*=')
+_BAD_SEPARATOR = re.compile(r'[,;]$|[,;\xa0][A-Za-z_][\w.]*=')
 _ONLY_FOR_TRAINING = ('train_', 'optim_wrapper', 'param_scheduler', 'auto_scale_lr', 'load_from')
-_KINDS = {
+_TYPES = {
     'title': str,
     'config': str,
     'options': str,
@@ -41,11 +42,11 @@ class Plan:
     title: str
     config: Path
     options: Options
-    """For every run."""
+    """Config overrides for every run."""
     variants: Mapping[str, Options]
-    """The first is the baseline."""
+    """Each variant's config overrides, by name. The first variant is the baseline."""
     tests: Mapping[str, Options]
-    """What each trained model is tested on."""
+    """Each test's config overrides, by name. Every trained model gets every test."""
     splits: tuple[int, ...]
     seeds: tuple[int, ...]
     metrics: tuple[str, ...]
@@ -56,16 +57,20 @@ def shipped_plans() -> dict[str, Path]:
 
 
 def read_plan(
-    source: str | os.PathLike[str],
+    source: PathLike,
     *,
-    config: str | os.PathLike[str] | None = None,
+    config: PathLike | None = None,
     splits: Sequence[int] | None = None,
     seeds: Sequence[int] | None = None,
     cfg_options: Options | None = None,
 ) -> Plan:
-    """Read a file, or the shipped plan of that name. The keywords override what it says."""
-    path = _find_plan(os.fspath(source))
-    fields = _fields(path)
+    """Read a plan file, or the shipped plan of that name. Keyword arguments override the plan."""
+    path, shipped = Path(source), shipped_plans()
+    if not os.path.isfile(path):
+        if (name := os.fspath(source).removesuffix('.toml')) not in shipped:
+            raise InputError(f'{source} is not a file, nor a shipped plan: {", ".join(shipped)}.')
+        path = shipped[name]
+    fields = _read_toml(path)
     if config is None:
         beside = path.parent / fields['config']
         config = beside if beside.is_file() else fields['config']
@@ -73,25 +78,34 @@ def read_plan(
         path=path,
         title=fields.get('title', path.stem),
         config=find_config(os.fspath(config)),
-        options={**_options(path, 'options', fields.get('options', '')), **(cfg_options or {})},
-        variants={name: _options(path, name, text) for name, text in fields['variants'].items()},
+        options={
+            **_parse_options(path, 'options', fields.get('options', '')),
+            **(cfg_options or {}),
+        },
+        variants={
+            name: _parse_options(path, name, text) for name, text in fields['variants'].items()
+        },
         tests={
-            name: _options(path, name, text)
+            name: _parse_options(path, name, text)
             for name, text in (fields.get('tests') or {'': ''}).items()
         },
-        splits=_numbers(path, 'splits', fields.get('splits', [1]) if splits is None else splits),
-        seeds=_numbers(path, 'seeds', fields.get('seeds', [0]) if seeds is None else seeds),
+        splits=_distinct_integers(
+            path, 'splits', fields.get('splits', [1]) if splits is None else splits
+        ),
+        seeds=_distinct_integers(
+            path, 'seeds', fields.get('seeds', [0]) if seeds is None else seeds
+        ),
         metrics=tuple(map(str, fields.get('metrics') or ['top1'])),
     )
-    _refuse_idle_options(plan, cfg_options or {})
+    _refuse_ineffective_options(plan, cfg_options or {})
     count = len(plan.variants) * len(plan.splits) * len(plan.seeds) * len(plan.tests)
     if count > MAX_TESTS:
         raise InputError(f'{path} asks for {count:,} tests in all. The limit is {MAX_TESTS:,}.')
     return plan
 
 
-def _refuse_idle_options(plan: Plan, cfg_options: Options) -> None:
-    """Refuse an option that would have no effect, since its row would be named after it."""
+def _refuse_ineffective_options(plan: Plan, cfg_options: Options) -> None:
+    """Refuse an option that would have no effect, which would make its row of the report wrong."""
     for name, options in (*plan.variants.items(), *plan.tests.items()):
         if clash := options.keys() & cfg_options.keys():
             raise InputError(f'{plan.path}: {name!r} sets {min(clash)}, so --cfg-options cannot.')
@@ -106,16 +120,7 @@ def _refuse_idle_options(plan: Plan, cfg_options: Options) -> None:
                 )
 
 
-def _find_plan(source: str) -> Path:
-    if os.path.isfile(source):
-        return Path(source)
-    shipped = shipped_plans()
-    if (name := source.removesuffix('.toml')) not in shipped:
-        raise InputError(f'{source} is not a file, nor a shipped plan: {", ".join(shipped)}.')
-    return shipped[name]
-
-
-def _fields(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_PLAN_BYTES:
             raise InputError(f'{path} exceeds the limit of {MAX_PLAN_BYTES >> 20} MiB for a plan.')
@@ -123,10 +128,10 @@ def _fields(path: Path) -> dict[str, Any]:
     except (OSError, UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f'{path} cannot be read as a plan, which is TOML: {error}') from error
     for key, value in fields.items():
-        if key not in _KINDS:
-            raise InputError(f'{path}: a plan has no {key!r}. Its keys are {", ".join(_KINDS)}.')
-        if not isinstance(value, _KINDS[key]):
-            kind = {str: 'text in quotes', list: 'a list', dict: f'a table, [{key}]'}[_KINDS[key]]
+        if key not in _TYPES:
+            raise InputError(f'{path}: a plan has no {key!r}. Its keys are {", ".join(_TYPES)}.')
+        if not isinstance(value, _TYPES[key]):
+            kind = {str: 'text in quotes', list: 'a list', dict: f'a table, [{key}]'}[_TYPES[key]]
             raise InputError(f'{path}: {key} must be {kind}, not {value!r}.')
     for key in ('config', 'variants'):
         if not fields.get(key):
@@ -134,17 +139,17 @@ def _fields(path: Path) -> dict[str, Any]:
     return fields
 
 
-def _options(path: Path, name: str, text: Any) -> dict[str, Any]:
+def _parse_options(path: Path, name: str, text: Any) -> dict[str, Any]:
     """Parse what would follow --cfg-options on a command line."""
     if not isinstance(text, str):
         raise InputError(
             f"{path}: {name!r} must be options in quotes, such as 'model.backbone.scales=1,2', not "
-            f'{text!r}. A name with a dot needs quotes too, and plain keys stand before the tables.'
+            f'{text!r}. Quote a name that has a dot, and put top-level keys before the tables.'
         )
     parsed = Namespace()
     try:
         words = shlex.split(text.replace('\\\n', ' '))
-        if any(map(_RUNS_ON.search, words)):
+        if any(map(_BAD_SEPARATOR.search, words)):
             raise ValueError(text)
         DictAction([], 'options')(None, parsed, words)
     except (ValueError, AssertionError) as error:
@@ -155,7 +160,7 @@ def _options(path: Path, name: str, text: Any) -> dict[str, Any]:
     return dict(parsed.options)
 
 
-def _numbers(path: Path, name: str, values: Sequence[Any]) -> tuple[int, ...]:
+def _distinct_integers(path: Path, name: str, values: Sequence[Any]) -> tuple[int, ...]:
     are_whole = all(type(value) is int and 0 <= value < 2**31 for value in values)
     if not values or not are_whole or len(set(values)) < len(values):
         raise InputError(f'{path}: {name} must be distinct whole numbers, not {list(values)}.')

@@ -1,79 +1,63 @@
-"""An ablation's report as Markdown, which also reads well in a terminal, and for spreadsheets."""
+"""Writing an ablation's report as Markdown, which is also printed, and as CSV files."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.atomic import atomic_path
-from ...core.figures import printable
-from ..compare.tables import write_csv
-from .report import Report, Spread
+from tabulate import tabulate
 
-# An underscore between letters is no markup.
+from ...core.atomic import atomic_path
+from ...core.spreadsheets import write_csv
+from ...core.statistics import printable
+from .summary import Report, Spread
+
+# Characters that Markdown interprets. An underscore between two letters is not one of them.
 _MARKUP = re.compile(r'[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])')
 
 
-def _as_text(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     return _MARKUP.sub(r'\\\g<0>', printable(text))
 
 
-def _figure(value: float | None, form: str = '.1f') -> str:
+def _number(value: float | None, form: str = '.1f') -> str:
     return '' if value is None else format(value, form)
 
 
 def _with_spread(spread: Spread, form: str = '.1f') -> str:
-    return ' ± '.join(filter(None, [_figure(spread.mean, form), _figure(spread.sd)]))
-
-
-def _markdown_table(columns: Sequence[tuple[str, Sequence[str]]], text_columns: int) -> str:
-    padded = []
-    for at, (heading, cells) in enumerate(columns):
-        width = max(3, *map(len, [heading, *cells]))
-        is_text = at < text_columns
-        pad = str.ljust if is_text else str.rjust
-        rule = '-' * (width - 1) + ('-' if is_text else ':')
-        padded.append([pad(cell, width) for cell in (heading, rule, *cells)])
-    return '\n'.join(f'| {" | ".join(line)} |' for line in zip(*padded, strict=True))
+    return ' ± '.join(filter(None, [_number(spread.mean, form), _number(spread.sd)]))
 
 
 def format_report(report: Report) -> str:
     plan, rows = report.plan, report.rows
-    names = [
-        (name, [_as_text(getattr(row, name)) for row in rows])
-        for name, is_shown in (('test', len(plan.tests) > 1), ('metric', True), ('variant', True))
-        if is_shown
-    ]
+    names = ['test', 'metric', 'variant'] if len(plan.tests) > 1 else ['metric', 'variant']
     splits = plan.splits if len(plan.splits) > 1 else ()
-    figures = [
-        *((f'split {split}', [_figure(row.mean_of(split)) for row in rows]) for split in splits),
-        ('mean (%)', [_with_spread(row.score) for row in rows]),
-        ('runs', [str(row.score.runs) for row in rows]),
-        ('gain', [_with_spread(row.gain, '+z.1f') for row in rows]),
-        ('s/epoch', [_figure(row.seconds_per_epoch) for row in rows]),
-    ]
+    columns = {
+        **{name: [_escape_markdown(getattr(row, name)) for row in rows] for name in names},
+        **{f'split {split}': [_number(row.mean_of(split)) for row in rows] for split in splits},
+        'mean (%)': [_with_spread(row.score) for row in rows],
+        'runs': [row.score.runs for row in rows],
+        'gain': [_with_spread(row.gain, '+z.1f') for row in rows],
+        's/epoch': [_number(row.seconds_per_epoch) for row in rows],
+    }
+    alignment = ['left' if name in names else 'right' for name in columns]
+    table = tabulate(columns, 'keys', 'pipe', disable_numparse=True, colalign=alignment)
+    split_list, seed_list = (', '.join(map(str, numbers)) for numbers in (plan.splits, plan.seeds))
     options = ''.join(f', {key}={value}' for key, value in plan.options.items())
     legend = (
-        f'Last checkpoints of {plan.config.name}{options}; splits {_listed(plan.splits)}; seeds '
-        f'{_listed(plan.seeds)}. A gain is the difference from {rows[0].variant!r} on the '
-        'same split and seed. ± is a standard deviation over runs.'
+        f'Last checkpoints of {plan.config.name}{options}; splits {split_list}; seeds {seed_list}. '
+        f'A gain is the difference from {rows[0].variant!r} on the same split and seed. '
+        '± is a standard deviation over runs.'
     )
-    table = _markdown_table(names + figures, len(names))
-    return '\n\n'.join(
-        [f'# {_as_text(plan.title)}', table, *map(_as_text, [legend, *report.notes])]
-    )
-
-
-def _listed(numbers: Sequence[int]) -> str:
-    return ', '.join(map(str, numbers))
+    paragraphs = map(_escape_markdown, [legend, *report.notes])
+    return '\n\n'.join([f'# {_escape_markdown(plan.title)}', table, *paragraphs])
 
 
 def write_tables(report: Report, markdown: Path, summary: Path, single_runs: Path) -> None:
     with atomic_path(markdown) as partial:
         partial.write_text(format_report(report) + '\n', 'utf-8')
     names, splits = ['test', 'metric', 'variant'], report.plan.splits
-    figures = ['runs', 'mean', 'sd', 'pairs', 'gain', 'gain_sd', 'seconds_per_epoch']
-    means: list[list[Any]] = [[*names, *figures, *(f'split_{split}' for split in splits)]]
+    statistics = ['runs', 'mean', 'sd', 'pairs', 'gain', 'gain_sd', 'seconds_per_epoch']
+    means: list[list[Any]] = [[*names, *statistics, *(f'split_{split}' for split in splits)]]
     singles: list[list[Any]] = [[*names, 'split', 'seed', 'score', 'gain', 'folder']]
     runs = {(run.variant, run.split, run.seed): run for run in report.runs}
     for row in report.rows:

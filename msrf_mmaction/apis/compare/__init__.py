@@ -1,4 +1,4 @@
-"""Accuracy by split, gains by class and confusions, from the dumps of one or two models."""
+"""Comparing the test dumps of one or two models: accuracy, gains by class, and confusions."""
 
 import os
 from collections import Counter
@@ -11,16 +11,16 @@ import numpy as np
 from ...annotations.label_maps import read_label_map
 from ...core.errors import InputError
 from ...core.figures import short_names
+from ...core.files import PathLike
 from .checks import check_distinct_splits, check_same_classes, check_same_videos
 from .dumps import Dump, read_dump
 
-File = str | os.PathLike[str]
 METRICS = ('top-1', 'top-5', 'class mean')
 
 
 @dataclass(frozen=True)
 class Results:
-    """One model's figures. Accuracies are in percent."""
+    """One model's scores. Accuracies are in percent."""
 
     name: str
     by_split: np.ndarray
@@ -28,14 +28,14 @@ class Results:
     by_class: np.ndarray
     """Top-1, as the mean over the splits that test the class; NaN if none does."""
     confusion: Counter[tuple[int, int]]
-    """The videos of all splits, by (true, predicted) class."""
+    """The number of videos for each (true, predicted) pair of classes, over all splits."""
 
     @property
     def mean(self) -> np.ndarray:
         return self.by_split.mean(0)
 
     def mistakes(self) -> list[tuple[tuple[int, int], int]]:
-        """The confusion's entries off the diagonal, the commonest first."""
+        """Return the off-diagonal entries of the confusion matrix, the most frequent first."""
         wrong = [(pair, count) for pair, count in self.confusion.items() if pair[0] != pair[1]]
         return sorted(wrong, key=lambda entry: (-entry[1], entry[0]))
 
@@ -46,18 +46,18 @@ class Comparison:
     """One model, or a baseline and a model."""
     classes: tuple[str, ...]
     videos: np.ndarray
-    """Each class's test videos in all splits."""
+    """The number of test videos of each class, over all splits."""
     notes: tuple[str, ...]
 
     @property
     def gains(self) -> np.ndarray:
-        """Each class's top-1 under the last model less that under the first, in points."""
+        """For each class, the last model's top-1 minus the first model's, in percentage points."""
         return (self.models[-1].by_class - self.models[0].by_class).round(9)
 
     def changed_most(self, top: int) -> list[int]:
-        """The `top` classes that gain most and a quarter as many that lose most, best first.
+        """Return the `top` classes that gain most, then a quarter as many that lose most.
 
-        If there are no more classes than that, all of them. For one model, its weakest.
+        With a single model, return its `top` weakest classes.
         """
         tested = np.flatnonzero(self.videos)
         if len(self.models) == 1:
@@ -67,14 +67,14 @@ class Comparison:
 
 
 def compare(
-    *models: File | Sequence[File],
+    *models: PathLike | Sequence[PathLike],
     names: Sequence[str] | None = None,
-    label_map: File | None = None,
+    label_map: PathLike | None = None,
 ) -> Comparison:
     """Score one model, or a baseline and a model. Each is a dump, or a dump for each split.
 
     Args:
-        names: What to call the models. By default, after their files.
+        names: The names of the models. By default they are named after their files.
         label_map: A file of class names, for dumps that have none.
     """
     if not 1 <= len(models) <= 2:
@@ -90,32 +90,26 @@ def compare(
         raise InputError(f'{len(models)} names are needed, one for each model, not {len(names)}.')
 
     dumps = [[read_dump(path) for path in splits] for splits in paths]
-    every = [dump for splits in dumps for dump in splits]
-    check_same_classes(every)
-    notes: list[str] = []
+    all_dumps = [dump for splits in dumps for dump in splits]
+    check_same_classes(all_dumps)
     for splits in dumps:
         check_distinct_splits(splits)
-    if len(dumps) == 2:
-        for pair in zip(*dumps, strict=True):
-            notes += check_same_videos(*pair)
-    classes = _class_names(every, label_map)
+    pairs = zip(*dumps, strict=True) if len(dumps) == 2 else ()
+    notes = tuple(note for pair in pairs for note in check_same_videos(*pair))
+    classes = _class_names(all_dumps, label_map)
     labels = np.concatenate([dump.labels for dump in dumps[0]])
-    names = names or short_names([_shared_start(splits) for splits in paths])
-    return Comparison(
-        tuple(map(_results, names, dumps)),
-        classes,
-        np.bincount(labels, minlength=len(classes)),
-        tuple(notes),
-    )
+    names = names or short_names([_common_prefix(splits) for splits in paths])
+    videos = np.bincount(labels, minlength=len(classes))
+    return Comparison(tuple(map(_results, names, dumps)), classes, videos, notes)
 
 
-def _shared_start(splits: Sequence[Path]) -> str:
-    """'msrf' for msrf_1.pkl and msrf_2.pkl."""
+def _common_prefix(splits: Sequence[Path]) -> str:
+    """Return the common prefix of the paths: 'msrf' for msrf_1.pkl and msrf_2.pkl."""
     start = os.path.commonprefix([str(path.absolute()) for path in splits])  # noqa: RUF071
     return start.rstrip('_- /')
 
 
-def _class_names(dumps: Sequence[Dump], label_map: File | None) -> tuple[str, ...]:
+def _class_names(dumps: Sequence[Dump], label_map: PathLike | None) -> tuple[str, ...]:
     count = dumps[0].num_classes
     stored = next((dump.classes for dump in dumps if dump.classes), ())
     if label_map is None:

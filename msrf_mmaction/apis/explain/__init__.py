@@ -1,4 +1,4 @@
-"""Where in a video a trained model finds the evidence for a class."""
+"""Showing, with Grad-CAM, where in a video a trained model finds the evidence for a class."""
 
 import difflib
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from ...annotations.label_maps import class_key
 from ...core.errors import InputError
 from ...core.files import PathLike
 from ..trained import Skeletons, Trained, run_on_video, run_steps
-from .gradcam import heat_map, streams_of
+from .gradcam import heat_map
 
-# By the number of crops. The first of ThreeCrop's or TenCrop's is at an edge.
+# The index of the centre crop among ThreeCrop's and TenCrop's crops.
 _CENTRE_CROP = {3: 2, 10: 8}
 
 
@@ -21,16 +21,16 @@ class Explanation:
     """One stream's Grad-CAM on one clip."""
 
     stream: str
-    """'rgb' or 'skeleton', or empty for a plain network."""
+    """'rgb' or 'skeleton', or empty for a single-stream network."""
     label: str
     """The class that is explained."""
     score: float
-    """The stream's score for it, over all test views."""
+    """The stream's score for that class, averaged over all test views."""
     predicted: str
-    """The stream's best class."""
+    """The stream's top class."""
     frame_numbers: np.ndarray
     frames: np.ndarray
-    """What the stream saw: (T, H, W, 3) uint8."""
+    """The stream's input: (T, H, W, 3) uint8."""
     heat: np.ndarray
     """(T, H, W), from 0 to 1."""
 
@@ -56,7 +56,7 @@ def explain(
     prepared = run_steps([pack], results)
     views = prepared['inputs']
     if views.dim() != 5:
-        raise InputError('It is a 2D network. For those, use the stock vis_cam.py.')
+        raise InputError("The model is a 2D network. For those, use MMAction2's vis_cam.py.")
     sample = trained.sample(prepared)
     if number is None:
         number = int(sample.pred_score.argmax())
@@ -65,7 +65,7 @@ def explain(
     middle = len(clips) // 2
     clip = views[_CENTRE_CROP.get(len(views) // len(clips), 0) * len(clips) + middle]
 
-    def of_stream(stream: str) -> Explanation:
+    def explain_stream(stream: str) -> Explanation:
         scores: Any = sample.get(f'{stream}_score', sample.pred_score)
         channels = clip[-3:] if stream == 'skeleton' else clip[:3]
         return Explanation(
@@ -78,18 +78,18 @@ def explain(
             heat_map(trained.model, clip, number, stream, layer),
         )
 
-    return [of_stream(stream) for stream in streams_of(trained.model)]
+    return [explain_stream(stream) for stream in getattr(trained.model.backbone, 'streams', [''])]
 
 
 def _class_number(classes: tuple[str, ...], label: str | int) -> int:
-    """A name comes before a number, since classes can be called '1', '2' and so on."""
+    """Find a class by name or number. Names take priority, because a class may be called '1'."""
     numbers = {str(number): number for number in range(len(classes))}
     if isinstance(label, str):
         numbers |= {class_key(name): number for number, name in enumerate(classes)}
     if (key := class_key(str(label))) not in numbers:
-        near = difflib.get_close_matches(str(label), classes, n=5, cutoff=0)
+        similar = difflib.get_close_matches(str(label), classes, n=5, cutoff=0)
         raise InputError(
-            f'It has no class {label!r}. Give a number below {len(classes)}, or a name such as '
-            f'{", ".join(near)}.'
+            f'The model has no class {label!r}. Give a number below {len(classes)}, or a name '
+            f'such as {", ".join(similar)}.'
         )
     return numbers[key]

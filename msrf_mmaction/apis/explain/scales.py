@@ -1,6 +1,5 @@
-"""What learned fusion has learned: the weight of each scale, by layer."""
+"""Reading and plotting the weight that learned fusion gives each scale in each layer."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 from torch import nn
 
 from ...core.errors import InputError
-from ...core.figures import new_figure, save_figure, shortened
+from ...core.figures import new_figure, shortened
+from ...core.files import PathLike
 from ...models.multi_scale_conv import MultiScaleConv3d
 
 
@@ -17,7 +17,7 @@ from ...models.multi_scale_conv import MultiScaleConv3d
 class ScaleWeights:
     scales: tuple[int, ...]
     layers: dict[str, np.ndarray]
-    """By block, a row for each scale and a column for each input channel."""
+    """For each block's name, its weights of shape (scales, input channels)."""
 
 
 def scale_weights(model: nn.Module) -> ScaleWeights:
@@ -27,37 +27,36 @@ def scale_weights(model: nn.Module) -> ScaleWeights:
             block = name.removeprefix('backbone.').removesuffix('.conv2.conv')
             layers[block] = layer.scale_weights.detach().float().cpu().numpy()
             if scales not in (None, layer.scales):
-                raise InputError(f'Its streams have different scales: {scales}, {layer.scales}.')
+                raise InputError(f'The streams have different scales: {scales}, {layer.scales}.')
             scales = layer.scales
     if scales is None:
         raise InputError(
-            "It has no scale weights. Only MSRFNet with several scales and fusion='learned' does."
+            "It has no scale weights: they need MSRFNet with several scales and fusion='learned'."
         )
     return ScaleWeights(scales, layers)
 
 
-def draw_scale_weights(
-    models: Sequence[tuple[str, ScaleWeights]], path: str | os.PathLike[str]
-) -> None:
-    """Plot each named model's mean weights, with a band for the middle half of the channels."""
+def draw_scale_weights(models: Sequence[tuple[str, ScaleWeights]], path: PathLike) -> None:
+    """Plot the mean weights of (name, weights) pairs, with the interquartile range as a band."""
     blocks = max(len(weights.layers) for _, weights in models)
-    with new_figure(max(6.5, 2.5 + 0.2 * blocks), 3.2 * len(models)) as figure:
+    with new_figure(max(6.5, 2.5 + 0.2 * blocks), 3.2 * len(models), save_to=path) as figure:
         rows = figure.subplots(len(models), squeeze=False, sharey=True)[:, 0]
         for axes, (name, weights) in zip(rows, models, strict=True):
             _plot(axes, weights)
             axes.set_title(f'{shortened(name, 36)}: mean and middle half of the channels')
-        save_figure(figure, path)
 
 
 def _plot(axes: Any, weights: ScaleWeights) -> None:
-    places = range(len(weights.layers))
+    positions = range(len(weights.layers))
     for row, scale in enumerate(weights.scales):
         channels = [layer[row] for layer in weights.layers.values()]
         means = [values.mean() for values in channels]
-        (line,) = axes.plot(places, means, marker='o', markersize=4, label=str(scale))
+        (line,) = axes.plot(positions, means, marker='o', markersize=4, label=str(scale))
         low, high = np.transpose([np.percentile(values, [25, 75]) for values in channels])
-        axes.fill_between(places, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.set_xticks(places, list(weights.layers), rotation=45, ha='right', rotation_mode='anchor')
+        axes.fill_between(positions, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    axes.set_xticks(
+        positions, list(weights.layers), rotation=45, ha='right', rotation_mode='anchor'
+    )
     axes.set_ylabel('scale weight')
     axes.grid(axis='y', alpha=0.3)
     axes.legend(title='dilation', loc='center left', bbox_to_anchor=(1, 0.5))

@@ -1,6 +1,5 @@
-"""Exporting a trained model to ONNX, and proving that the file computes what the model does."""
+"""Exporting a trained model to ONNX, and checking that the file gives the model's scores."""
 
-import importlib
 import io
 import json
 import tempfile
@@ -31,14 +30,14 @@ INPUT, OUTPUT = 'clips', 'scores'
 class Exported(NamedTuple):
     path: Path
     shape: tuple[int | str, ...]
-    """The input's, with a name for each free axis."""
+    """The input's shape, with a name for each dynamic axis."""
     difference: float
-    """The largest difference of a score from PyTorch's."""
+    """The largest difference between onnxruntime's scores and PyTorch's."""
 
 
-def to_onnx(network: nn.Module, example: Tensor, free_axes: dict[int, str]) -> bytes:
+def to_onnx(network: nn.Module, example: Tensor, dynamic_axes: dict[int, str]) -> bytes:
     buffer: Any = io.BytesIO()
-    # Tracing warns of every Python decision. Whether one matters is found by running the result.
+    # Tracing warns about every Python branch. The check on the exported file finds real problems.
     with warnings.catch_warnings(action='ignore'):
         torch.onnx.export(
             network,
@@ -46,23 +45,23 @@ def to_onnx(network: nn.Module, example: Tensor, free_axes: dict[int, str]) -> b
             buffer,
             input_names=[INPUT],
             output_names=[OUTPUT],
-            dynamic_axes={INPUT: free_axes, OUTPUT: {0: 'batch'}},
+            dynamic_axes={INPUT: dynamic_axes, OUTPUT: {0: 'batch'}},
             opset_version=OPSET,
             dynamo=False,
         )
     return buffer.getvalue()
 
 
-def _views(trained: Trained, video: PathLike | None, skeletons: Skeletons) -> Tensor:
+def _test_views(trained: Trained, video: PathLike | None, skeletons: Skeletons) -> Tensor:
     if video is not None:
         return trained.prepare(video, skeletons)['inputs'].float()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_demo_set(folder, train_per_action=0, test_per_action=1)
         try:
-            return _views(trained, min(folder.rglob('*.mp4')), folder / 'skeletons.pkl')
+            return _test_views(trained, min(folder.rglob('*.mp4')), folder / 'skeletons.pkl')
         except InputError as error:
-            raise InputError(f'A generated video does not suit it: give --video. {error}') from None
+            raise InputError(f'Give --video: a generated video did not work. {error}') from None
 
 
 def _fixes_frame_size(step: dict[str, Any]) -> bool:
@@ -87,35 +86,24 @@ def _metadata(trained: Trained, shape: tuple[int | str, ...], output: str) -> di
     }
 
 
-def _scores(trained: Trained, clips: Tensor) -> np.ndarray:
-    """Those of the untouched model, which sees each clip as a video of its own."""
+def _pytorch_scores(trained: Trained, clips: Tensor) -> np.ndarray:
+    """Return the original PyTorch model's scores, treating each clip as a separate video."""
     return np.stack(
         [trained.scores({'inputs': c[None], 'data_samples': ActionDataSample()}) for c in clips]
     )
 
 
-def _difference(trained: Trained, session: Any, clips: Tensor, probabilities: bool) -> float:
+def _check_scores(trained: Trained, session: Any, clips: Tensor, probabilities: bool) -> float:
     (actual,) = session.run(None, {INPUT: clips.contiguous().numpy()})
-    expected = _scores(trained, clips)
+    expected = _pytorch_scores(trained, clips)
     difference = float(np.abs(actual - expected).max())
-    # Relative, because a sure model's wrong classes are all near zero, whatever the file computes.
+    # The tolerance is relative, because most of a confident model's scores are close to zero.
     if not np.allclose(actual, expected, rtol=5e-3, atol=1e-6 if probabilities else 1e-3):
         raise InputError(
             f"The export's scores differ from PyTorch's by {difference:.2g} on clips of shape "
             f'{tuple(clips.shape)}, so nothing was written.'
         )
     return difference
-
-
-def _check_request(out: Path, video: PathLike | None, skeletons: Skeletons) -> None:
-    check_output(out, ['.onnx'])
-    if video is None and skeletons is not None:
-        raise InputError('--skeletons needs the --video that they belong to.')
-    for module in ('onnx', 'onnxruntime'):
-        try:
-            importlib.import_module(module)
-        except ImportError as error:
-            raise InputError(f'Exporting needs: pip install onnx onnxruntime ({error})') from None
 
 
 def export_onnx(
@@ -129,38 +117,43 @@ def export_onnx(
     replace: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Exported:
-    """Write an ONNX file with a free batch size and the normalisation inside.
+    """Write an ONNX file with a dynamic batch size and the normalisation inside.
 
     It is written only if onnxruntime gives PyTorch's scores on `video`, or on a generated one.
-    `source`, `config` and `label_map` are those of `load_trained`.
+    `source`, `config` and `label_map` are as in `load_trained`.
     """
     out = Path(out)
-    _check_request(out, video, skeletons)
+    check_output(out, ['.onnx'])
+    if video is None and skeletons is not None:
+        raise InputError('--skeletons needs the --video that they belong to.')
     if out.exists() and not replace:
         raise InputError(f'{out} exists. Give another --out, or --replace.')
-    import onnx
-    import onnxruntime
+    try:
+        import onnx
+        import onnxruntime
+    except ImportError as error:
+        raise InputError(f'Exporting needs: pip install onnx onnxruntime ({error})') from None
 
     progress(f'Loading {source}')
     trained = load_trained(source, config=config, device='cpu', label_map=label_map)
     if not isinstance(trained.model, Recognizer3D):
         raise InputError(f'{source} is not a Recognizer3D, the only kind that can be exported.')
     refuse_paths(trained.cfg.test_pipeline, source)
-    views = _views(trained, video, skeletons)
+    views = _test_views(trained, video, skeletons)
     example = views[:1]
-    _scores(trained, example)  # a diverged model should be named before it is converted
-    free_axes = {0: 'batch'}
-    trials = [example, views[[-1, len(views) // 2]]]
+    _pytorch_scores(trained, example)  # report a diverged model before the slow conversion
+    dynamic_axes = {0: 'batch'}
+    test_inputs = [example, views[[-1, len(views) // 2]]]
     if not any(map(_fixes_frame_size, trained.cfg.test_pipeline)):
-        free_axes |= {3: 'height', 4: 'width'}
-        trials.append(example.transpose(3, 4).repeat(1, 1, 1, 1, 2)[..., 1:, 3:])
-    shape = tuple(free_axes.get(axis, side) for axis, side in enumerate(example.shape))
+        dynamic_axes |= {3: 'height', 4: 'width'}
+        test_inputs.append(example.transpose(3, 4).repeat(1, 1, 1, 1, 2)[..., 1:, 3:])
+    shape = tuple(dynamic_axes.get(axis, side) for axis, side in enumerate(example.shape))
 
     progress('Converting')
     network = Deployed(trained.model)
     try:
         rewrite_in_2d(network, example)
-        graph = onnx.load_from_string(to_onnx(network, example, free_axes))
+        graph = onnx.load_from_string(to_onnx(network, example, dynamic_axes))
     except RuntimeError as error:
         raise InputError(f'{source} cannot be exported. {short_message(error)}') from error
     graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(trained.classes)
@@ -172,15 +165,13 @@ def export_onnx(
     try:
         session = onnxruntime.InferenceSession(content, providers=['CPUExecutionProvider'])
         difference = max(
-            _difference(trained, session, clips, network.gives_probabilities) for clips in trials
+            _check_scores(trained, session, clips, network.gives_probabilities)
+            for clips in test_inputs
         )
     except InputError:
         raise
-    except Exception as error:  # onnxruntime's errors share no narrower base
+    except Exception as error:  # onnxruntime's errors have no common base class
         raise InputError(f'The export of {source} does not run. {short_message(error)}') from error
-    try:
-        with atomic_path(out) as partial:
-            partial.write_bytes(content)
-    except OSError as error:
-        raise InputError(f'Cannot write {out}: {error.strerror}.') from error
+    with atomic_path(out) as partial:
+        partial.write_bytes(content)
     return Exported(out, shape, difference)

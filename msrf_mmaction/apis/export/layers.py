@@ -1,6 +1,10 @@
-"""3D layers as 2D ones on (N * T, C, H, W), which onnxruntime runs on its fastest kernels."""
+"""3D layers rewritten as 2D layers on (N * T, C, H, W) frames, which onnxruntime runs faster.
+
+A "tap" is one position of a convolution kernel or of a pooling window.
+"""
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,7 +17,7 @@ from ...models.multi_scale_conv import MultiScaleConv3d
 
 
 class Kernel(NamedTuple):
-    """A layer's convolution, with its BatchNorm multiplied in."""
+    """A layer's convolution, with its BatchNorm folded into the weight and bias."""
 
     weight: Tensor
     bias: Tensor | None
@@ -26,7 +30,7 @@ class Kernel(NamedTuple):
 
 
 Spatial = Callable[[Kernel], nn.Module]
-"""Makes the layer that sums a 2D kernel's convolutions at all its dilations."""
+"""Builds the layer that sums a 2D kernel's convolutions at all its dilations."""
 
 
 def as_frames(clips: Tensor) -> Tensor:
@@ -37,14 +41,14 @@ def by_time(x: Tensor, frames: int) -> Tensor:
     return x.reshape(-1, frames, *x.shape[1:])
 
 
-def _joined(x: Tensor) -> Tensor:
+def _merge_time(x: Tensor) -> Tensor:
     return x.reshape(-1, *x.shape[2:])
 
 
 def convolution(
     weight: Tensor, bias: Tensor | None, dilation: int = 1, **options: Any
 ) -> nn.Module:
-    """A layer of these weights, padded so that only its stride changes the size."""
+    """Build a `Conv2d` with these weights, padded so that only its stride changes the size."""
     layer = nn.Conv2d(
         weight.shape[1] * options.get('groups', 1),
         len(weight),
@@ -61,15 +65,14 @@ def convolution(
 
 class Sum(nn.ModuleList):
     def forward(self, x: Tensor) -> Tensor:
-        branches = (branch(x) for branch in self)
-        return sum(branches, start=next(branches))
+        return reduce(torch.add, (branch(x) for branch in self))
 
 
 def gather_then_multiply(kernel: Kernel) -> nn.Module:
-    """The fastest form in benchmarks/onnx_forms.py.
+    """Build the multi-scale convolution in the form that is fastest in benchmarks/onnx_forms.py.
 
-    For each tap, a depthwise convolution adds the shifted inputs of all scales, and a 1x1 one
-    multiplies them once. onnxruntime keeps both in its blocked layout, and fuses the additions.
+    For each tap, a depthwise convolution adds the shifted inputs of all scales, and a 1x1
+    convolution applies the weights. onnxruntime runs both without a change of memory layout.
     """
     weight, bias, shares, stride = kernel
     if len(shares) == 1:
@@ -101,7 +104,7 @@ def folded_kernel(layer: ConvModule) -> Kernel:
     rows = getattr(conv, 'scale_weights', None)
     if rows is None:
         rows = torch.ones(len(dilations), conv.in_channels)
-    # Straight from SlowOnly, all scales but the first weigh nothing.
+    # Skip scales whose weights are all zero, as they are just after loading SlowOnly's weights.
     shares = {
         d: row for d, row in zip(dilations, rows, strict=True) if row.any() or d == dilations[0]
     }
@@ -109,7 +112,7 @@ def folded_kernel(layer: ConvModule) -> Kernel:
 
 
 class FrameConv(nn.Module):
-    """A `ConvModule`. Its taps in time become channels, on whichever side has fewer."""
+    """A `ConvModule` in 2D. Temporal taps are stacked on the input or output, the narrower one."""
 
     def __init__(self, layer: ConvModule, frames: int, spatial: Spatial) -> None:
         super().__init__()
@@ -117,7 +120,7 @@ class FrameConv(nn.Module):
         weight, bias, shares, stride = folded_kernel(layer)
         assert bias is not None
         self.frames, self.taps = frames, conv.kernel_size[0]
-        self.step, self.gap = conv.stride[0], conv.dilation[0]
+        self.time_stride, self.time_dilation = conv.stride[0], conv.dilation[0]
         self.shifts_input = self.taps == 1 or conv.in_channels <= conv.out_channels
         if self.shifts_input:
             shares = {dilation: share.repeat(self.taps) for dilation, share in shares.items()}
@@ -129,31 +132,32 @@ class FrameConv(nn.Module):
         self.activate = layer.activate if layer.with_activation else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.taps == self.step == 1:
+        if self.taps == self.time_stride == 1:
             x = self.spatial(x)
         elif self.shifts_input:
             x = by_time(x, self.frames)
-            x = self.spatial(_joined(torch.cat([self._at(x, t) for t in range(self.taps)], 2)))
+            stacked = torch.cat([self._shifted(x, tap) for tap in range(self.taps)], 2)
+            x = self.spatial(_merge_time(stacked))
         else:
             parts = by_time(self.spatial(x), self.frames).chunk(self.taps, 2)
-            shifted = (self._at(part, tap) for tap, part in enumerate(parts))
-            x = _joined(sum(shifted, start=next(shifted))) + self.bias
+            shifted = (self._shifted(part, tap) for tap, part in enumerate(parts))
+            x = _merge_time(reduce(torch.add, shifted)) + self.bias
         return self.activate(x)
 
-    def _at(self, x: Tensor, tap: int) -> Tensor:
-        """The frames that a tap sees, with zeros beyond the clip."""
-        shift = (tap - self.taps // 2) * self.gap
+    def _shifted(self, x: Tensor, tap: int) -> Tensor:
+        """Return the frames that one temporal tap reads, padded with zeros outside the clip."""
+        shift = (tap - self.taps // 2) * self.time_dilation
         if abs(shift) >= self.frames:
             x = x * 0
         elif shift > 0:
             x = F.pad(x[:, shift:], (0, 0, 0, 0, 0, 0, 0, shift))
         elif shift < 0:
             x = F.pad(x[:, :shift], (0, 0, 0, 0, 0, 0, -shift, 0))
-        return x if self.step == 1 else x[:, :: self.step]
+        return x if self.time_stride == 1 else x[:, :: self.time_stride]
 
 
 class FramePool(nn.Module):
-    """A `MaxPool3d`: within each frame, and then across frames."""
+    """A `MaxPool3d` in 2D. It pools within each frame, and then across frames."""
 
     def __init__(self, pool: Any, frames: int, frames_out: int) -> None:
         super().__init__()
@@ -163,7 +167,7 @@ class FramePool(nn.Module):
         )
         self.spatial = nn.MaxPool2d(size[1:], stride[1:], padding[1:], ceil_mode=pool.ceil_mode)
         starts = torch.arange(frames_out) * stride[0] - padding[0]
-        # Past the clip's ends the last frame is repeated, which leaves a maximum as it is.
+        # Pad by repeating the first or last frame, which does not change a maximum.
         self.taps = [(starts + tap).clamp(0, frames - 1) for tap in range(size[0])]
         self.frames, self.is_spatial = frames, size[0] == stride[0] == 1
 
@@ -172,14 +176,11 @@ class FramePool(nn.Module):
         if self.is_spatial:
             return x
         x = by_time(x, self.frames)
-        out, *others = (x.index_select(1, tap) for tap in self.taps)
-        for other in others:
-            out = torch.maximum(out, other)
-        return _joined(out)
+        return _merge_time(reduce(torch.maximum, (x.index_select(1, tap) for tap in self.taps)))
 
 
 class OnClips(nn.Module):
-    """Any other 3D layer, between two changes of layout."""
+    """Runs any other 3D layer, by reshaping the frames to clips and back."""
 
     def __init__(self, layer: nn.Module, frames: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A recogniser as one function from pixels to scores, with our backbones rewritten in 2D."""
+"""Wrapping a recogniser as one module from pixels to scores, and rewriting it in 2D layers."""
 
 import copy
 from collections.abc import Sequence
@@ -17,11 +17,11 @@ from ...upstream.multi_label import probabilities
 from .layers import FrameConv, FramePool, OnClips, Spatial, as_frames, by_time, gather_then_multiply
 
 Lengths = dict[nn.Module, tuple[int, int]]
-"""The frames of a clip before and after each layer."""
+"""For each layer, the number of frames in its input and in its output."""
 
 
 class Deployed(nn.Module):
-    """Maps (N, C, T, H, W) pixels to a row of scores for each clip. It works on a copy."""
+    """Maps (N, C, T, H, W) pixels to a row of scores for each clip, with a copy of the model."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -30,17 +30,17 @@ class Deployed(nn.Module):
             if isinstance(part, MSRFP3DResNet | FusedBlock | Dilated3D):
                 part.fast = False
         head = model.cls_head
-        # Whichever the head averages over a video's views.
+        # Output what the head averages over a video's views: probabilities or logits.
         self.gives_probabilities = isinstance(head, TwoStreamHead) or head.average_clips == 'prob'
         self.eval().requires_grad_(False)
 
     def forward(self, clips: Tensor) -> Tensor:
         model = self.model
-        pixels = model.data_preprocessor
-        if pixels.to_rgb:
+        preprocessor = model.data_preprocessor
+        if preprocessor.to_rgb:
             clips = clips[:, [2, 1, 0]]
-        if pixels._enable_normalize:
-            clips = (clips - pixels.mean) / pixels.std
+        if preprocessor._enable_normalize:
+            clips = (clips - preprocessor.mean) / preprocessor.std
         features = model.backbone(clips)
         if model.with_neck:
             features, _ = model.neck(features)
@@ -49,7 +49,7 @@ class Deployed(nn.Module):
 
 
 class FrameBackbone(nn.Module):
-    """Runs stages on frames, and returns clips from those in `frames_out`."""
+    """Runs 2D stages. `frames_out` maps each stage to return to the length of its output clip."""
 
     def __init__(self, stages: Sequence[nn.Module], frames_out: dict[int, int]) -> None:
         super().__init__()
@@ -67,13 +67,13 @@ class FrameBackbone(nn.Module):
 def _lengths(network: nn.Module, example: Tensor) -> Lengths:
     lengths: Lengths = {}
 
-    def note(layer: nn.Module, inputs: tuple, output: Any) -> None:
+    def record(layer: nn.Module, inputs: tuple, output: Any) -> None:
         if inputs and all(torch.is_tensor(x) and x.dim() == 5 for x in (inputs[0], output)):
             lengths[layer] = inputs[0].shape[2], output.shape[2]
 
     with ExitStack() as hooks:
         for layer in network.modules():
-            hooks.enter_context(layer.register_forward_hook(note))
+            hooks.enter_context(layer.register_forward_hook(record))
         network(example)
     return lengths
 
@@ -116,7 +116,7 @@ def _stages(backbone: Any) -> tuple[list[list[nn.Module]], Sequence[int]]:
 def rewrite_in_2d(
     network: Deployed, example: Tensor, spatial: Spatial = gather_then_multiply
 ) -> None:
-    """Replace our backbones, for clips as long as `example`'s. Stock ones stay as they are."""
+    """Rewrite our backbones in 2D, for `example`'s clip length. Other backbones stay in 3D."""
     lengths = _lengths(network, example)
     for name, backbone in list(network.named_modules()):
         if isinstance(backbone, MSRFP3DResNet | Dilated3D):

@@ -2,30 +2,27 @@
 
 import math
 import os
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL.ImageFont import FreeTypeFont
 from tqdm import tqdm
 
 from ...annotations.video_files import list_videos
 from ...core.errors import InputError
 from ...core.files import PathLike
+from ...core.prefetch import prefetched
+from ...video import VideoReader
 from ..trained import Skeletons, Trained
-from .batches import batches, joint_scores
+from .batches import group_into_batches, score_batch
 from .captions import copy_paths, load_font, write_captioned
-from .results import Failure, Guess, Prediction, Span
-from .windows import Windows
+from .results import ClassScore, Failure, Prediction, Span
+from .windows import SlidingWindows
 
-Item = TypeVar('Item')
-
-_AHEAD = 2  # batches that wait for the network; more would only take memory
+_PREFETCHED_BATCHES = 2  # more would only use more memory
 _BAR = '{l_bar}{bar}| {n:.1f}/{total} videos [{elapsed}<{remaining}]'
 
 
@@ -34,15 +31,15 @@ class _Input(NamedTuple):
     span: Span | None
     prepared: dict[str, Any]
     done: float
-    """The share of the video that is labelled after this."""
+    """The fraction of the video that is labelled once this input is."""
     scores: np.ndarray | None = None
-    """Known already if it shared a pass with its neighbours."""
+    """Set if this input was scored in a batch with others."""
 
 
 def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
     for source in (os.fspath(source) for source in sources):
-        if source.endswith('.pth'):  # the pattern's first match may not be the model that was meant
+        if source.endswith('.pth'):  # a pattern matched several, and the first may be wrong
             raise InputError(
                 f'{source} is a checkpoint, not a video. If a pattern such as best_*.pth matches '
                 'several, name one.'
@@ -61,40 +58,29 @@ def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]
     return list(dict.fromkeys(videos)), failures
 
 
-def _inputs(
-    trained: Trained, videos: Iterable[str], skeletons: Skeletons, windows: Windows | None
+def _prepare_inputs(
+    trained: Trained, videos: Iterable[str], skeletons: Skeletons, windows: SlidingWindows | None
 ) -> Iterator[_Input | Failure]:
     for video in videos:
         try:
             if windows:
-                yield from (_Input(video, *window) for window in windows.prepare(video))
+                reader = VideoReader(video, remember=False)
+                yield from (_Input(video, *window) for window in windows.prepare(reader))
             else:
                 yield _Input(video, None, trained.prepare(video, skeletons), 1)
         except InputError as error:
             yield Failure(video, str(error))
 
 
-def _ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
-    """Make the next items on one other thread while the caller works on this one."""
-    worker = ThreadPoolExecutor(1, 'msrf-decode')
-    try:
-        pending = deque(worker.submit(next, items, None) for _ in range(_AHEAD))
-        while (item := pending.popleft().result()) is not None:
-            pending.append(worker.submit(next, items, None))
-            yield item
-    finally:
-        worker.shutdown(cancel_futures=True)
-
-
-def _scored(
+def _score_in_batches(
     trained: Trained, inputs: Iterator[_Input | Failure]
 ) -> Generator[_Input | Failure, None, None]:
-    grouped = batches(inputs, lambda part: isinstance(part, _Input) and part.prepared['inputs'])
-    with closing(_ahead(grouped)) as ready:
+    batches = group_into_batches(inputs, lambda p: isinstance(p, _Input) and p.prepared['inputs'])
+    with closing(prefetched(batches, _PREFETCHED_BATCHES)) as ready:
         for batch in ready:
             yield from (part for part in batch if isinstance(part, Failure))
             parts = [part for part in batch if isinstance(part, _Input)]
-            scores = joint_scores(trained, [part.prepared for part in parts])
+            scores = score_batch(trained, [part.prepared for part in parts])
             yield from (part._replace(scores=row) for part, row in zip(parts, scores, strict=True))
 
 
@@ -103,19 +89,11 @@ def _prediction(trained: Trained, part: _Input, top: int) -> Prediction:
         scores = trained.scores(part.prepared) if part.scores is None else part.scores
     except InputError as error:
         raise InputError(f'{part.video}: {error}') from error
-    return Prediction.of(trained, part.video, part.span, scores, top)
-
-
-def _check_options(
-    top: int, window: float | None, stride: float | None, captioned: PathLike | None
-) -> None:
-    if top < 1:
-        raise InputError(f'--top must be at least 1, not {top}.')
-    for name, seconds in (('window', window), ('stride', stride)):
-        if seconds is not None and not 0 < seconds < math.inf:
-            raise InputError(f'--{name} must be a positive number of seconds, not {seconds}.')
-    if window is None and (stride is not None or captioned is not None):
-        raise InputError('--stride and --captioned need --window SECONDS.')
+    top_classes = tuple(
+        ClassScore(trained.classes[index] if trained.has_names else index, float(scores[index]))
+        for index in np.argsort(-scores, kind='stable')[:top].tolist()
+    )
+    return Prediction(part.video, part.span, scores, top_classes)
 
 
 def predict(
@@ -140,57 +118,53 @@ def predict(
         skeletons: For a model that needs poses: a skeleton file or folder, or an estimator from
             `load_estimator`. By default the estimator that `msrf poses` uses.
         top: How many classes each prediction lists.
-        window: Label each so many seconds of a video, instead of the whole.
+        window: Label each window of this many seconds, instead of the whole video.
         stride: The seconds from one window's start to the next. By default `window`.
-        captioned: Write a copy with the windows' labels: a new video, or a folder for several.
+        captioned: Where to write a copy that shows the labels: a new video file, or a folder.
         font: A .ttf or .otf file for the captions. The default lacks Chinese, Japanese and Korean.
         progress: Show a bar on standard error.
 
     Raises:
-        InputError: An option is wrong, or no video could have skeletons.
+        InputError: An option is wrong, or the skeletons cannot be used.
     """
-    _check_options(top, window, stride, captioned)
+    if top < 1:
+        raise InputError(f'--top must be at least 1, not {top}.')
+    for name, seconds in (('window', window), ('stride', stride)):
+        if seconds is not None and not 0 < seconds < math.inf:
+            raise InputError(f'--{name} must be a positive number of seconds, not {seconds}.')
+    if window is None and (stride is not None or captioned is not None):
+        raise InputError('--stride and --captioned need --window SECONDS.')
     files, failures = _find_videos([videos] if isinstance(videos, str | os.PathLike) else videos)
     copies, typeface = copy_paths(files, captioned) if captioned else {}, load_font(font)
     if not files:
         return (failure for failure in failures)
     trained.check_skeletons(files, skeletons)
-    steps = trained.steps(skeletons)  # loads the default estimator, whose faults are no video's
-    windows = Windows.of_pipeline(steps, window, stride or window) if window else None
-    inputs = _inputs(trained, files, skeletons, windows)
-    return _results(trained, files, failures, inputs, top, copies, typeface, progress)
+    # This loads the default estimator now, so that its errors are not blamed on a video.
+    steps = trained.steps(skeletons)
+    windows = SlidingWindows.of_pipeline(steps, window, stride or window) if window else None
 
-
-def _results(
-    trained: Trained,
-    files: Sequence[str],
-    failures: Iterable[Failure],
-    inputs: Iterator[_Input | Failure],
-    top: int,
-    copies: dict[str, Path],
-    typeface: FreeTypeFont,
-    progress: bool,
-) -> Iterator[Prediction | Failure]:
-    yield from failures
-    position = {video: number for number, video in enumerate(files)}
-    with (
-        tqdm(
+    def results() -> Iterator[Prediction | Failure]:
+        yield from failures
+        position = {video: number for number, video in enumerate(files)}
+        bar = tqdm(
             None, 'Predict', len(files), False, mininterval=1, bar_format=_BAR, disable=not progress
-        ) as bar,
-        closing(_scored(trained, inputs)) as scored,
-    ):
-        for video, parts in groupby(scored, lambda part: part.video):
-            labels: list[tuple[Span, Guess]] = []
-            try:
-                for part in parts:
-                    if isinstance(part, Failure):
-                        raise InputError(part.error)
-                    result = _prediction(trained, part, top)
-                    if copies and part.span:
-                        labels.append((part.span, result.top[0]))
-                    bar.update(position[video] + part.done - bar.n)
-                    yield result
-                if copies:
-                    write_captioned(video, labels, copies[video], typeface, progress=progress)
-            except InputError as error:
-                yield Failure(video, str(error))
+        )
+        inputs = _prepare_inputs(trained, files, skeletons, windows)
+        with bar, closing(_score_in_batches(trained, inputs)) as scored:
+            for video, parts in groupby(scored, lambda part: part.video):
+                labels: list[tuple[Span, ClassScore]] = []
+                try:
+                    for part in parts:
+                        if isinstance(part, Failure):
+                            raise InputError(part.error)
+                        result = _prediction(trained, part, top)
+                        if copies and part.span:
+                            labels.append((part.span, result.top[0]))
+                        bar.update(position[video] + part.done - bar.n)
+                        yield result
+                    if copies:
+                        write_captioned(video, labels, copies[video], typeface, progress=progress)
+                except InputError as error:
+                    yield Failure(video, str(error))
+
+    return results()

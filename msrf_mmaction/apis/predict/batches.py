@@ -1,4 +1,4 @@
-"""Scoring several small inputs in one pass, which reads the network's weights once for all."""
+"""Scoring several small inputs as one batch, which is faster than scoring them one by one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -13,11 +13,13 @@ from ..trained import Trained
 Item = TypeVar('Item')
 
 MAX_INPUTS = 8
-_MAX_VALUES = 10 * 3 * 4 * 224 * 224  # as one video's ten crops, so memory is bounded alike
+_MAX_VALUES = 10 * 3 * 4 * 224 * 224  # a batch is no larger than one video's ten crops
 
 
-def batches(items: Iterable[Item], clips_of: Callable[[Item], Any]) -> Iterator[list[Item]]:
-    """Group neighbours with clips of one shape. An item without a tensor of clips stands alone."""
+def group_into_batches(
+    items: Iterable[Item], clips_of: Callable[[Item], Any]
+) -> Iterator[list[Item]]:
+    """Batch consecutive items whose clips have one shape. Items with no tensor are not batched."""
     batch: list[Item] = []
     shape = None
     for item in items:
@@ -34,15 +36,15 @@ def batches(items: Iterable[Item], clips_of: Callable[[Item], Any]) -> Iterator[
         yield batch
 
 
-def joint_scores(trained: Trained, inputs: Sequence[dict[str, Any]]) -> list[np.ndarray | None]:
-    """Return each input's scores, or None if it must run alone, which also explains a failure."""
-    alone: list[np.ndarray | None] = [None] * len(inputs)
-    if len(inputs) < 2 or trained.model.test_cfg:  # `max_testing_views` takes one video only
-        return alone
+def score_batch(trained: Trained, inputs: Sequence[dict[str, Any]]) -> list[np.ndarray | None]:
+    """Return each input's scores, or None if the caller must score it alone to get its result."""
+    unscored: list[np.ndarray | None] = [None] * len(inputs)
+    if len(inputs) < 2 or trained.model.test_cfg:  # `max_testing_views` needs a batch size of 1
+        return unscored
     try:
         with torch.no_grad():
             samples = trained.model.test_step(pseudo_collate(inputs))
     except (RuntimeError, InputError):
-        return alone
+        return unscored
     scores = torch.stack([sample.pred_score for sample in samples]).float().cpu().numpy()
     return [row if np.isfinite(row).all() else None for row in scores]

@@ -1,4 +1,4 @@
-"""A copy of a video with each moment's label written on it."""
+"""Writing a copy of a video with the predicted labels drawn on its frames."""
 
 import functools
 import os
@@ -17,24 +17,24 @@ from ...core.files import PathLike
 from ...core.outputs import VIDEOS, check_output
 from ...video import VideoReader
 from ...video.writer import write_copy
-from .results import Guess, Span
+from .results import ClassScore, Span
 
 _DEFAULT_FONT = Path(matplotlib.get_data_path()) / 'fonts' / 'ttf' / 'DejaVuSans.ttf'
-_SMALLEST = 8  # pixels
+_MIN_FONT_SIZE = 8  # pixels
 _EPSILON = 1e-6  # seconds: rounding must not move a frame into the next window
 
 
 def copy_paths(videos: Sequence[str], out: PathLike) -> dict[str, Path]:
-    """Choose where each video's copy goes, and refuse any place that is taken."""
+    """Choose where each video's copy goes, and refuse paths that already exist or collide."""
     target = Path(out)
     if os.path.isdir(target) or not is_video_name(target.name):
         if os.path.isfile(target):
             raise InputError(f'{target} is a file. Name a new video, or a folder.')
-        whole = [os.path.abspath(video) for video in videos]
-        root = os.path.commonpath([os.path.dirname(video) for video in whole] or ['/'])
+        absolute = [os.path.abspath(video) for video in videos]
+        root = os.path.commonpath([os.path.dirname(video) for video in absolute] or ['/'])
         paths = [
             target / f'{without_suffix(os.path.relpath(video, root))}_captioned.mp4'
-            for video in whole
+            for video in absolute
         ]
     else:
         paths = [target] * len(videos)
@@ -56,13 +56,13 @@ def load_font(path: PathLike | None) -> ImageFont.FreeTypeFont:
         raise InputError(f'{path} is not a readable .ttf or .otf font.') from error
 
 
-def _banner(guess: Guess, font: ImageFont.FreeTypeFont, width: int, height: int) -> np.ndarray:
-    """White on black, shrunk and then shortened to fit the frame."""
-    name, score = ' '.join(str(guess.label)[:200].split()), f'  {guess.score:.2f}'
-    size = max(min(width, height) // 14, _SMALLEST)
+def _banner(best: ClassScore, font: ImageFont.FreeTypeFont, width: int, height: int) -> np.ndarray:
+    """Draw a caption in white on black. To fit the frame, shrink the font, then cut the name."""
+    name, score = ' '.join(str(best.label)[:200].split()), f'  {best.score:.2f}'
+    size = max(min(width, height) // 14, _MIN_FONT_SIZE)
     room = width - size
     needed = font.font_variant(size=size).getlength(name + score)
-    font = font.font_variant(size=max(min(size, int(size * room / needed)), _SMALLEST))
+    font = font.font_variant(size=max(min(size, int(size * room / needed)), _MIN_FONT_SIZE))
     while len(name) > 2 and font.getlength(name + score) > room:
         name = f'{name[:-2]}…'
     image = Image.new('RGB', (int(font.getlength(name + score)) + size, size * 3 // 2))
@@ -72,27 +72,24 @@ def _banner(guess: Guess, font: ImageFont.FreeTypeFont, width: int, height: int)
 
 def write_captioned(
     video: str,
-    labels: Sequence[tuple[Span, Guess]],
+    labels: Sequence[tuple[Span, ClassScore]],
     out: Path,
     font: ImageFont.FreeTypeFont,
     *,
     progress: bool = False,
 ) -> None:
-    """Give each frame the label of the nearest window that holds it, if any does."""
+    """Caption each frame with the label of the nearest window that contains it, if any."""
     reader = VideoReader(video, remember=False)
     centres = np.array([sum(span.seconds) / 2 for span, _ in labels])
     changes = (centres[1:] + centres[:-1]) / 2
-
-    @functools.lru_cache(maxsize=1)
-    def banner(guess: Guess) -> np.ndarray:
-        return _banner(guess, font, *reader.size)
+    banner = functools.lru_cache(maxsize=1)(_banner)
 
     def captioned() -> Iterator[tuple[np.ndarray, float, float]]:
         for frame, start, end in reader.timed_frames():
             middle = (start + end) / 2
-            span, guess = labels[int(np.searchsorted(changes, middle - _EPSILON))]
+            span, best = labels[int(np.searchsorted(changes, middle - _EPSILON))]
             if span.seconds[0] < end - _EPSILON and start + _EPSILON < span.seconds[1]:
-                text, frame = banner(guess), frame.copy()
+                text, frame = banner(best, font, *reader.size), frame.copy()
                 corner = frame[: len(text), : text.shape[1]]
                 corner[:] = np.maximum(corner // 4, text)
             yield frame, start, end

@@ -1,15 +1,13 @@
-"""What prediction yields."""
+"""The records that `predict` yields."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..trained import Trained
-
 
 class Span(NamedTuple):
-    """A window: the frames from `start` to just before `stop`."""
+    """A window of a video: its frames from `start` up to, but not including, `stop`."""
 
     start: int
     stop: int
@@ -17,7 +15,7 @@ class Span(NamedTuple):
     """When the window starts and ends."""
 
 
-class Guess(NamedTuple):
+class ClassScore(NamedTuple):
     label: str | int
     """The class's name, or its number if the model has no names."""
     score: float
@@ -30,17 +28,7 @@ class Prediction:
     video: str
     span: Span | None
     scores: np.ndarray
-    top: tuple[Guess, ...]
-
-    @classmethod
-    def of(
-        cls, trained: Trained, video: str, span: Span | None, scores: np.ndarray, top: int
-    ) -> 'Prediction':
-        guesses = (
-            Guess(trained.classes[index] if trained.has_names else index, float(scores[index]))
-            for index in np.argsort(-scores, kind='stable')[:top].tolist()
-        )
-        return cls(video, span, scores, tuple(guesses))
+    top: tuple[ClassScore, ...]
 
     @property
     def label(self) -> str | int:
@@ -55,12 +43,12 @@ class Prediction:
         if self.span:
             start, end = (round(time, 3) for time in self.span.seconds)
             record |= {'start': start, 'end': end, 'frames': [self.span.start, self.span.stop]}
-        return record | self.top[0]._asdict() | {'top': [guess._asdict() for guess in self.top]}
+        return record | self.top[0]._asdict() | {'top': [entry._asdict() for entry in self.top]}
 
 
 @dataclass(frozen=True)
 class Failure:
-    """A video or folder that was skipped, or left unfinished. `error` names it."""
+    """A video or folder that was skipped, or left unfinished. `error` gives its name and why."""
 
     video: str
     error: str

@@ -17,7 +17,7 @@ from ...video import Timing, VideoError, VideoReader
 from ..trained import Step, run_steps, video_results
 from .results import Span
 
-_GAPS_NAMED = 5
+_MAX_GAPS = 5
 
 
 def spans(timing: Timing, length: float, stride: float) -> Iterator[Span]:
@@ -26,12 +26,12 @@ def spans(timing: Timing, length: float, stride: float) -> Iterator[Span]:
 
 
 def _spans_by_frame(timing: Timing, length: float, stride: float) -> Iterator[Span]:
-    """At a constant rate, every window holds the same whole number of frames."""
+    """At a constant frame rate, every window holds the same whole number of frames."""
     frames, fps = timing.frames, timing.fps
     size = max(round(min(length * fps, frames)), 1)
     step, last = min(max(stride * fps, 1), frames), frames - size
     number = 0
-    # Rounding each start, not the step, keeps them on the second at 29.97 fps.
+    # Round each start rather than the step, so that the windows do not drift at 29.97 fps.
     while (start := math.floor(number * step + 0.5)) < last:
         yield Span(start, start + size, (start / fps, (start + size) / fps))
         number += 1
@@ -39,7 +39,7 @@ def _spans_by_frame(timing: Timing, length: float, stride: float) -> Iterator[Sp
 
 
 def _spans_by_time(timing: Timing, length: float, stride: float) -> Iterator[Span]:
-    """At a variable rate, a window holds the frames that are shown during it."""
+    """At a variable frame rate, a window holds the frames that are shown during it."""
 
     def span(start: float, end: float) -> Span:
         frames = timing.frames_between(start, end)
@@ -51,7 +51,7 @@ def _spans_by_time(timing: Timing, length: float, stride: float) -> Iterator[Spa
     count, number = math.ceil(round(last / stride, 6)), 0
     while number < count:
         start = number * stride
-        # Windows that show nothing but the same frame become one, since a frame may stay for hours.
+        # Merge windows that show only the same frame, because one frame may last for hours.
         next_frame = float(timing.time_of(timing.frame_at(start) + 1))
         number = min(max(number, math.floor((next_frame - length) / stride)), count - 1)
         yield span(start, number * stride + length)
@@ -61,8 +61,8 @@ def _spans_by_time(timing: Timing, length: float, stride: float) -> Iterator[Spa
 
 def _warn_of_gaps(video: str, timing: Timing) -> None:
     if gaps := timing.gaps():
-        named = ', '.join(f'from {start:.2f} to {end:.2f} s' for start, end in gaps[:_GAPS_NAMED])
-        more = f', and in {len(gaps) - _GAPS_NAMED:,} more gaps' if gaps[_GAPS_NAMED:] else ''
+        named = ', '.join(f'from {start:.2f} to {end:.2f} s' for start, end in gaps[:_MAX_GAPS])
+        more = f', and in {len(gaps) - _MAX_GAPS:,} more gaps' if gaps[_MAX_GAPS:] else ''
         warnings.warn(
             f'{video} has no frames {named}{more}. They were lost or never recorded, so windows '
             'there see the last frame before the gap.',
@@ -71,29 +71,29 @@ def _warn_of_gaps(video: str, timing: Timing) -> None:
 
 
 class _Thumbnails:
-    """The thumbnails of windows that only move forward, from one pass over the video."""
+    """Gives each window its thumbnails from one pass over the video. Ask for windows in order."""
 
     def __init__(self, reader: VideoReader) -> None:
         self._reader = reader
         self._upcoming = VideoFile(reader.source.name).thumbnails()
-        self._held: deque[np.ndarray] = deque()
+        self._window: deque[np.ndarray] = deque()
         self._seen = 0
 
     def of(self, span: Span) -> np.ndarray:
-        self._held = deque(self._held, span.stop - span.start)
+        self._window = deque(self._window, span.stop - span.start)
         for thumbnail in islice(self._upcoming, span.stop - self._seen):
-            self._held.append(thumbnail)
+            self._window.append(thumbnail)
             self._seen += 1
         if self._seen < span.stop:
             self._reader.rescan()
             name = self._reader.source.name
             raise VideoError(f'{name}: the video is damaged after frame {self._seen}.')
-        return np.array(self._held)
+        return np.array(self._window)
 
 
 @dataclass(frozen=True)
-class Windows:
-    """A pipeline, parted where it has chosen the frames and has yet to decode them."""
+class SlidingWindows:
+    """A test pipeline, split into the steps that choose frames and the steps that load them."""
 
     sampling: Sequence[Step]
     loading: Sequence[Step]
@@ -101,7 +101,7 @@ class Windows:
     stride: float
 
     @classmethod
-    def of_pipeline(cls, steps: Sequence[Step], length: float, stride: float) -> 'Windows':
+    def of_pipeline(cls, steps: Sequence[Step], length: float, stride: float) -> 'SlidingWindows':
         kinds = [type(step).__name__ for step in steps]
         decoders = [index for index, kind in enumerate(kinds) if kind.endswith('Decode')]
         if not decoders or not kinds[0].endswith('Init'):
@@ -114,33 +114,29 @@ class Windows:
             steps[1 : decoders[0]], [VideoDecode(), *steps[decoders[0] + 1 :]], length, stride
         )
 
-    def prepare(self, video: str) -> Iterator[tuple[Span, dict[str, Any], float]]:
-        """Yield each window, its input, and the share of the video that is done with it."""
-        return self._prepare_from(VideoReader(video, remember=False), -math.inf)
-
-    def _prepare_from(
-        self, reader: VideoReader, labelled_start: float
+    def prepare(
+        self, reader: VideoReader, after: float = -math.inf
     ) -> Iterator[tuple[Span, dict[str, Any], float]]:
-        """Yield the windows that start later than the last one that is labelled already."""
+        """Yield (span, model input, fraction done) for the windows that start after `after`."""
         timing = reader.timing
         _warn_of_gaps(reader.source.name, timing)
         by_shots = any(isinstance(step, ShotEntropySampleFrames) for step in self.sampling)
         thumbnails = _Thumbnails(reader) if by_shots else None
         for span in spans(timing, self.length, self.stride):
-            if span.seconds[0] <= labelled_start:
+            if span.seconds[0] <= after:
                 continue
             try:
-                prepared = self._input(reader, span, thumbnails)
+                prepared = self._prepare_window(reader, span, thumbnails)
             except VideoError:
                 if len(reader) == timing.frames:
                     raise
-            if len(reader) != timing.frames:  # reading met damage, and renumbered the frames
-                yield from self._prepare_from(reader, labelled_start)
+            if len(reader) != timing.frames:  # the reader found damage and renumbered the frames
+                yield from self.prepare(reader, after)
                 return
-            labelled_start = span.seconds[0]
+            after = span.seconds[0]
             yield span, prepared, span.stop / timing.frames
 
-    def _input(
+    def _prepare_window(
         self, reader: VideoReader, span: Span, thumbnails: _Thumbnails | None
     ) -> dict[str, Any]:
         count, (start, end) = span.stop - span.start, span.seconds

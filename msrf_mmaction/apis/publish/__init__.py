@@ -1,4 +1,4 @@
-"""A checkpoint for others: the weights, the class names, and the config that prediction needs."""
+"""Writing a checkpoint to share, with only the weights, class names and prediction config."""
 
 import re
 import tempfile
@@ -14,6 +14,7 @@ from ...checkpoints.hashes import hashed_name
 from ...core.atomic import atomic_path
 from ...core.errors import InputError
 from ...core.files import PathLike
+from ...core.outputs import check_output
 from ...models import MSRFP3DResNet, TwoStreamDilated3D
 from ..trained import Trained, load_trained
 from .index import with_entry
@@ -32,7 +33,7 @@ class Published(NamedTuple):
 
 
 def refuse_paths(part: Any, source: PathLike, key: str = '') -> None:
-    """`load_trained` drops the paths that it knows. A custom part's may be needed to predict."""
+    """Raise if a config still holds a path, such as a custom step's, that would become public."""
     if isinstance(part, Mapping):
         for name, value in part.items():
             refuse_paths(value, source, name)
@@ -46,7 +47,7 @@ def refuse_paths(part: Any, source: PathLike, key: str = '') -> None:
         )
 
 
-def _content(trained: Trained) -> dict[str, Any]:
+def _checkpoint_content(trained: Trained) -> dict[str, Any]:
     cfg = Config({'custom_imports': {'imports': ['msrf_mmaction']}, **trained.cfg.to_dict()})
     meta: dict[str, Any] = {'cfg': cfg.pretty_text}
     if trained.has_names:
@@ -56,15 +57,6 @@ def _content(trained: Trained) -> dict[str, Any]:
         for key, value in trained.model.state_dict().items()
     }
     return {'meta': meta, 'state_dict': weights}
-
-
-def _check_request(name: str | None, url: str | None) -> None:
-    if name is not None and not re.fullmatch(r'\w[\w-]{0,149}', name, re.ASCII):
-        raise InputError(f'A name has up to 150 ASCII letters, digits, _ and -, unlike {name!r}.')
-    if name is not None and name in zoo.weights_in(zoo.STOCK_INDEX):
-        raise InputError(f'{name} is the name of a stock model. Give another --name.')
-    if url is not None and not re.fullmatch(r'(https?://[^/@?#]+(/[^?#]*)?|hf://[^?#]+)', url):
-        raise InputError('--url must be a folder at http://, https:// or hf://, without a secret.')
 
 
 def publish(
@@ -79,48 +71,51 @@ def publish(
 ) -> Published:
     """Write NAME_sha256-HASH.pth and its config into `out`, and list them in its model-index.yml.
 
-    `source`, `config` and `label_map` are those of `load_trained`.
+    `source`, `config` and `label_map` are as in `load_trained`.
 
     Args:
-        name: By default the network and its number of classes, which reveal nothing private.
+        name: The model's name in the zoo. By default, its kind of network and number of classes.
         url: The folder that the checkpoint will be served from. By default, beside the index.
-        replace: Let the entry take the place of one with the same name and other weights.
+        replace: Replace an entry that has the same name but different weights.
     """
-    _check_request(name, url)
+    if name is not None and not re.fullmatch(r'\w[\w-]{0,149}', name, re.ASCII):
+        raise InputError(f'--name must be 1 to 150 ASCII letters, digits, _ or -, not {name!r}.')
+    if name is not None and name in zoo.weights_in(zoo.STOCK_INDEX):
+        raise InputError(f"{name} is the name of one of MMAction2's models. Give another --name.")
+    if url is not None and not re.fullmatch(r'(https?://[^/@?#]+(/[^?#]*)?|hf://[^?#]+)', url):
+        raise InputError('--url must be an http(s):// or hf:// folder, with no password or query.')
+    out, index = Path(out), Path(out, zoo.INDEX)
+    check_output(index, ['.yml'])
     trained = load_trained(source, config=config, device='cpu', label_map=label_map)
     refuse_paths(trained.cfg.to_dict(), source)
     backbone = trained.model.backbone
     kind, collection = _FAMILIES.get(type(backbone), ('model', None))
     name = name or f'{kind}_{len(trained.classes)}_classes'
-    content, out = _content(trained), Path(out)
-    index = out / zoo.INDEX
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix='.partial-', dir=out) as scratch:
-            saved = Path(scratch, 'weights.pth')
-            with saved.open('wb') as file:  # given a path, torch would store its name
-                torch.save(content, file)
-            checkpoint = out / hashed_name(name, saved)
-            config_file = checkpoint.with_suffix('.py')
-            entry: dict[str, Any] = {
-                'Name': name,
-                **({'In Collection': collection} if collection else {}),
-                'Config': config_file.name,
-                'Metadata': {
-                    'Architecture': type(backbone).__name__,
-                    'Parameters': sum(part.numel() for part in trained.model.parameters()),
-                    'Classes': len(trained.classes),
-                },
-                'Results': [],
-                'Weights': f'{url.rstrip("/")}/{checkpoint.name}' if url else checkpoint.name,
-            }
-            texts = with_entry(index, entry, replace=replace)
-            saved.replace(checkpoint)
-        if not config_file.exists():  # its name has the hash, so it can differ only by edits
-            texts = {config_file: content['meta']['cfg'], **texts}
-        for path, text in texts.items():
-            with atomic_path(path) as partial:
-                partial.write_text(text, encoding='utf-8')
-    except OSError as error:
-        raise InputError(f'Cannot write into {out}: {error.strerror}.') from error
+    content = _checkpoint_content(trained)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix='.partial-', dir=out) as scratch:
+        saved = Path(scratch, 'weights.pth')
+        with saved.open('wb') as file:  # given a path, torch would store the file's name
+            torch.save(content, file)
+        checkpoint = out / hashed_name(name, saved)
+        config_file = checkpoint.with_suffix('.py')
+        entry: dict[str, Any] = {
+            'Name': name,
+            **({'In Collection': collection} if collection else {}),
+            'Config': config_file.name,
+            'Metadata': {
+                'Architecture': type(backbone).__name__,
+                'Parameters': sum(part.numel() for part in trained.model.parameters()),
+                'Classes': len(trained.classes),
+            },
+            'Results': [],
+            'Weights': f'{url.rstrip("/")}/{checkpoint.name}' if url else checkpoint.name,
+        }
+        texts = with_entry(index, entry, replace=replace)
+        saved.replace(checkpoint)
+    if not config_file.exists():  # an existing file is for these weights, and may have been edited
+        texts = {config_file: content['meta']['cfg'], **texts}
+    for path, text in texts.items():
+        with atomic_path(path) as partial:
+            partial.write_text(text, encoding='utf-8')
     return Published(name, checkpoint, config_file, index)

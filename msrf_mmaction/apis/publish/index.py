@@ -23,7 +23,7 @@ def _new_index() -> dict[str, Any]:
 
 
 def with_entry(path: Path, entry: dict[str, Any], *, replace: bool) -> dict[Path, str]:
-    """Return the texts to write, in order, so that the index at `path` lists `entry`."""
+    """Return the files to write, as {path: text} in order, so that the index lists `entry`."""
     text = path.read_text(encoding='utf-8', errors='replace') if path.exists() else ''
     index = zoo.read_index(path) if text.strip() else _new_index()
     models = index['Models']
@@ -32,7 +32,7 @@ def with_entry(path: Path, entry: dict[str, Any], *, replace: bool) -> dict[Path
         models.append(entry)
         appended = f'{text.rstrip()}\n{_as_yaml([entry])}'
         with suppress(yaml.YAMLError):
-            if yaml.safe_load(appended) == index:  # which keeps the owner's comments and layout
+            if yaml.safe_load(appended) == index:  # appending keeps the owner's comments and layout
                 return {path: appended}
     elif not old.get('Weights'):
         old |= entry | old | {'Weights': entry['Weights']}
@@ -46,5 +46,5 @@ def with_entry(path: Path, entry: dict[str, Any], *, replace: bool) -> dict[Path
         raise InputError(
             f'{path} lists other weights as {entry["Name"]}. Give another --name, or --replace.'
         )
-    with_comments = {path.with_suffix('.yml.bak'): text} if '#' in text else {}
-    return with_comments | {path: _as_yaml(index)}
+    backup = {path.with_suffix('.yml.bak'): text} if '#' in text else {}
+    return backup | {path: _as_yaml(index)}

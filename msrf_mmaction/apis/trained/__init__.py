@@ -1,4 +1,4 @@
-"""A checkpoint as a model that is ready to predict, with its pipeline and class names."""
+"""Loading a checkpoint as a model that is ready to predict, with its pipeline and classes."""
 
 import os
 import warnings
@@ -41,7 +41,7 @@ Step = Callable[[dict[str, Any]], Any]
 
 
 def run_steps(steps: Sequence[Step], results: dict[str, Any]) -> dict[str, Any]:
-    """Run a pipeline. Whatever goes wrong is an `InputError` that names the video."""
+    """Run a pipeline. Any failure is raised as an `InputError` that names the video."""
     video = results['filename']
     for step in steps:
         try:
@@ -49,32 +49,31 @@ def run_steps(steps: Sequence[Step], results: dict[str, Any]) -> dict[str, Any]:
         except Exception as error:  # stock steps fail on a bad video with nearly any exception
             if isinstance(error, InputError) and video in str(error):
                 raise
-            raise VideoError(
-                f'{video}: {type(step).__name__} failed: {short_message(error)}'
-            ) from error
+            name = type(step).__name__
+            raise VideoError(f'{video}: {name} failed: {short_message(error)}') from error
     return results
 
 
 def video_results(video: PathLike) -> dict[str, Any]:
-    """What a dataset would hand to the pipeline."""
+    """Return the dict that a dataset would pass to the pipeline for this video."""
     return {'filename': os.fspath(video), 'label': -1, 'start_index': 0, 'modality': 'RGB'}
 
 
 def run_on_video(steps: Sequence[Step], video: PathLike) -> dict[str, Any]:
-    """Run a pipeline from its first step."""
-    if os.path.isdir(video):  # a reader would try its name with .mp4
+    """Run a whole pipeline on a video file."""
+    if os.path.isdir(video):  # a video reader would append .mp4 and try to open that
         raise VideoError(f'{video} is a folder. Name the videos in it.')
     if not isinstance(steps[0], VideoInit):
-        VideoReader(video, remember=False)  # decord would print a bad file's bytes
+        VideoReader(video, remember=False)  # check it first: decord prints a bad file's bytes
     return run_steps(steps, video_results(video))
 
 
 @dataclass(frozen=True)
 class Trained:
-    """What `load_trained` returns."""
+    """A loaded model with its test pipeline and class names, as `load_trained` returns it."""
 
     model: Any
-    """In eval mode, and with `cfg`, so that stock `inference_recognizer` takes it."""
+    """The recogniser, in eval mode. It also works with MMAction2's `inference_recognizer`."""
     cfg: Config
     """Only `model`, `test_pipeline` and `default_scope`, without any path."""
     classes: tuple[str, ...]
@@ -96,18 +95,20 @@ class Trained:
         return any(isinstance(step, LoadSkeleton) for step in self._steps)
 
     def steps(self, skeletons: Skeletons = None) -> list[Step]:
-        """The test pipeline. If it draws poses, it takes them from `skeletons`."""
+        """Return the steps of the test pipeline. A step that loads poses uses `skeletons`."""
 
-        def supplied(step: LoadSkeleton) -> Step:
+        def with_skeletons(step: LoadSkeleton) -> Step:
             if isinstance(skeletons, str | os.PathLike):
                 return LoadSkeleton(os.fspath(skeletons), frame_step=step.frame_step)
             check_estimator(self._steps, skeletons)
             return EstimateSkeleton(skeletons or self._default_estimator)
 
-        return [supplied(step) if isinstance(step, LoadSkeleton) else step for step in self._steps]
+        return [
+            with_skeletons(step) if isinstance(step, LoadSkeleton) else step for step in self._steps
+        ]
 
     def check_skeletons(self, videos: Sequence[PathLike], skeletons: Skeletons) -> None:
-        """Refuse unreadable skeletons, another layout, and videos that would share an entry."""
+        """Raise if the skeletons are unreadable, in the wrong layout, or shared by two videos."""
         if self.needs_skeletons and isinstance(skeletons, str | os.PathLike):
             source, paths = SkeletonSource(skeletons), [os.fspath(video) for video in videos]
             source.check_distinct(paths)
@@ -118,7 +119,7 @@ class Trained:
         return run_on_video(self.steps(skeletons), video)
 
     def sample(self, prepared: dict[str, Any]) -> Any:
-        """Return the model's `ActionDataSample`, whose `pred_score` is over all the views."""
+        """Return the model's `ActionDataSample`, whose `pred_score` averages all the views."""
         try:
             with torch.no_grad():
                 (sample,) = self.model.test_step(pseudo_collate([prepared]))
@@ -134,8 +135,8 @@ class Trained:
 
 
 @contextmanager
-def _explained(before: str, after: str = '') -> Iterator[None]:
-    """Configs are free-form, so a wrong one fails with nearly any exception."""
+def _as_input_error(before: str, after: str = '') -> Iterator[None]:
+    """Turn any exception into an `InputError`, because a bad config can raise nearly anything."""
     try:
         yield
     except Exception as error:
@@ -143,8 +144,8 @@ def _explained(before: str, after: str = '') -> Iterator[None]:
         raise InputError(f'{before} {cause} {after}'.strip()) from error
 
 
-def _read(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
-    """Return the weights and `meta`."""
+def _read_checkpoint(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
+    """Return a checkpoint's weights and its `meta` dict."""
     try:
         content = CheckpointLoader.load_checkpoint(source, map_location='cpu', logger='silent')
     except OSError as error:
@@ -157,6 +158,7 @@ def _read(source: str) -> tuple[dict[str, Tensor], Mapping[str, Any]]:
 
 
 def _names(count: int, source: str, label_map: PathLike | None, *stored: Any) -> tuple[str, ...]:
+    """Return the class names from the label map, or else the first `stored` list that exists."""
     names = next((names for names in stored if isinstance(names, list | tuple) and names), ())
     if label_map is not None:
         given = tuple(read_label_map(label_map, map(str, names)).values())
@@ -192,13 +194,11 @@ def load_trained(
         InputError: The checkpoint or config is unreadable, unsafe, or does not fit the other.
     """
     source, device = os.fspath(source), checked_device(device)
-    weights, meta = _read(source)
+    weights, meta = _read_checkpoint(source)
     init_default_scope('mmaction')
-    with (
-        _explained(f'Cannot use {source}.', 'Give the config that trained it as --config FILE.')
-        if config is None
-        else _explained(f'Cannot use {"the config" if isinstance(config, Config) else config}.')
-    ):
+    name = source if config is None else 'the config' if isinstance(config, Config) else config
+    advice = 'Give the config that trained it as --config FILE.' if config is None else ''
+    with _as_input_error(f'Cannot use {name}.', advice):
         if config is None:
             variables = parse_config(meta.get('cfg'))
         elif isinstance(config, Config):
@@ -214,7 +214,7 @@ def load_trained(
         _load_checkpoint_to_model(model, {'state_dict': weights}, strict=True)
     except RuntimeError as error:
         raise InputError(f'{source} does not fit the config: {short_message(error)}') from error
-    # Without it, a stock head returns the logits of each view.
+    # Without `average_clips`, a stock head returns the logits of each view.
     model.cls_head.average_clips = model.cls_head.average_clips or 'prob'
     model.cfg = cfg
     model.to(device).eval()

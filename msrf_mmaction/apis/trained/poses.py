@@ -1,4 +1,4 @@
-"""Poses for a trained model: estimating them, and refusing those of another layout."""
+"""Estimating poses for a trained model, and checking that their joint layout fits it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from ...transforms import RenderSkeleton
 
 
 def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
-    """Return each layout with its name. One that a config spells out has no name."""
+    """Return each layout that the pipeline draws, with its name, or None for a custom layout."""
     return [
         (step.layout, next((name for name in LAYOUTS if LAYOUTS[name] == step.layout), None))
         for step in steps
@@ -26,13 +26,13 @@ def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
 
 
 def check_estimator(steps: Sequence[Any], estimator: Estimator | None) -> None:
-    """Refuse an estimator of another named layout. None is the default one, not yet downloaded.
+    """Raise if the estimator gives another layout. None stands for the default estimator.
 
-    For a layout without a name, only the number of joints is known, which `RenderSkeleton` checks.
+    A custom layout is not checked here. `RenderSkeleton` checks its number of joints.
     """
     joints = estimator.model.joints if estimator else COCO.joints
     for layout, name in _drawn_layouts(steps):
-        # Estimators with 17 joints give COCO's, which Human3.6M's 17 are not.
+        # Human3.6M also has 17 joints, but a 17-joint estimator always gives COCO's.
         if name and (joints != layout.joints or name == 'h36m'):
             raise InputError(
                 f'The model was trained on {layout.joints} joints in the layout '
@@ -45,7 +45,7 @@ def check_estimator(steps: Sequence[Any], estimator: Estimator | None) -> None:
 def check_stored_layout(
     steps: Sequence[Any], source: SkeletonSource, videos: Sequence[str]
 ) -> None:
-    """Refuse another layout with as many joints. `RenderSkeleton` refuses another number."""
+    """Raise if stored skeletons have the right number of joints but a different layout."""
     for layout, name in _drawn_layouts(steps):
         found = name and detect_layout(sample_poses(source, videos, layout.joints), name)
         if found != name:
@@ -57,15 +57,15 @@ def check_stored_layout(
 
 @dataclass(frozen=True)
 class EstimateSkeleton:
-    """Takes `LoadSkeleton`'s place, and looks only at the frames that the network will see."""
+    """Replaces `LoadSkeleton` in a pipeline, and estimates poses for the sampled frames only."""
 
     estimator: Estimator
 
     def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
-        _, firsts, places = np.unique(
+        _, firsts, inverse = np.unique(
             np.ravel(results['frame_inds']), return_index=True, return_inverse=True
         )
         people = self.estimator([results['imgs'][first] for first in firsts])
-        dense = into_slots(people, self.estimator.model.joints, results['filename'])[:, places]
+        dense = into_slots(people, self.estimator.model.joints, results['filename'])[:, inverse]
         results['keypoint'], results['keypoint_score'] = usable(dense[..., :2], dense[..., 2])
         return results

@@ -1,4 +1,4 @@
-"""Means, spreads and paired differences of an ablation's finished runs."""
+"""Means, standard deviations and paired differences of an ablation's finished runs."""
 
 import statistics
 from collections.abc import Collection, Mapping, Sequence
@@ -27,7 +27,7 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """One variant's figures for one test and metric."""
+    """One variant's scores for one test and metric."""
 
     test: str
     metric: str
@@ -35,9 +35,9 @@ class Row:
     scores: Mapping[tuple[int, int], float]
     """In percent, by (split, seed)."""
     gains: Mapping[tuple[int, int], float]
-    """Points above the baseline, where both have finished that split and seed."""
+    """Points above the baseline, for each (split, seed) that both variants have finished."""
     seconds_per_epoch: float | None
-    """The median of the runs."""
+    """The median over the runs."""
 
     @property
     def score(self) -> Spread:
@@ -65,7 +65,7 @@ class Report:
 
 
 def summarise(plan: Plan, runs: Sequence[Run], errors: Mapping[str, str]) -> Report:
-    """`errors` has the messages, by `str(run)`, of the runs that have just failed."""
+    """Build the report. `errors` maps `str(run)` to the message of a run that has just failed."""
     rows, notes = [], []
     failed = [run for run in runs if str(run) in errors or run.state == 'failed']
     if 0 < (finished := sum(run.state == 'finished' for run in runs)) < len(runs):
@@ -83,7 +83,9 @@ def summarise(plan: Plan, runs: Sequence[Run], errors: Mapping[str, str]) -> Rep
             gains = {
                 key: scores[key] - score for key, score in (baseline or {}).items() if key in scores
             }
-            rows.append(Row(test, metric, variant, scores, gains, _seconds(own)))
+            times = [done['seconds_per_epoch'] for run in own if (done := run.training.result)]
+            seconds = statistics.median(times) if times else None
+            rows.append(Row(test, metric, variant, scores, gains, seconds))
             baseline = scores if baseline is None else baseline
     return Report(plan, runs, rows, failed, list(dict.fromkeys(notes)))
 
@@ -100,8 +102,3 @@ def _scores(
             else:
                 scores[run.split, run.seed] = 100 * score
     return scores
-
-
-def _seconds(runs: Sequence[Run]) -> float | None:
-    times = [result['seconds_per_epoch'] for run in runs if (result := run.training.result)]
-    return statistics.median(times) if times else None
