@@ -99,12 +99,8 @@ def runs_of(plan: Plan, work_dir: Path, processes: int | None) -> list[Run]:
         tests = {}
         for test, test_options in plan.tests.items():
             test_cfg = _build_config(plan, base, split, seed, *options, test_options)
-            settings = (
-                _training_settings(test_cfg),
-                test_cfg.test_dataloader,
-                test_cfg.test_evaluator,
-            )
-            name = _settings_hash([*settings, test_cfg.test_cfg], digest)
+            test_settings = [test_cfg[f'test_{key}'] for key in ('dataloader', 'evaluator', 'cfg')]
+            name = _settings_hash([_training_settings(test_cfg), *test_settings], digest)
             tests[test] = Job(test_cfg, folder / f'test-{name}')
         run = Run(variant, split, seed, Job(cfg, folder), tests)
         first = runs.setdefault(tuple(job.folder for job in tests.values()), run)
@@ -155,9 +151,7 @@ def _check_scales_can_learn(plan: Plan, cfg: Config, options: Options) -> None:
 
 
 def _training_settings(cfg: Config) -> dict[str, Any]:
-    return {
-        key: value for key, value in cfg.to_dict().items() if not key.startswith(('test_', 'val_'))
-    }
+    return {k: v for k, v in cfg.to_dict().items() if not k.startswith(('test_', 'val_'))}
 
 
 def _settings_hash(settings: Any, digest: Callable[[str], str | None]) -> str:

@@ -72,16 +72,10 @@ def _launch(tool: Tool, job: Job, arguments: Sequence[str], processes: int | Non
     # mmengine reuses loggers and visualisers by name, so each job needs unique names.
     keys = ['experiment_name', *(['visualizer.name'] if job.cfg.get('visualizer') else [])]
     names = [f'{key}={tool}_{uuid.uuid4().hex[:8]}' for key in keys]
-    command = [
-        str(settings),
-        *arguments,
-        f'--work-dir={job.folder / tool}',
-        '--cfg-options',
-        *names,
-    ]
+    options = [f'--work-dir={job.folder / tool}', '--cfg-options', *names]
     with environment(**on_this_node_alone()):
         try:
-            launch(tool, command, processes=processes)
+            launch(tool, [str(settings), *arguments, *options], processes=processes)
         finally:
             torch.compiler.reset()  # or later models would exceed its limit of recompilations
             gc.collect()  # reference cycles keep the runner and its model alive

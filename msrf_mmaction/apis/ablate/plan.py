@@ -74,27 +74,17 @@ def read_plan(
     if config is None:
         beside = path.parent / fields['config']
         config = beside if beside.is_file() else fields['config']
+    tests = fields.get('tests') or {'': ''}  # one unnamed test, with no overrides
+    shared_options = _parse_options(path, 'options', fields.get('options', ''))
     plan = Plan(
         path=path,
         title=fields.get('title', path.stem),
         config=find_config(os.fspath(config)),
-        options={
-            **_parse_options(path, 'options', fields.get('options', '')),
-            **(cfg_options or {}),
-        },
-        variants={
-            name: _parse_options(path, name, text) for name, text in fields['variants'].items()
-        },
-        tests={
-            name: _parse_options(path, name, text)
-            for name, text in (fields.get('tests') or {'': ''}).items()
-        },
-        splits=_distinct_integers(
-            path, 'splits', fields.get('splits', [1]) if splits is None else splits
-        ),
-        seeds=_distinct_integers(
-            path, 'seeds', fields.get('seeds', [0]) if seeds is None else seeds
-        ),
+        options={**shared_options, **(cfg_options or {})},
+        variants={key: _parse_options(path, key, text) for key, text in fields['variants'].items()},
+        tests={key: _parse_options(path, key, text) for key, text in tests.items()},
+        splits=_integers(path, 'splits', fields.get('splits', [1]) if splits is None else splits),
+        seeds=_integers(path, 'seeds', fields.get('seeds', [0]) if seeds is None else seeds),
         metrics=tuple(map(str, fields.get('metrics') or ['top1'])),
     )
     _refuse_ineffective_options(plan, cfg_options or {})
@@ -160,7 +150,7 @@ def _parse_options(path: Path, name: str, text: Any) -> dict[str, Any]:
     return dict(parsed.options)
 
 
-def _distinct_integers(path: Path, name: str, values: Sequence[Any]) -> tuple[int, ...]:
+def _integers(path: Path, name: str, values: Sequence[Any]) -> tuple[int, ...]:
     are_whole = all(type(value) is int and 0 <= value < 2**31 for value in values)
     if not values or not are_whole or len(set(values)) < len(values):
         raise InputError(f'{path}: {name} must be distinct whole numbers, not {list(values)}.')

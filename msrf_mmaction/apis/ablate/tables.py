@@ -7,8 +7,8 @@ from typing import Any
 from tabulate import tabulate
 
 from ...core.atomic import atomic_path
+from ...core.figures import printable
 from ...core.spreadsheets import write_csv
-from ...core.statistics import printable
 from .summary import Report, Spread
 
 # Characters that Markdown interprets. An underscore between two letters is not one of them.

@@ -83,11 +83,9 @@ def _draw_named_confusion(axes: Any, comparison: Comparison) -> None:
     shares = counts / np.maximum(comparison.videos[shown], 1)[:, None]
     axes.imshow(shares, cmap='Blues', norm=PowerNorm(0.5, 0, 1))
     size = 9 if len(shown) <= 10 else 7 if counts.max() < 1000 else 5
-    for true, predicted in zip(*counts.nonzero(), strict=True):
-        colour = 'white' if shares[true, predicted] > 0.4 else 'black'
-        axes.text(
-            predicted, true, counts[true, predicted], ha='center', va='center', c=colour, size=size
-        )
+    for row, column in zip(*counts.nonzero(), strict=True):
+        colour = 'white' if shares[row, column] > 0.4 else 'black'
+        axes.text(column, row, counts[row, column], ha='center', va='center', c=colour, size=size)
     names = [shortened(comparison.classes[c]) for c in shown]
     axes.set_xticks(range(len(shown)), names, rotation=45, ha='right', rotation_mode='anchor')
     axes.set_yticks(range(len(shown)), names)

@@ -59,9 +59,7 @@ def format_tables(comparison: Comparison, *, top: int = 16) -> str:
     title = f'Top-1 (%) of {len(chosen)} of {len(names):,} classes, {order}'
     tables = [_accuracy_table(comparison), _table(title, _class_rows(comparison, chosen, 1))]
     if mistakes := model.mistakes()[:_MAX_MISTAKES]:
-        rows = [
-            [names[true], names[predicted], str(count)] for (true, predicted), count in mistakes
-        ]
+        rows = [[names[true], names[predicted], count] for (true, predicted), count in mistakes]
         title = f'Commonest mistakes of {model.name}'
         tables.append(_table(title, [['true', 'predicted', 'videos'], *rows], text_columns=2))
     return '\n\n'.join(tables)
@@ -74,8 +72,6 @@ def write_class_table(comparison: Comparison, path: PathLike) -> None:
 def write_confusion_matrix(comparison: Comparison, path: PathLike) -> None:
     """Write the last model's confusion matrix, with a row for each true class."""
     names, counts = comparison.classes, comparison.models[-1].confusion
-    rows = (
-        [name, *(counts[true, predicted] for predicted in range(len(names)))]
-        for true, name in enumerate(names)
-    )
+    labels = range(len(names))
+    rows = ([names[true], *(counts[true, predicted] for predicted in labels)] for true in labels)
     write_csv(path, chain([['true \\ predicted', *names]], rows))

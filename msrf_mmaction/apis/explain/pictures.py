@@ -75,9 +75,8 @@ def _draw_rows(videos: Sequence[tuple[str, Panels]], path: PathLike, frames: int
     columns = min(frames, max(len(shown.frames) for shown in explanations))
     pitch = min(max(_STRIP / columns, 1.2), 2)
     wide = pitch - _GAP
-    height = _LINE * len(videos) + sum(
-        _LINE + wide * _aspect(shown) + _GAP for shown in explanations
-    )
+    rows_height = sum(_LINE + wide * _aspect(shown) + _GAP for shown in explanations)
+    height = _LINE * len(videos) + rows_height
     with new_figure(max(pitch * columns, _STRIP) + _GAP, height, 'none', save_to=path) as figure:
         top = 0.0
         for video, panels in videos:
@@ -88,9 +87,8 @@ def _draw_rows(videos: Sequence[tuple[str, Panels]], path: PathLike, frames: int
                 length, tall = len(shown.frames), wide * _aspect(shown)
                 steps = np.linspace(0, length - 1, min(columns, length)).round().astype(int)
                 for column, step in enumerate(steps):
-                    _draw_frame(
-                        figure, (_GAP + column * pitch, top + _LINE, wide, tall), shown, step
-                    )
+                    box = _GAP + column * pitch, top + _LINE, wide, tall
+                    _draw_frame(figure, box, shown, step)
                 top += _LINE + tall + _GAP
 
 

@@ -54,9 +54,7 @@ def _plot(axes: Any, weights: ScaleWeights) -> None:
         (line,) = axes.plot(positions, means, marker='o', markersize=4, label=str(scale))
         low, high = np.transpose([np.percentile(values, [25, 75]) for values in channels])
         axes.fill_between(positions, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.set_xticks(
-        positions, list(weights.layers), rotation=45, ha='right', rotation_mode='anchor'
-    )
+    axes.set_xticks(positions, [*weights.layers], rotation=45, ha='right', rotation_mode='anchor')
     axes.set_ylabel('scale weight')
     axes.grid(axis='y', alpha=0.3)
     axes.legend(title='dilation', loc='center left', bbox_to_anchor=(1, 0.5))

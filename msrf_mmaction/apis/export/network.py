@@ -79,11 +79,9 @@ def _lengths(network: nn.Module, example: Tensor) -> Lengths:
 
 
 def _layer_in_2d(layer: Any, lengths: Lengths, spatial: Spatial) -> nn.Module:
-    if isinstance(layer, FusedBlock | nn.Sequential):
+    if isinstance(layer, FusedBlock | nn.Sequential | nn.ReLU):  # these work in any layout
         for name, child in layer.named_children():
             setattr(layer, name, _layer_in_2d(child, lengths, spatial))
-        return layer
-    if isinstance(layer, nn.ReLU):
         return layer
     if isinstance(layer, nn.MaxPool3d):
         return FramePool(layer, *lengths[layer])

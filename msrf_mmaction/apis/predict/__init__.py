@@ -17,7 +17,7 @@ from ...core.files import PathLike
 from ...core.prefetch import prefetched
 from ...video import VideoReader
 from ..trained import Skeletons, Trained
-from .batches import group_into_batches, score_batch
+from .batches import make_batches, score_batch
 from .captions import copy_paths, load_font, write_captioned
 from .results import ClassScore, Failure, Prediction, Span
 from .windows import SlidingWindows
@@ -75,7 +75,7 @@ def _prepare_inputs(
 def _score_in_batches(
     trained: Trained, inputs: Iterator[_Input | Failure]
 ) -> Generator[_Input | Failure, None, None]:
-    batches = group_into_batches(inputs, lambda p: isinstance(p, _Input) and p.prepared['inputs'])
+    batches = make_batches(inputs, lambda x: isinstance(x, _Input) and x.prepared['inputs'])
     with closing(prefetched(batches, _PREFETCHED_BATCHES)) as ready:
         for batch in ready:
             yield from (part for part in batch if isinstance(part, Failure))

@@ -16,9 +16,7 @@ MAX_INPUTS = 8
 _MAX_VALUES = 10 * 3 * 4 * 224 * 224  # a batch is no larger than one video's ten crops
 
 
-def group_into_batches(
-    items: Iterable[Item], clips_of: Callable[[Item], Any]
-) -> Iterator[list[Item]]:
+def make_batches(items: Iterable[Item], clips_of: Callable[[Item], Any]) -> Iterator[list[Item]]:
     """Batch consecutive items whose clips have one shape. Items with no tensor are not batched."""
     batch: list[Item] = []
     shape = None

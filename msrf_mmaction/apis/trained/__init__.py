@@ -97,15 +97,13 @@ class Trained:
     def steps(self, skeletons: Skeletons = None) -> list[Step]:
         """Return the steps of the test pipeline. A step that loads poses uses `skeletons`."""
 
-        def with_skeletons(step: LoadSkeleton) -> Step:
+        def replaced(step: LoadSkeleton) -> Step:
             if isinstance(skeletons, str | os.PathLike):
                 return LoadSkeleton(os.fspath(skeletons), frame_step=step.frame_step)
             check_estimator(self._steps, skeletons)
             return EstimateSkeleton(skeletons or self._default_estimator)
 
-        return [
-            with_skeletons(step) if isinstance(step, LoadSkeleton) else step for step in self._steps
-        ]
+        return [replaced(step) if isinstance(step, LoadSkeleton) else step for step in self._steps]
 
     def check_skeletons(self, videos: Sequence[PathLike], skeletons: Skeletons) -> None:
         """Raise if the skeletons are unreadable, in the wrong layout, or shared by two videos."""
