@@ -46,6 +46,8 @@ def config_text(figures):
 def plan_file(config_text, figures, tmp_path, monkeypatch):
     """Writes a plan for that config. Its second split tests on ten videos."""
     monkeypatch.chdir(tmp_path)
+    # Every job has its own config, and formatting it with yapf is much of a tiny run's time.
+    monkeypatch.setattr('mmengine.config.config.FormatCode', lambda text, **_: (text, False))
     for split, test_list in ((1, 'test.txt'), (2, 'train.txt')):
         shutil.copy(figures / 'train.txt', f'train_split_{split}.txt')
         shutil.copy(figures / test_list, f'val_split_{split}.txt')

@@ -81,6 +81,8 @@ def _offline_and_tiny():
     from_cfg = Runner.from_cfg
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr('socket.getaddrinfo', refuse)
+        # Formatting configs with yapf is much of a tiny run's time.
+        patch.setattr('mmengine.config.config.FormatCode', lambda text, **_: (text, False))
         patch.setattr('msrf_mmaction.apis.poses.models._load_pose_model', lambda *_: OnePose())
         patch.setattr(Runner, 'from_cfg', staticmethod(tiny_runner))
         patch.setattr('msrf_mmaction.apis.ablate.ablate', first_run_only)
