@@ -17,6 +17,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import JITFunction
 
+from msrf_mmaction.ops.definition import Operands
 from msrf_mmaction.ops.gpu import launches, tuning
 
 from .layers import RESNET_50, TYPES, Layer, using
@@ -84,6 +85,7 @@ def compile_layer(
             binaries.append(_inspect(compiled.pop(), tiling))
 
     x, weight, mix, grad = layer.operands(24, TYPES[kind], fusion, 'meta')
+    operands = Operands(x, weight, mix, layer.geometry)
     with (
         using(kind),
         mock.patch('triton.runtime.jit.driver', SimpleNamespace(active=card)),
@@ -91,9 +93,9 @@ def compile_layer(
         mock.patch.object(tuning, 'run_fastest', try_each),
         mock.patch.object(tuning, 'multiprocessors', return_value=108),
     ):
-        launches.forward(x, weight, mix, layer.geometry, grad)
-        launches.input_gradients(grad, x, weight, mix, layer.geometry, x, torch.empty(0))
-        launches.weight_gradient(grad, x, mix, layer.geometry, weight)
+        launches.forward(operands, grad)
+        launches.input_gradients(operands, grad, x, torch.empty(0))
+        launches.weight_gradient(operands, grad, weight)
     return binaries
 
 

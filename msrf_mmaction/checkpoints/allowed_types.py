@@ -1,8 +1,8 @@
-"""What a config from inside a checkpoint may name.
+"""Limits the types and sizes that a config stored in a checkpoint may use.
 
-mmengine's registries turn any dotted `type` into an importable callable, and registered wrappers
-pass names on to other libraries. So types are listed one by one: none of these runs code, imports,
-fetches or writes by the arguments that `trained_config` leaves it.
+mmengine's registries import any dotted `type`, and registered wrappers pass names on to other
+libraries. So the allowed types are listed one by one. With the arguments that `prediction_config`
+keeps, none of them runs code, imports, downloads or writes files.
 """
 
 import math
@@ -42,7 +42,7 @@ MAX_STEP_NUMBER = 4096  # the side of a frame in pixels, or the frames taken fro
 
 
 def _items(value: Any, key: Any = None) -> Iterator[tuple[Any, Any]]:
-    """Yield every value at any depth, with the key that it stands under."""
+    """Yield every value at any depth, with its key."""
     yield key, value
     if isinstance(value, Mapping):
         for name, part in value.items():
@@ -55,7 +55,7 @@ def _items(value: Any, key: Any = None) -> Iterator[tuple[Any, Any]]:
 def _check_names(part: Any, allowed: frozenset[str]) -> None:
     for key, value in _items(part):
         if isinstance(value, Code):
-            raise InputError(f'Line {value.line} of its config is code, never run.')
+            raise InputError(f'Line {value.line} of its config is code, which is never run.')
         is_allowed = isinstance(value, str) and value in allowed
         if (key == '_scope_' and value != 'mmaction') or (key == 'type' and not is_allowed):
             raise InputError(
@@ -63,8 +63,8 @@ def _check_names(part: Any, allowed: frozenset[str]) -> None:
             )
 
 
-def vet(model: Mapping[str, Any], pipeline: list[dict[str, Any]]) -> None:
-    """Refuse unlisted types, and sizes that no real pipeline has."""
+def check_allowed(model: Mapping[str, Any], pipeline: list[dict[str, Any]]) -> None:
+    """Raise for a type that is not listed, or a size far beyond that of any real pipeline."""
     _check_names(model, MODEL_TYPES)
     _check_names(pipeline, STEP_TYPES)
     if len(pipeline) > MAX_STEPS:
@@ -80,8 +80,8 @@ def vet(model: Mapping[str, Any], pipeline: list[dict[str, Any]]) -> None:
 
 @contextmanager
 def no_larger_than(weights: Mapping[str, Tensor]) -> Iterator[None]:
-    """Stop the building of a model that far outgrows its weights, before it fills the memory."""
-    # Some layers are made twice, and small misfits get a more telling message later.
+    """Stop building a model that is far larger than its weights, before memory runs out."""
+    # Generous limits: some layers are built twice, and small mismatches are explained later.
     tensors = 4 * len(weights) + 1000
     numbers = 4 * sum(tensor.numel() for tensor in weights.values()) + 10**7
 
@@ -89,7 +89,7 @@ def no_larger_than(weights: Mapping[str, Tensor]) -> Iterator[None]:
         nonlocal tensors, numbers
         tensors, numbers = tensors - 1, numbers - parameter.numel()
         if min(tensors, numbers) < 0:
-            raise InputError('Its config describes a far larger model than its weights fill.')
+            raise InputError('Its config describes a far larger model than its weights.')
 
     with register_module_parameter_registration_hook(count):
         yield

@@ -1,4 +1,4 @@
-"""Fetching a checkpoint once, by URL or from Hugging Face. Cached copies are checked too."""
+"""Downloads and caches a file from a URL or Hugging Face, and checks the hash in its name."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ _HUB_SOURCE = re.compile(r'hf://(?P<repo>[\w.-]+/[\w.-]+)(@(?P<revision>[^/]+))?
 
 
 def _fetch(url: str, name: str, path: Path) -> bool:
-    """Return whether it had to be downloaded."""
+    """Download to `path` unless a valid copy is there. Return whether it was downloaded."""
 
     def is_cached() -> bool:
         if not path.is_file():
@@ -34,7 +34,7 @@ def _fetch(url: str, name: str, path: Path) -> bool:
     if is_cached():  # before the lock, as the cache may be read-only
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f'{path}.lock'):  # of a run's processes, one downloads
+    with FileLock(f'{path}.lock'):  # so that only one process downloads
         if is_cached():
             return False
         with atomic_path(path) as partial:
@@ -48,16 +48,16 @@ def from_url(url: str) -> tuple[Path, bool]:
     cache, name = Path(torch.hub.get_dir(), 'checkpoints'), ''
     try:
         name = PurePosixPath(urlparse(url).path).name
-        # torch's cache goes by the name alone, which would confuse two servers' latest.pth.
+        # torch caches by file name alone, which would confuse two servers' latest.pth.
         prefix = '' if hash_in(name) else f'{hashlib.sha256(url.encode()).hexdigest()[:16]}_'
         path = cache / f'{prefix}{name}'
         return path, _fetch(url, name, path)
     except InputError:
         raise
     except (OSError, HTTPException, ValueError) as error:
-        # Machines without a network are given their weights there, as stock mmengine expects.
+        # On offline machines, users put weights into torch's cache under their plain names.
         if not (hash_in(name) or isinstance(error, HTTPError)) and os.path.isfile(cache / name):
-            warnings.warn(f'{url} is out of reach, so {cache / name} is used.', stacklevel=1)
+            warnings.warn(f'{url} is unreachable, so {cache / name} is used.', stacklevel=1)
             return cache / name, False
         raise InputError(
             f'{url} could not be fetched ({error}). Download it yourself and give its path.'
@@ -72,7 +72,7 @@ def split_hub_source(source: str) -> tuple[str, str | None, str | None]:
     return parts['repo'], parts['revision'], parts['file']
 
 
-def from_hub(repo: str, file: str, revision: str | None = None, *, advice: str) -> Path:
+def from_hub(repo: str, file: str, revision: str | None = None, *, advice: str = '') -> Path:
     from huggingface_hub import hf_hub_download  # slow to import, and rarely needed
 
     try:
@@ -80,7 +80,7 @@ def from_hub(repo: str, file: str, revision: str | None = None, *, advice: str) 
     except Exception as error:  # its HTTP and Xet clients raise their own proxy and timeout errors
         raise InputError(
             f'{repo} is not a file here, and its {file} could not be fetched from huggingface.co. '
-            f'Check the name, or {advice}.\n{error}'
+            f'Check the name, or {advice or "download it and give its path"}.\n{error}'
         ) from error
     check_hash(path, f'{file} of {repo}, cached as {path.resolve()},', name=file)
     return path

@@ -1,4 +1,4 @@
-"""Fitting a checkpoint's weights to a model with our backbone, or saying why they do not fit."""
+"""Adapts a checkpoint's keys and shapes to a model with our backbone, or says why it cannot."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from mmengine.logging import print_log
 from torch import Tensor, nn
 
 from ..core.errors import InputError
-from ..core.state_dicts import FILLED_ON_LOAD, State, check_shapes, first_names
+from ..core.state_dicts import FILLED_ON_LOAD, State, check_shapes, first_names, without_prefix
 from ..models.multi_scale_conv import MultiScaleConv3d
 
 _STEM = 'conv1.conv.weight'
@@ -27,18 +27,16 @@ def fit_weights(
 
     Args:
         backbones: Our backbones in the model, by the prefix of their keys.
-        as_start: Whether training follows. Otherwise the weights must be ready to predict with.
+        as_start: Whether training follows. If not, the weights must be ready for inference.
     """
     fitted = dict(weights)
     for prefix, backbone in backbones.items():
         stored = _stored_prefix(weights, prefix)
-        part = {key.removeprefix(stored): weights[key] for key in weights if key.startswith(stored)}
-        part = {key: value for key, value in part.items() if re.match(r'(conv|bn|layer)\d', key)}
+        part = without_prefix(weights, stored, only=r'(conv|bn|layer)\d')
         for key in [*(stored + key for key in part), 'fc.weight', 'fc.bias']:
             fitted.pop(key, None)
-        fitted |= {
-            prefix + key: value for key, value in _fit_backbone(backbone, part, as_start).items()
-        }
+        part = _fit_backbone(backbone, part, as_start)
+        fitted |= {prefix + key: value for key, value in part.items()}
     own = model.state_dict()
     if '' in backbones:
         return {key: value for key, value in fitted.items() if key in own}
@@ -63,12 +61,8 @@ def _fit_backbone(backbone: nn.Module, weights: State, as_start: bool) -> State:
             weights = {re.sub(pattern, replacement, key): value for key, value in weights.items()}
     if weights[_STEM].dim() == 4:
         if not as_start:
-            raise InputError(
-                'These are weights of an image model. Fine-tune from them before testing.'
-            )
-        weights = {
-            key: _inflate(value, own.get(key), key == _STEM) for key, value in weights.items()
-        }
+            raise InputError('These are weights of an image model. Fine-tune before testing.')
+        weights = {k: _inflate(v, own.get(k), is_stem=k == _STEM) for k, v in weights.items()}
     if as_start:  # non-local blocks are commonly added to, or dropped from, a trained network
         fresh = {key: value for key, value in own.items() if '.non_local_block.' in key}
         weights = fresh | {k: v for k, v in weights.items() if k in own or 'non_local' not in k}
@@ -76,12 +70,17 @@ def _fit_backbone(backbone: nn.Module, weights: State, as_start: bool) -> State:
     stages = {key.partition('.')[0] for key in own}
     weights = {key: value for key, value in weights.items() if key.partition('.')[0] in stages}
 
-    for name, layer in backbone.named_modules():
-        if isinstance(layer, MultiScaleConv3d):
-            layer.check_origin(weights, f'{name}.')
+    layers = {name: m for name, m in backbone.named_modules() if isinstance(m, MultiScaleConv3d)}
+    for name, layer in layers.items():
+        layer.check_trained_settings(weights, f'{name}.')
     check_shapes(own, weights)
-    if not as_start:
-        _check_ready_to_predict(backbone, weights)
+    for name, layer in layers.items():
+        if not (as_start or layer.can_act_as_plain or f'{name}.trained_scales' in weights):
+            raise InputError(
+                f'The weights were trained with one scale, so with scales {layer.scales} and '
+                f'fusion={layer.fusion!r} their predictions would be wrong. Fine-tune from them '
+                'first, or test with model.backbone.scales=1.'
+            )
     return weights
 
 
@@ -92,29 +91,15 @@ def _inflate(value: Tensor, target: Tensor | None, is_stem: bool) -> Tensor:
     extra_channels = target.shape[1] - value.shape[1]
     if is_stem and extra_channels > 0:
         value = F.pad(value, (0, 0, 0, 0, 0, extra_channels))
-    elif is_stem and extra_channels < 0:  # flow or grey frames: share out the colours' response
+    elif is_stem and extra_channels < 0:  # flow or grey input: average over the colours
         value = value.sum(1, keepdim=True).expand(-1, target.shape[1], -1, -1) / target.shape[1]
     frames = target.shape[2]
     return value.unsqueeze(2).expand(-1, -1, frames, -1, -1) / frames
 
 
-def _check_ready_to_predict(backbone: nn.Module, weights: State) -> None:
-    for name, layer in backbone.named_modules():
-        if (
-            isinstance(layer, MultiScaleConv3d)
-            and f'{name}.trained_scales' not in weights
-            and not layer.can_act_as_plain
-        ):
-            raise InputError(
-                f'The weights were trained with one scale, so with scales {layer.scales} and '
-                f'fusion={layer.fusion!r} their predictions mean nothing. Fine-tune from them '
-                'first, or test with model.backbone.scales=1.'
-            )
-
-
 def _new_layers(own: State, weights: State, as_start: bool) -> State:
-    """The model's own values for the head's and neck's layers that the weights lack."""
-    unfit = {
+    """Return the model's initial values for the head and neck layers that do not match."""
+    mismatches = {
         key: f'{tuple(weights[key].shape)} in the checkpoint, {tuple(value.shape)} here'
         if key in weights
         else 'not in the checkpoint'
@@ -123,12 +108,12 @@ def _new_layers(own: State, weights: State, as_start: bool) -> State:
         and (key not in weights or weights[key].shape != value.shape)
     }
     layers: dict[str, str] = {}
-    for key, reason in unfit.items():
+    for key, reason in mismatches.items():
         layers.setdefault(key.rpartition('.')[0], reason)
     listed = first_names([f'{layer} ({reason})' for layer, reason in layers.items()])
     if layers and not as_start:
         raise InputError(
-            f'It does not fit {listed}, so it can only start a training run, as load_from. To test '
+            f'It does not fit {listed}, so it can only be fine-tuned, through load_from. To test '
             'or resume, use the config and model.cls_head.num_classes that it was trained with.'
         )
     if layers:

@@ -1,4 +1,4 @@
-"""The start of a file's SHA-256 in its name, as torch hub and OpenMMLab write it."""
+"""Writes and checks the SHA-256 prefix in a file's name, as in torch hub and OpenMMLab."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ def sha256(path: Path) -> str:
 
 
 def hashed_name(stem: str, path: Path) -> str:
-    """The label tells this hash from a date or a commit."""
+    """Return a file name with the hash. The 'sha256' label distinguishes it from a date."""
     return f'{stem}_sha256-{sha256(path)[:8]}{path.suffix}'
 
 
@@ -27,7 +27,7 @@ def hash_in(name: str) -> str:
 
 
 def is_published(name: str) -> bool:
-    """Whether `hashed_name` made the name. Stock ones may end in a commit or a stale hash."""
+    """Whether `hashed_name` made the name. Other names may end in a commit or a stale hash."""
     found = _HASH.search(name)
     return bool(found and found['label'])
 
@@ -38,12 +38,12 @@ def fits_name(path: Path, name: str) -> bool:
 
 
 def check_hash(path: Path, source: str, *, name: str) -> None:
-    """Refuse a published file that differs from its name, and only warn of any other."""
+    """Compare a file with the hash in its name. Raise for a published file, otherwise warn."""
     if fits_name(path, name):
         return
-    fault = f'its name has the hash {hash_in(name)}, but its SHA-256 starts {sha256(path)[:8]}'
+    mismatch = f'its name has the hash {hash_in(name)}, but its SHA-256 starts {sha256(path)[:8]}'
     if is_published(name):
         raise InputError(
-            f'{source} was not loaded: {fault}. It is damaged or was changed. Fetch it again.'
+            f'{source} was not loaded: {mismatch}. It is damaged or was changed. Fetch it again.'
         )
-    warnings.warn(f'{source} may be misnamed or changed: {fault}.', stacklevel=1)
+    warnings.warn(f'{source} may be misnamed or changed: {mismatch}.', stacklevel=1)

@@ -6,12 +6,12 @@ from typing import Any
 from mmengine.config import Config
 
 from ..core.errors import InputError
-from .allowed_types import vet
+from .allowed_types import check_allowed
 
-_FOR_TRAINING = ('init_cfg', 'train_cfg', 'loss_cls', 'blending')
-# These name places on the machine that trained.
-_PLACES = ('cache_dir', 'source', 'keypoint_folder')
-_OPENERS = ('VideoInit', 'DecordInit', 'OpenCVInit', 'PyAVInit')
+_TRAINING_KEYS = ('init_cfg', 'train_cfg', 'loss_cls', 'blending')
+# These hold paths on the training machine.
+_PATH_KEYS = ('cache_dir', 'source', 'keypoint_folder')
+_VIDEO_INIT_STEPS = ('VideoInit', 'DecordInit', 'OpenCVInit', 'PyAVInit')
 
 
 def _datasets(variables: Mapping[str, Any], *subsets: str) -> Iterator[Mapping[str, Any]]:
@@ -32,7 +32,7 @@ def _without_training(value: Any) -> Any:
     return {
         key: None if key == 'pretrained' else _without_training(part)  # some backbones require it
         for key, part in value.items()
-        if key not in _FOR_TRAINING
+        if key not in _TRAINING_KEYS
     }
 
 
@@ -43,12 +43,12 @@ def _for_local_videos(pipeline: Any) -> list[dict[str, Any]]:
         raise InputError('Its test pipeline is not a list of steps.')
     steps: list[dict[str, Any]] = []
     for step in pipeline:
-        if step['type'] in _OPENERS:  # their arguments choose a file backend
+        if step['type'] in _VIDEO_INIT_STEPS:  # their arguments choose a file backend
             steps.append({'type': step['type']})
         elif step['type'] == 'RawFrameDecode':
             steps = [{'type': 'VideoInit'}, *steps, {'type': 'VideoDecode'}]
         else:
-            steps.append({key: value for key, value in step.items() if key not in _PLACES})
+            steps.append({key: value for key, value in step.items() if key not in _PATH_KEYS})
     return steps
 
 
@@ -63,15 +63,15 @@ def prediction_config(variables: Mapping[str, Any], *, trusted: bool) -> Config:
         raise InputError('Its config has no model with a cls_head.')
     loss = variables['model']['cls_head'].get('loss_cls')
     if isinstance(loss, Mapping) and str(loss.get('type')).endswith('BCELossWithLogits'):
-        model['cls_head']['multi_class'] = True  # the loss, which implied it, has been removed
-    # `msrf test` runs the loader's pipeline, which --cfg-options can part from the variable.
+        model['cls_head']['multi_class'] = True  # the removed loss implied this
+    # Prefer the loader's pipeline, as `msrf test` does: --cfg-options may have changed only that.
     pipelines = [dataset.get('pipeline') for dataset in _datasets(variables, 'test', 'val')]
     pipeline = next(filter(None, [*pipelines, variables.get('test_pipeline')]), None)
     if pipeline is None:
         raise InputError('Its config has neither a test_dataloader nor a test_pipeline.')
     steps = _for_local_videos(pipeline)
     if not trusted:
-        vet(model, steps)
+        check_allowed(model, steps)
     return Config({'default_scope': 'mmaction', 'model': model, 'test_pipeline': steps})
 
 

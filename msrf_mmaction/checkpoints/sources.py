@@ -1,4 +1,4 @@
-"""Where mmengine loads checkpoints from: a path, a URL, Hugging Face, timm or a zoo name."""
+"""Registers mmengine's checkpoint loaders for paths, URLs, Hugging Face, timm and zoo names."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from . import zoo
 from .downloads import from_hub, from_url, split_hub_source
 from .hashes import check_hash
 
-_WEIGHTS = ('.pth', '.pt', '.ckpt', '.bin', '.safetensors', '.pkl', '.tar', '.onnx', '.py')
+_FILE_SUFFIXES = ('.pth', '.pt', '.ckpt', '.bin', '.safetensors', '.pkl', '.tar', '.onnx', '.py')
 
 
 def _read(path: Path, map_location: Any) -> Any:
@@ -28,7 +28,7 @@ def _read(path: Path, map_location: Any) -> Any:
 
 
 def _load_listed(weights: str, map_location: Any) -> Any:
-    """Load an index's `Weights`, which name a file and never another index."""
+    """Load the `Weights` of a model index entry. They must be a file, never another index."""
     if weights.startswith('hf://') and split_hub_source(weights)[2]:
         return load_from_hugging_face(weights, map_location)
     if weights.startswith(('http://', 'https://')):
@@ -40,18 +40,18 @@ def _load_listed(weights: str, map_location: Any) -> Any:
 
 @CheckpointLoader.register_scheme('', force=True)
 def load_from_local(source: str, map_location: Any = None) -> Any:
-    """A file; or else a folder that `msrf publish` wrote, a zoo name or a Hugging Face id."""
+    """Load a file, a folder that `msrf publish` wrote, a zoo name or a Hugging Face id."""
     path = Path(os.path.expanduser(source))
     if path.is_file():
         check_hash(path, source, name=path.name)
     elif (index := path / zoo.INDEX).is_file():
-        return _load_listed(zoo.beside(index, zoo.only_weights(index, source)), map_location)
-    elif not source.endswith(_WEIGHTS):
+        return _load_listed(zoo.locate(index, zoo.only_weights(index, source)), map_location)
+    elif not source.endswith(_FILE_SUFFIXES):
         if '/' not in source and (weights := zoo.find_weights(source)):
             return _load_listed(weights, map_location)
         if re.fullmatch(r'timm/[\w.-]+', source):
-            path = from_hub(source, 'model.safetensors', advice='download it and give its path')
-        # What starts in a folder here is a mistyped path, and is not sent anywhere.
+            path = from_hub(source, 'model.safetensors')
+        # If the first part is a local folder, this is a mistyped path and not a Hugging Face id.
         elif re.fullmatch(r'\w[\w.-]*/[\w.-]+', source) and not path.parent.exists():
             return load_from_hugging_face(f'hf://{source}', map_location)
     if source and path.is_dir():
@@ -67,7 +67,7 @@ def load_from_http(url: str, map_location: Any = None) -> Any:
     try:
         return _read(path, map_location)
     except Exception:
-        if is_new:  # or a download that was cut short would stay for ever
+        if is_new:  # do not keep a truncated download in the cache
             path.unlink(missing_ok=True)
         raise
 
@@ -80,5 +80,4 @@ def load_from_hugging_face(source: str, map_location: Any = None) -> Any:
         file = zoo.only_weights(index, source)
         if '://' in file:
             return _load_listed(file, map_location)
-    path = from_hub(repo, file, revision, advice='download it and give its path')
-    return _read(path, map_location)
+    return _read(from_hub(repo, file, revision), map_location)

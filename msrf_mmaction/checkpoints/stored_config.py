@@ -12,7 +12,7 @@ MAX_CHARACTERS = 4_000_000
 
 
 class Code(NamedTuple):
-    """Stands where the text has more than a literal. It matters only in a part that is used."""
+    """A placeholder for an expression that is not a literal. It is an error only if used."""
 
     line: int
 
@@ -39,7 +39,7 @@ def _value(node: ast.expr) -> Any:
 
 
 def parse_config(text: Any) -> dict[str, Any]:
-    """Return the variables of `Config.pretty_text`."""
+    """Return the variables in config text that `Config.pretty_text` wrote."""
     if not isinstance(text, str) or not text.strip():
         raise InputError('It holds no config.')
     if len(text) > MAX_CHARACTERS:
@@ -53,7 +53,9 @@ def parse_config(text: Any) -> dict[str, Any]:
                 case ast.Assign(targets=[ast.Name(id=name)], value=value):
                     variables[name] = _value(value)
                 case _:
-                    raise InputError(f'Line {statement.lineno} of its config is code, never run.')
+                    raise InputError(
+                        f'Line {statement.lineno} of its config is code, which is never run.'
+                    )
     except (SyntaxError, UnicodeError, RecursionError, MemoryError) as error:
         raise InputError(f'Its config cannot be parsed ({error}).') from None
     return variables
@@ -68,7 +70,7 @@ def stored_config(meta: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def flattened(value: Any, key: str) -> dict[str, Any]:
-    """Return the plain values inside a part of a config, by their keys for `--cfg-options`."""
+    """Flatten part of a config into its values, under the dotted keys of `--cfg-options`."""
     if isinstance(value, list | tuple) and any(isinstance(item, Mapping) for item in value):
         value = dict(enumerate(value))
     if not isinstance(value, Mapping):

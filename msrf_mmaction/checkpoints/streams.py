@@ -12,15 +12,15 @@ from ..models.two_stream import STREAMS, TwoStreamDilated3D
 def fit_streams(
     model: nn.Module, prefix: str, backbone: TwoStreamDilated3D, weights: State, *, as_start: bool
 ) -> State:
-    """Return `weights` with every stream whole; for training, an absent one keeps its values."""
+    """Return weights for every stream. For training, a missing stream keeps its initial ones."""
     if 'rgb' in backbone.streams and not _under(weights, f'{prefix}rgb.'):
         weights = _ordinary_backbone_as_rgb(weights, prefix)
     stored = [name for name in backbone.streams if _under(weights, f'{prefix}{name}.')]
     absent = [name for name in backbone.streams if name not in stored]
     if not stored or (absent and not as_start):
         raise InputError(
-            f'It holds no {" or ".join(absent)} stream. One stream can start a training run, as '
-            'load_from; to test it, name it in model.backbone.streams and model.cls_head.streams.'
+            f'It holds no {" or ".join(absent)} stream. Use it as load_from for training. To '
+            'test one stream, name it in model.backbone.streams and model.cls_head.streams.'
         )
     own = model.state_dict()
     for name in stored:
@@ -28,21 +28,16 @@ def fit_streams(
             check_shapes(_under(own, f'{prefix}{name}.'), _under(weights, f'{prefix}{name}.'))
     for name in absent:
         print_log(
-            f'The checkpoint has no {name} stream, which keeps its own start.', logger='current'
+            f'The {name} stream is not in the checkpoint, and stays as initialised.', 'current'
         )
-        weights = (
-            weights | _under(own, f'{prefix}{name}.') | _under(own, f'cls_head.fc_cls.{name}.')
-        )
+        weights = weights | _under(own, f'{prefix}{name}.', f'cls_head.fc_cls.{name}.')
     headless = [name for name in stored if not _under(weights, f'cls_head.fc_cls.{name}.')]
-    if len(headless) == 1:  # a one-stream head's layer belongs to the stream that brought none
+    if len(headless) == 1:  # give a one-stream model's classifier to the stream that lacks one
         for key in _under(own, f'cls_head.fc_cls.{headless[0]}.'):
             if (plain := key.replace(f'.{headless[0]}.', '.')) in weights:
                 weights[key] = weights.pop(plain)
-    unused = tuple(
-        f'{part}{name}.'
-        for name in set(STREAMS) - set(backbone.streams)
-        for part in (prefix, 'cls_head.fc_cls.')
-    )
+    others = set(STREAMS) - set(backbone.streams)
+    unused = tuple(f'{part}{name}.' for name in others for part in (prefix, 'cls_head.fc_cls.'))
     return {key: value for key, value in weights.items() if not key.startswith(unused)}
 
 
@@ -54,5 +49,5 @@ def _ordinary_backbone_as_rgb(weights: State, prefix: str) -> State:
     }
 
 
-def _under(state: State, prefix: str) -> State:
-    return {key: value for key, value in state.items() if key.startswith(prefix)}
+def _under(state: State, *prefixes: str) -> State:
+    return {key: value for key, value in state.items() if key.startswith(prefixes)}

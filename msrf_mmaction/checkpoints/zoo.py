@@ -48,8 +48,8 @@ def only_weights(index: Path, source: str) -> str:
     return listed[0]
 
 
-def beside(index: Path, weights: str) -> str:
-    """A published file that lies beside the index is the one at its URL, uploaded or not."""
+def locate(index: Path, weights: str) -> str:
+    """Return the path or URL of listed weights. A published copy next to the index wins."""
     folder = index.absolute().parent
     if '://' not in weights:
         return str(folder / weights)
@@ -62,11 +62,11 @@ def find_weights(name: str) -> str | None:
     if name in _REPLACED:
         return f'{_SLOWONLY_URL}/{name}/{name}_{_REPLACED[name]}.pth'
     listed = False
-    # The user's come last, so that a file in the current folder cannot redirect a known name.
+    # The user's indexes come last, so that a local file cannot redirect a known name.
     for index in (SHIPPED_INDEX, STOCK_INDEX, Path(INDEX), Path(PUBLISHED, INDEX)):
         models = weights_in(index) if index.is_file() else {}
         if models.get(name):
-            return beside(index, models[name])
+            return locate(index, models[name])
         listed |= name in models
     if listed:
         raise InputError(f'The zoo has no trained weights for {name}. Run: msrf train {name}')

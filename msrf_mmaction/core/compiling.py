@@ -8,7 +8,7 @@ import numba
 
 
 def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `numba.njit(cache=True)`, which fails on import where no folder is writable."""
+    """Like `numba.njit(cache=True)`, but it also works where no cache folder is writable."""
 
     def compile_function(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(**options)(function)

@@ -16,27 +16,22 @@ class FusedBlock(nn.Module):
     relu: Any
     non_local_block: Any
 
-    def forward(self, x: Tensor, *, private: bool = False) -> Tensor:
-        """With `private`, nobody else sees `x` or what is made from it, and it may be reused."""
+    def forward(self, x: Tensor, *, inplace: bool = False) -> Tensor:
+        """With `inplace`, the block may overwrite `x`, so the caller must not use `x` again."""
         if self.with_cp and x.requires_grad:
             out = checkpoint(self._residual, x, use_reentrant=False)
         else:
-            out = self._residual(x, private)
+            out = self._residual(x, inplace)
         return self.non_local_block(out) if self.non_local else out
 
-    def _residual(self, x: Tensor, private: bool = False) -> Tensor:
+    def _residual(self, x: Tensor, inplace: bool = False) -> Tensor:
         *inner, last = (getattr(self, name) for name in self.layer_names)
         out = x
         for layer in inner:
             out = run_layer(layer, out, fast=self.fast)
         shortcut = x if self.downsample is None else run_layer(self.downsample, x, fast=self.fast)
         return run_layer(
-            last,
-            out,
-            fast=self.fast,
-            shortcut=shortcut,
-            activation=self.relu,
-            spare_shortcut=private,
+            last, out, fast=self.fast, shortcut=shortcut, activation=self.relu, inplace=inplace
         )
 
 

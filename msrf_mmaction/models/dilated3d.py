@@ -11,11 +11,11 @@ from mmengine.runner import CheckpointLoader
 from torch import Tensor, nn
 
 from ..core.errors import InputError
-from ..core.state_dicts import check_shapes, weights_in
+from ..core.state_dicts import check_shapes, weights_in, without_prefix
 from ..ops.cpu import convolution
 from ..ops.cpu.pooling import max_pool
 from ..ops.layout import channels_first
-from .fused_layers import is_watched, run_layer
+from .fused_layers import has_hooks, run_layer
 
 _POOL_AFTER = {1: (1, 2, 2), 2: (1, 2, 2), 3: (2, 2, 2), 5: (2, 2, 2), 7: (2, 2, 2)}
 _LAYERS = 7
@@ -28,9 +28,9 @@ class Dilated3D(BaseModule):
     Args:
         widths: The channels of `conv1` to `conv7`.
         dilations: One for all layers, or each layer's own as a number or (time, height, width).
-            The last two layers see four frames, too few for a dilated tap to fall inside.
+            The last two layers see only four frames, so by default they are not dilated in time.
         norm_cfg: The normalisation after each convolution.
-        pretrained: A checkpoint of such a stream, alone or as a model's only stream.
+        pretrained: A checkpoint of this backbone, or of a model that contains it.
         fast: Use the fast path on a CPU.
     """
 
@@ -52,47 +52,29 @@ class Dilated3D(BaseModule):
         self.pretrained, self.fast = pretrained, fast
         self.stream_name = ''
         """Which stream to take from a two-stream checkpoint."""
+        layer_types: dict[str, Any] = {'conv_cfg': {'type': 'Conv3d'}, 'norm_cfg': norm_cfg}
         layers = zip((3, *widths), widths, per_layer, strict=False)
         for number, (channels, width, dilation) in enumerate(layers, start=1):
-            reach = (dilation,) * 3 if isinstance(dilation, int) else tuple(dilation)
-            layer = ConvModule(
-                channels,
-                width,
-                3,
-                padding=reach,
-                dilation=reach,
-                conv_cfg={'type': 'Conv3d'},
-                norm_cfg=norm_cfg,
-            )
+            steps = (dilation,) * 3 if isinstance(dilation, int) else tuple(dilation)
+            layer = ConvModule(channels, width, 3, padding=steps, dilation=steps, **layer_types)
             self.add_module(f'conv{number}', layer)
-        self.pools = nn.ModuleDict(
-            {
-                f'conv{number}': nn.MaxPool3d(size, ceil_mode=True)
-                for number, size in _POOL_AFTER.items()
-            }
-        )
+        pools = {f'conv{n}': nn.MaxPool3d(size, ceil_mode=True) for n, size in _POOL_AFTER.items()}
+        self.pools = nn.ModuleDict(pools)
         self.to(memory_format=torch.channels_last_3d)
 
     def init_weights(self) -> None:
         if not self.pretrained:
-            return  # ConvModule has drawn Kaiming weights
+            return  # ConvModule has already applied Kaiming initialisation
         content = CheckpointLoader.load_checkpoint(self.pretrained, map_location='cpu')
         weights = weights_in(content, self.pretrained)
-        prefixes = (f'backbone.{self.stream_name}.', 'backbone.', '')
-        prefix = next(
-            (prefix for prefix in prefixes if f'{prefix}conv1.conv.weight' in weights), None
-        )
-        if prefix is None:
-            raise InputError(
-                f'Cannot use {self.pretrained}. It holds no {self.stream_name or "such"} stream.'
-            )
-        part = {
-            key.removeprefix(prefix): weights[key]
-            for key in weights
-            if key.startswith(f'{prefix}conv')
-        }
-        check_shapes(self.state_dict(), part, f'Cannot use {self.pretrained}. ')
-        self.load_state_dict(part)
+        preamble = f'Cannot use {self.pretrained}. '
+        for prefix in (f'backbone.{self.stream_name}.', 'backbone.', ''):
+            if f'{prefix}conv1.conv.weight' in weights:
+                part = without_prefix(weights, prefix, only='conv')
+                check_shapes(self.state_dict(), part, preamble)
+                self.load_state_dict(part)
+                return
+        raise InputError(f'{preamble}It holds no {self.stream_name or "Dilated3D"} stream.')
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous(memory_format=torch.channels_last_3d)
@@ -103,6 +85,6 @@ class Dilated3D(BaseModule):
         return channels_first(x)
 
     def _pool(self, pool: Any, x: Tensor) -> Tensor:
-        if self.fast and not is_watched(pool) and convolution.accepts(x):
+        if self.fast and not has_hooks(pool) and convolution.accepts(x):
             return max_pool(x, pool.kernel_size)
         return pool(x)

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from ..ops.cpu import convolution
-from ..ops.cpu.batch_norm import Normalise, Statistics, batch_statistics, fold_norm
-from ..ops.definition import Geometry
+from ..ops.cpu.batch_norm import FusedBatchNorm, Statistics, batch_statistics, fold_norm
+from ..ops.definition import Geometry, Operands
 from .multi_scale_conv import MultiScaleConv3d, is_plain
 
 # Exact types: a subclass, a quantised or a parametrised layer may compute something else.
@@ -27,34 +27,31 @@ def run_layer(
     fast: bool,
     shortcut: Tensor | None = None,
     activation: nn.Module | None = None,
-    spare_shortcut: bool = False,
+    inplace: bool = False,
 ) -> Tensor:
     """Return `layer(x)`, or `activation(layer(x) + shortcut)` for a block's last layer.
 
-    A spare shortcut is one that nobody else holds, so inference may write the result over it.
+    With `inplace`, inference may write the result over `shortcut`.
     """
     if not (fast and _can_fuse(layer, x)):
         out = layer(x)
         return out if activation is None else activation(out + shortcut)
     if layer.with_activation:
         activation = layer.activate
-    relu = type(activation) is nn.ReLU and not is_watched(activation)
-    out = _run_fused(layer.conv, layer.norm, x, shortcut, relu, spare_shortcut)
+    relu = type(activation) is nn.ReLU and not has_hooks(activation)
+    out = _run_fused(layer.conv, layer.norm, x, shortcut, relu, inplace)
     return out if relu or activation is None else activation(out)
 
 
-def is_watched(module: nn.Module) -> bool:
-    """Whether someone, such as Grad-CAM, expects the module itself to be called."""
-    hooks = (
-        module._forward_hooks,
-        module._forward_pre_hooks,
-        module._backward_hooks,
-        module._backward_pre_hooks,
-    )
-    return (
-        any(hooks)
-        or bool(_global_forward_hooks or _global_forward_pre_hooks)
-        or 'forward' in vars(module)
+def has_hooks(module: nn.Module) -> bool:
+    """Whether the module has hooks or a replaced `forward`, which fusing it would skip."""
+    return 'forward' in vars(module) or bool(
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or module._backward_hooks
+        or module._backward_pre_hooks
+        or _global_forward_hooks
+        or _global_forward_pre_hooks
     )
 
 
@@ -67,25 +64,21 @@ def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
         and type(layer.norm) in _NORMS
         and layer.norm.affine
         and layer.norm.track_running_stats
-        and not any(map(is_watched, (layer, layer.conv, layer.norm)))
+        and not any(map(has_hooks, (layer, layer.conv, layer.norm)))
     )
 
 
 def _run_fused(
-    conv: Any, norm: Any, x: Tensor, shortcut: Tensor | None, relu: bool, spare_shortcut: bool
+    conv: Any, norm: Any, x: Tensor, shortcut: Tensor | None, relu: bool, inplace: bool
 ) -> Tensor:
     if isinstance(conv, MultiScaleConv3d):
-        operands = (x, conv.weight, conv.scale_weights, conv.geometry)
+        operands = Operands(x, conv.weight, conv.scale_weights, conv.geometry)
     else:
-        operands = (
-            x,
-            conv.weight,
-            None,
-            Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2], conv.dilation[0]),
-        )
+        geometry = Geometry(conv.kernel_size, conv.stride, conv.dilation[1:2], conv.dilation[0])
+        operands = Operands(x, conv.weight, None, geometry)
     if shortcut is not None:
-        shape = convolution.output_shape(x, conv.weight, operands[3])
-        spare_shortcut &= shortcut.shape == shape
+        shape = operands.output_shape
+        inplace &= shortcut.shape == shape
         shortcut = shortcut.to(convolution.compute_dtype(x)).expand(shape)
         shortcut = shortcut.contiguous(memory_format=torch.channels_last_3d)
 
@@ -93,18 +86,19 @@ def _run_fused(
     inputs = (*operands[:3], norm.weight, norm.bias, shortcut)
     needs_grad = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in inputs)
     if not (norm.training or needs_grad):
-        # Folded into each tile as it leaves the product, so no copy of the weights can go stale.
+        # BatchNorm is applied to each output tile. Folding it into a copy of the weights would go
+        # stale when the weights change.
         affine = fold_norm(norm.weight, norm.bias, statistics, norm.eps, shortcut, relu)
-        return convolution.infer(*operands, affine, out=shortcut if spare_shortcut else None)
+        return convolution.infer(operands, affine, out=shortcut if inplace else None)
     y = convolution.convolve(*operands)
     if norm.training:
-        statistics = _observe(norm, y)
-    return Normalise.apply(y, norm.weight, norm.bias, statistics, norm.eps, shortcut, relu)
+        statistics = _update_statistics(norm, y)
+    return FusedBatchNorm.apply(y, norm.weight, norm.bias, statistics, norm.eps, shortcut, relu)
 
 
 @torch.no_grad()
-def _observe(norm: Any, y: Tensor) -> Statistics:
-    """Measure the batch, and move the running statistics towards it as torch does."""
+def _update_statistics(norm: Any, y: Tensor) -> Statistics:
+    """Return the batch's statistics, and update the running statistics as torch does."""
     is_shared = isinstance(norm, nn.SyncBatchNorm) and dist.is_initialized()
     batch = batch_statistics(y, (norm.process_group or dist.group.WORLD) if is_shared else None)
     if batch.samples < 2:

@@ -1,4 +1,4 @@
-"""Classifying a clip by how its features change, which says more than the scene that it shows."""
+"""A head that classifies a clip mainly by how its features change over time."""
 
 from typing import Any
 
@@ -11,17 +11,17 @@ from torch import Tensor, nn
 
 from ..core.errors import InputError
 
-# Appearance and direction count for less, but without them a still scene, or an action played
-# backwards, could not be told from another.
-_SHARES = (1.0, 0.25, 0.25)
-_REMEMBERED_CLIPS = 160
-_FLOOR = 1e-4
+# Weights of the spread, mean and trend. The last two count less, but without them the head could
+# not tell still scenes apart, or an action from its reverse.
+_STATISTIC_WEIGHTS = (1.0, 0.25, 0.25)
+_RUNNING_AVERAGE_CLIPS = 160
+_EPS = 1e-4
 
 
 def motion_statistics(features: Any) -> Tensor:
     """Map (N, C, T, H, W) to (N, 3, C): each channel's spread over time, mean and trend.
 
-    Several outputs, as SlowFast has, are joined.
+    The outputs of a backbone that has several, such as SlowFast, are concatenated.
     """
     if not isinstance(features, Tensor):
         return torch.cat([motion_statistics(part) for part in features], dim=2)
@@ -32,8 +32,8 @@ def motion_statistics(features: Any) -> Tensor:
     features = features.float()
     mean = features.mean(2, keepdim=True)
     change = features - mean
-    # Taken place by place, so that movement counts and a still background does not.
-    spread = (change.square().mean((2, 3, 4)) + _FLOOR) ** 0.25
+    # The variance is taken per pixel, so that movement counts and a still background does not.
+    spread = (change.square().mean((2, 3, 4)) + _EPS) ** 0.25
     frames = features.shape[2]
     time = (torch.arange(frames, device=features.device) - (frames - 1) / 2) / frames
     trend = (change.mean((3, 4)) * time).sum(2)
@@ -49,34 +49,34 @@ class MotionClassifier(nn.Linear):
     clips_seen: Tensor
 
     def __init__(self, channels: int, classes: int, dropout_ratio: float) -> None:
-        super().__init__(len(_SHARES) * channels, classes)
+        super().__init__(len(_STATISTIC_WEIGHTS) * channels, classes)
         self.dropout = nn.Dropout(dropout_ratio)
-        self.register_buffer('shares', torch.tensor(_SHARES)[:, None])
-        self.register_buffer('running_mean', torch.zeros(len(_SHARES), channels))
-        self.register_buffer('running_var', torch.ones(len(_SHARES), channels))
+        self.register_buffer('shares', torch.tensor(_STATISTIC_WEIGHTS)[:, None])
+        self.register_buffer('running_mean', torch.zeros(len(_STATISTIC_WEIGHTS), channels))
+        self.register_buffer('running_var', torch.ones(len(_STATISTIC_WEIGHTS), channels))
         self.register_buffer('clips_seen', torch.zeros(()))
 
     def forward(self, input: Tensor) -> Tensor:
         if self.training:
-            self._remember(input.detach())
-        # Not by the batch's own statistics, as BatchNorm would: a few clips make those noisy.
-        standard = (input - self.running_mean) * (self.running_var + _FLOOR).rsqrt()
-        # How much a clip moves overall would otherwise drown out what moves.
-        standard = F.layer_norm(standard, (self.running_mean.shape[1],))
-        weighted = (standard * self.shares).flatten(1)
+            self._update_statistics(input.detach())
+        # Running statistics are used in training too, because a small batch's own are noisy.
+        standardised = (input - self.running_mean) * (self.running_var + _EPS).rsqrt()
+        # Without this, a clip's overall amount of motion would hide which features move.
+        standardised = F.layer_norm(standardised, (self.running_mean.shape[1],))
+        weighted = (standardised * self.shares).flatten(1)
         return super().forward(self.dropout(weighted).to(self.weight.dtype))
 
-    def _remember(self, batch: Tensor) -> None:
-        """Average over all clips at first, so that a short run keeps nothing of the start."""
+    def _update_statistics(self, batch: Tensor) -> None:
+        """Start with a plain average, so that the initial values do not bias a short run."""
         self.clips_seen += len(batch)
-        rate = len(batch) / self.clips_seen.clamp(max=max(len(batch), _REMEMBERED_CLIPS))
+        rate = len(batch) / self.clips_seen.clamp(max=max(len(batch), _RUNNING_AVERAGE_CLIPS))
         self.running_mean.lerp_(batch.mean(0), rate)
         self.running_var.lerp_((batch - self.running_mean).square().mean(0), rate)
 
 
 @MODELS.register_module()
 class MotionHead(BaseHead):
-    """Takes the place of `I3DHead` where there are few videos to learn from.
+    """A replacement for `I3DHead` on small datasets.
 
     Args:
         **kwargs: Any argument of `BaseHead`.
@@ -104,6 +104,6 @@ class MotionHead(BaseHead):
         if statistics.shape[2] != self.in_channels:
             raise InputError(
                 f'The backbone gives {statistics.shape[2]} features, not {self.in_channels}. '
-                'Make model.cls_head.in_channels fit it.'
+                'Set model.cls_head.in_channels to match.'
             )
         return self.fc_cls(statistics)

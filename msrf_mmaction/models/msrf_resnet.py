@@ -18,7 +18,7 @@ from ..ops.cpu.memory import tiles
 from ..ops.gpu import convolution as gpu_convolution
 from ..ops.layout import channels_first
 from .blocks import FusedBlock, MSRFBasicBlock, MSRFBottleneck
-from .fused_layers import is_watched, run_layer
+from .fused_layers import has_hooks, run_layer
 from .multi_scale_conv import FUSIONS, MultiScaleConv3d
 
 
@@ -61,12 +61,8 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         if fusion not in FUSIONS:
             raise InputError(f"fusion must be 'learned' or 'sum', not {fusion!r}.")
         if triton and (reason := gpu_convolution.unavailable_reason()):
-            # No refusal: a checkpoint carries its config to machines of every kind.
-            print_log(
-                f'triton=True has no effect, since {reason}.',
-                'current',
-                logging.WARNING,
-            )
+            # Only a warning, because a checkpoint's config must also load on other machines.
+            print_log(f'triton=True has no effect, since {reason}.', 'current', logging.WARNING)
         super().__init__(**kwargs)
         if not isinstance(self.conv1.conv, nn.Conv3d) or self.conv1.conv.padding_mode != 'zeros':
             raise InputError(
@@ -79,7 +75,7 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
                 block.conv2.conv = MultiScaleConv3d(
                     block.conv2.conv, self.scales, fusion, fast, triton
                 )
-        # Stored so, a kernel is the matrix that the CPU path needs, and what cuDNN prefers.
+        # In this layout the CPU path can use a weight without copying it, and cuDNN is faster.
         self.to(memory_format=torch.channels_last_3d)
         # Optimisers and DDP are built before the first `train()`, and must know what is frozen.
         self._freeze_stages()
@@ -96,20 +92,18 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         load_checkpoint(self, source, map_location='cpu', revise_keys=strip)
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
-        private = self._is_private_inference(x)
+        inplace = self._can_run_inplace(x)
         x = x.contiguous(memory_format=torch.channels_last_3d)
-        # The stem's output is the largest tensor: where we may, pool it while it is in the cache.
-        x = (
-            torch.cat([self._stem(x[clips]) for clips in tiles(len(x), 4 * x[0].nbytes)])
-            if private
-            else self._stem(x)
-        )
+        if inplace:  # the stem's output is the largest tensor, so pool it while it is in the cache
+            x = torch.cat([self._stem(x[clips]) for clips in tiles(len(x), 4 * x[0].nbytes)])
+        else:
+            x = self._stem(x)
         outputs = []
         for index, name in enumerate(self.res_layers):
             stage = getattr(self, name)
-            if private:
+            if inplace:
                 for block in stage:
-                    x = block(x, private=True)
+                    x = block(x, inplace=True)
             else:
                 x = stage(x)
             if index == 0 and self.with_pool2:
@@ -122,22 +116,14 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         x = run_layer(self.conv1, x, fast=self.fast)
         return self.maxpool(x) if self.with_pool1 else x
 
-    def _is_private_inference(self, x: Tensor) -> bool:
-        """Whether this pass only infers, on the fast path, and no hook sees inside it."""
-        return (
-            self.fast
-            and convolution.accepts(x)
-            and not torch.is_grad_enabled()
-            and all(
-                isinstance(block, FusedBlock)
-                for name in self.res_layers
-                for block in getattr(self, name)
-            )
-            and not any(
-                part.training or is_watched(part)
-                for child in self.children()
-                for part in child.modules()
-            )
+    def _can_run_inplace(self, x: Tensor) -> bool:
+        """Whether this is fast-path inference with no hooks, so activations can be reused."""
+        if not (self.fast and convolution.accepts(x)) or torch.is_grad_enabled():
+            return False
+        blocks = (block for name in self.res_layers for block in getattr(self, name))
+        modules = (module for child in self.children() for module in child.modules())
+        return all(isinstance(block, FusedBlock) for block in blocks) and not any(
+            module.training or has_hooks(module) for module in modules
         )
 
     def train(self, mode: bool = True) -> 'MSRFP3DResNet':

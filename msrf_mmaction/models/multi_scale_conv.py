@@ -1,4 +1,4 @@
-"""The layer of the paper's block: one kernel at several dilations, summed."""
+"""MSRFNet's multi-scale layer: one kernel applied at several dilations, and summed."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ FUSIONS = ('learned', 'sum')
 
 
 def is_plain(conv: Any) -> bool:
-    """Whether `Geometry` says all there is to this convolution."""
+    """Whether `Geometry` fully describes this convolution: no bias, no groups, 'same' padding."""
     sides = zip(conv.kernel_size, conv.dilation, conv.padding, strict=False)
     return (
         conv.bias is None
@@ -26,10 +26,10 @@ def is_plain(conv: Any) -> bool:
 
 
 class MultiScaleConv3d(nn.Conv3d):
-    """Takes over the weights and shape of a plain convolution.
+    """Replaces the convolution `plain`, and reuses its weight and settings.
 
-    Beside `weight`, its state holds `trained_scales` (unless they are just 1) and, under learned
-    fusion of several scales, `scale_weights` with a row per scale and a column per input channel.
+    Its state dict adds `trained_scales`, unless the only scale is 1. Learned fusion of several
+    scales also adds `scale_weights`, of shape (scales, input channels).
     """
 
     scale_weights: nn.Parameter | None
@@ -54,7 +54,7 @@ class MultiScaleConv3d(nn.Conv3d):
         )
         self.weight = plain.weight
         self.scales, self.fusion, self.fast = scales, fusion, fast
-        # One scale leaves nothing to fold, and is what cuDNN is made for.
+        # With one scale the layer is an ordinary convolution, which is left to cuDNN.
         self.triton = triton and len(scales) > 1 and gpu_convolution.unavailable_reason() is None
         dilations = tuple(scale * plain.dilation[1] for scale in scales)
         self.geometry = Geometry(plain.kernel_size, plain.stride, dilations)
@@ -65,7 +65,7 @@ class MultiScaleConv3d(nn.Conv3d):
 
     @property
     def can_act_as_plain(self) -> bool:
-        """Whether single-scale weights can compute here what they were trained to."""
+        """Whether this layer can reproduce the output of single-scale weights."""
         return self.scales == (1,) or (1 in self.scales and self.scale_weights is not None)
 
     # mmcv's and mmengine's conv-BN shortcuts call this and bypass `forward`.
@@ -78,8 +78,8 @@ class MultiScaleConv3d(nn.Conv3d):
             out = convolve_per_scale(input, weight, self.scale_weights, self.geometry)
         return out if bias is None else out + bias.view(-1, 1, 1, 1).to(out.dtype)
 
-    def check_origin(self, state: dict[str, Tensor], prefix: str) -> None:
-        """Refuse weights that were trained with other scales, or with a fusion that we lack."""
+    def check_trained_settings(self, state: dict[str, Tensor], prefix: str) -> None:
+        """Raise if the weights were trained with other scales or need learned fusion."""
         if prefix + 'trained_scales' not in state:
             return
         trained = tuple(round(scale) for scale in state[prefix + 'trained_scales'].tolist())
@@ -95,7 +95,7 @@ class MultiScaleConv3d(nn.Conv3d):
             )
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
-        self.check_origin(state, prefix)
+        self.check_trained_settings(state, prefix)
         if prefix + 'weight' in state:
             if self.scale_weights is not None and prefix + 'scale_weights' not in state:
                 # Start from exactly what the weights computed: a plain convolution, or a sum.

@@ -14,7 +14,7 @@ from .dilated3d import Dilated3D
 from .msrf_resnet import MSRFP3DResNet
 
 STREAMS = ('rgb', 'skeleton')
-# What a config that replaces both streams may still hold from its base.
+# A config that replaces both streams may still inherit these keys from its base config.
 _INHERITED = {'widths', 'dilations', 'norm_cfg'}
 
 
@@ -27,15 +27,15 @@ def checked_streams(streams: str | Sequence[str]) -> tuple[str, ...]:
 
 @MODELS.register_module()
 class TwoStreamDilated3D(BaseModule):
-    """Returns the pair of the streams' features, or with one stream its features alone.
+    """Returns (RGB features, skeleton features), or just the features of a single stream.
 
     Args:
-        streams: Which streams to build. A single one takes three channels, or its own of six.
+        streams: Which streams to build. A single stream accepts three channels or all six.
         rgb: Arguments of `Dilated3D` for this stream, or the config of any registered backbone.
         skeleton: The same, for the other stream.
-        shrink_skeleton: Average the drawing over squares of this many pixels a side. Lines need
-            fewer pixels than frames do, and the stream's cost falls with its area.
-        **shared: Arguments of `Dilated3D` for each stream that is one.
+        shrink_skeleton: Downscale the skeleton drawing by this factor. Lines need less resolution
+            than frames do, and the stream's cost falls with the drawing's area.
+        **shared: Arguments of `Dilated3D` for every stream that uses `Dilated3D`.
     """
 
     def __init__(
@@ -57,9 +57,9 @@ class TwoStreamDilated3D(BaseModule):
             for name, config in zip(STREAMS, (rgb, skeleton), strict=True)
         }
         dilated = [name for name in STREAMS if configs[name]['type'] in ('Dilated3D', Dilated3D)]
-        if not dilated and (idle := shared.keys() - _INHERITED):
+        if not dilated and (unused := shared.keys() - _INHERITED):
             raise InputError(
-                f'model.backbone.{min(idle)} would change nothing, since each stream has its own '
+                f'model.backbone.{min(unused)} would change nothing, since each stream has its own '
                 'backbone. Set it under model.backbone.rgb or model.backbone.skeleton.'
             )
         for name in self.streams:
@@ -99,12 +99,12 @@ def _as_clips(features: Any, count: int) -> Any:
 
 def _run_stream(stream: nn.Module, clips: Tensor) -> Any:
     if not _takes_images(stream):
-        # Ours choose their own layout, and stock backbones call `view`.
+        # Our backbones choose their own layout. Stock ones call `view` and need contiguous input.
         return stream(
             clips if isinstance(stream, Dilated3D | MSRFP3DResNet) else clips.contiguous()
         )
     count, _, frames = clips.shape[:3]
-    # TSM and its kin find the clips in a batch by this number, and would mix different videos.
+    # TSM and similar models split the batch into clips by this number. A wrong one mixes videos.
     if (segments := getattr(stream, 'num_segments', frames)) != frames:
         raise InputError(
             f'{type(stream).__name__} is built for clips of {segments} frames, and these have '

@@ -1,4 +1,4 @@
-"""A linear layer and a loss per stream, and one prediction from their probabilities."""
+"""The two-stream head: a classifier and a loss for each stream, and one fused prediction."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +17,7 @@ from .two_stream import STREAMS, checked_streams
 
 
 def _pooled(features: Any) -> Tensor:
-    """Average over time and space. Several outputs, as SlowFast has, are joined."""
+    """Average over time and space. Several outputs, as from SlowFast, are concatenated."""
     if isinstance(features, Tensor):
         return features.flatten(2).mean(2) if features.dim() > 2 else features
     return torch.cat([_pooled(part) for part in features], dim=1)
@@ -42,10 +42,10 @@ class TwoStreamHead(BaseHead):
     Beside `pred_score`, each sample gets `rgb_score` and `skeleton_score`.
 
     Args:
-        in_channels: The features of each stream, or a pair for RGB and skeleton.
+        in_channels: The number of features of each stream, or a pair for RGB and skeleton.
         streams: The backbone's streams.
-        weights: The shares of RGB and skeleton in the prediction. Training does not use them.
-        pooling: 'mean' averages the features. 'motion' reads them as `MotionHead` does.
+        weights: The weights of RGB and skeleton in the prediction. Training does not use them.
+        pooling: 'mean' averages the features. 'motion' pools them as `MotionHead` does.
         average_clips: Whether a stream's views are averaged as 'prob' or as 'score'.
         **kwargs: Any argument of `BaseHead`.
     """
@@ -69,24 +69,19 @@ class TwoStreamHead(BaseHead):
         if not len(widths) == len(weights) == 2 or min(weights) < 0 or sum(weights) == 0:
             raise InputError(
                 'in_channels and weights need an entry for RGB and one for skeleton, and weights '
-                f'must be shares; got {in_channels} and {weights}.'
+                f'must be at least 0 and not both 0; got {in_channels} and {weights}.'
             )
         if average_clips not in ('prob', 'score'):
             raise InputError(f"average_clips must be 'prob' or 'score', not {average_clips!r}.")
         if pooling not in _POOLINGS:
             raise InputError(f"pooling must be 'mean' or 'motion', not {pooling!r}.")
-        self.shares = (
-            [weight / sum(weights) for weight in weights] if len(self.streams) > 1 else [1]
-        )
+        self.shares = [part / sum(weights) for part in weights] if len(self.streams) > 1 else [1]
         self.init_std = init_std
         self.widths = dict(zip(STREAMS, widths, strict=True))
         self.pool, classifier = _POOLINGS[pooling]
-        self.fc_cls = nn.ModuleDict(
-            {
-                name: classifier(self.widths[name], num_classes, dropout_ratio)
-                for name in self.streams
-            }
-        )
+        self.fc_cls = nn.ModuleDict()
+        for name in self.streams:
+            self.fc_cls[name] = classifier(self.widths[name], num_classes, dropout_ratio)
 
     def init_weights(self) -> None:
         for layer in self.fc_cls.values():
@@ -104,7 +99,7 @@ class TwoStreamHead(BaseHead):
             if (width := pooled.shape[-1]) != self.widths[name]:
                 raise InputError(
                     f'The {name} stream gives {width} features, not {self.widths[name]}. '
-                    'Make model.cls_head.in_channels and streams fit the backbone.'
+                    'Set model.cls_head.in_channels and streams to match the backbone.'
                 )
             scores[name] = layer(pooled).float()
         return scores

@@ -1,6 +1,7 @@
 """The multi-scale convolution as the paper states it: one kernel, applied once per scale."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -10,7 +11,7 @@ Triple = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Geometry:
-    """Where a kernel's taps fall. Padding keeps every scale's output the same size."""
+    """A convolution's kernel size, stride and dilations. All scales have one output size."""
 
     kernel: Triple
     stride: Triple = (1, 1, 1)
@@ -18,14 +19,29 @@ class Geometry:
     """One spatial dilation per scale."""
     time_dilation: int = 1
 
-    def padding(self, dilation: int) -> Triple:
-        reach_t, reach_h, reach_w = (length // 2 for length in self.kernel)
-        return reach_t * self.time_dilation, reach_h * dilation, reach_w * dilation
+    def conv_arguments(self, dilation: int) -> dict[str, Any]:
+        """The stride, padding and dilation that `conv3d` needs for one scale."""
+        dilations = self.time_dilation, dilation, dilation
+        padding = tuple(size // 2 * step for size, step in zip(self.kernel, dilations, strict=True))
+        return {'stride': self.stride, 'padding': padding, 'dilation': dilations}
 
     def output_size(self, size: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(
             (length - 1) // step + 1 for length, step in zip(size, self.stride, strict=True)
         )
+
+
+class Operands(NamedTuple):
+    """The arguments of `convolve_per_scale`, as the fast paths pass them around."""
+
+    x: Tensor
+    weight: Tensor
+    scale_weights: Tensor | None
+    geometry: Geometry
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self.x.shape[0], self.weight.shape[0], *self.geometry.output_size(self.x.shape[2:])
 
 
 def convolve_per_scale(
@@ -39,9 +55,7 @@ def convolve_per_scale(
         F.conv3d(
             x,
             weight if scale_weights is None else weight * scale_weights[scale].view(-1, 1, 1, 1),
-            stride=geometry.stride,
-            padding=geometry.padding(dilation),
-            dilation=(geometry.time_dilation, dilation, dilation),
+            **geometry.conv_arguments(dilation),
         )
         for scale, dilation in enumerate(geometry.dilations)
     )

@@ -1,4 +1,4 @@
-"""Leaving channels-last memory, which a backbone does once for each of its outputs."""
+"""Converts a backbone's channels-last output to the contiguous layout."""
 
 import torch
 from torch import Tensor
@@ -12,6 +12,7 @@ def channels_first(x: Tensor) -> Tensor:
     """
     if x.requires_grad:
         pixels = x.movedim(1, -1)
-        # Free going forward. Going back, the gradient must be laid out as these are to be flat.
+        # This costs nothing in the forward pass. In the backward pass, it makes the gradient
+        # channels-last.
         x = pixels.reshape(-1).view(pixels.shape).movedim(-1, 1)
     return x.clone(memory_format=torch.contiguous_format)

@@ -114,7 +114,7 @@ def started_from(weights, path, **options):
         ({'fusion': 'sum'}, {'scales': 1}, r'scales="\[1, 2, 3\]"'),
         ({}, {'fusion': 'sum'}, 'fusion=learned'),
         ({'stage_blocks': (1, 1, 1, 1)}, {}, 'missing.*depth'),
-        ({'stage_blocks': (1, 1, 3, 1)}, {}, 'surplus.*depth'),
+        ({'stage_blocks': (1, 1, 3, 1)}, {}, 'unexpected.*depth'),
         ({'base_channels': 16}, {}, 'another shape'),
     ],
 )

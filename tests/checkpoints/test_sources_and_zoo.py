@@ -96,7 +96,7 @@ def test_files_put_into_torchs_cache_serve_offline_and_are_kept(tmp_path, url_of
     (cache / 'swin.pth').write_bytes(holding(3))
     with socket.socket() as deaf:
         deaf.bind(('127.0.0.1', 0))
-        with pytest.warns(UserWarning, match='out of reach'):
+        with pytest.warns(UserWarning, match='unreachable'):
             assert load(f'http://127.0.0.1:{deaf.getsockname()[1]}/swin.pth') == 3
     with pytest.raises(InputError, match='404'):
         load(f'{url_of_tmp_path}/swin.pth')

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.gpu.layer_rows import MOST_TILINGS, with_tiling
 from benchmarks.gpu.layers import TOLERANCE, Layer, using, with_gradients, worst_error
-from msrf_mmaction.ops.definition import Geometry, convolve_per_scale
+from msrf_mmaction.ops.definition import Geometry, Operands, convolve_per_scale
 from msrf_mmaction.ops.gpu import convolution
 from tests.support import relative_error
 
@@ -96,7 +96,7 @@ def test_offsets_past_32_bits(device):
     x[..., lines[:, None], lines] = small_x
     far = Geometry((1, 3, 3), (1, step, step), (1, 2))
     grad_weight = torch.empty_like(weight)
-    launches.weight_gradient(grad, x, mix, far, grad_weight)
+    launches.weight_gradient(Operands(x, weight, mix, far), grad, grad_weight)
     out, _, expected, _ = with_gradients(convolution.convolve, operands, near.geometry)
     assert relative_error(convolution.convolve(x, weight, mix, far), out) < TOLERANCE['fp16']
     assert relative_error(grad_weight, expected) < TOLERANCE['fp16']
@@ -104,7 +104,7 @@ def test_offsets_past_32_bits(device):
 
 @pytest.mark.parametrize('tiling', [0, 1])
 def test_64_bit_offsets_give_the_same_gradients(device, monkeypatch, tiling):
-    monkeypatch.setattr(launches, '_NARROW_OFFSETS_BELOW', 0)
+    monkeypatch.setattr(launches, '_INT32_OFFSETS_BELOW', 0)
     with tiled(tiling):
         assert worst_error(SMALL, 1, 'fp32', 'learned', device) < TOLERANCE['fp32']
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from msrf_mmaction.ops.cpu.batch_norm import Normalise, Statistics, batch_statistics
+from msrf_mmaction.ops.cpu.batch_norm import FusedBatchNorm, Statistics, batch_statistics
 from tests.support import relative_error
 
 
@@ -18,7 +18,7 @@ def test_outputs_and_gradients_match_torch(shape, relu, training, dtype, toleran
 
     statistics = batch_statistics(y) if training else Statistics(mean, variance)
     spare = ours[0].contiguous(memory_format=torch.channels_last_3d)
-    actual = Normalise.apply(spare, *ours[1:3], statistics, 1e-5, ours[3], relu)
+    actual = FusedBatchNorm.apply(spare, *ours[1:3], statistics, 1e-5, ours[3], relu)
     expected = F.batch_norm(exact[0], mean.double(), variance.double(), *exact[1:3], training)
     expected = F.relu(expected + exact[3]) if relu else expected + exact[3]
 

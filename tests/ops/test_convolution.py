@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from msrf_mmaction.ops.cpu import convolution, direct, folded, memory, winograd
 from msrf_mmaction.ops.cpu.affine import Affine
-from msrf_mmaction.ops.definition import Geometry, convolve_per_scale
+from msrf_mmaction.ops.definition import Geometry, Operands, convolve_per_scale
 from tests.support import relative_error
 
 TOLERANCE = {torch.float32: 5e-6, torch.bfloat16: 1.2e-2}
@@ -98,7 +98,7 @@ def test_winograd_matches_the_definition(geometry, frames, dtype, monkeypatch):
     monkeypatch.setattr(direct, '_SMALL_VALUES', 0)
     monkeypatch.setattr(winograd, '_MIN_CHANNELS_TO_GATHER', 37 + frames % 2)
     shape = (3, 37, frames, 2 + frames, 15)
-    assert convolution._method(torch.empty(shape), None, geometry) is winograd
+    assert convolution._method(Operands(torch.empty(shape), None, None, geometry)) is winograd
     check_against_definition(shape, 9, geometry, False, dtype)
 
 
@@ -120,7 +120,7 @@ def test_inputs_of_many_tiles(channels, geometry, dtype):
 @pytest.mark.parametrize('size', [(1, 1, 1), (1, 4, 1), (2, 1, 5), (1, 3, 2), (3, 7, 4)])
 def test_onednns_layers_on_tiny_maps(size, channels, stride, dtype):
     shape, geometry = (2, channels, *size), Geometry((1, 3, 3), stride)
-    assert direct.suits(torch.empty(shape), None, geometry)
+    assert direct.suits(Operands(torch.empty(shape), None, None, geometry))
     check_against_definition(shape, 24, geometry, False, dtype)
 
 
@@ -145,7 +145,7 @@ def test_inference_may_write_over_the_shortcut(channels, kernel):
     plain = convolve_per_scale(x, weight, None, Geometry(kernel))
     expected = F.relu(plain * scale.view(-1, 1, 1, 1) + shift.view(-1, 1, 1, 1) + shortcut)
     affine = Affine(scale, shift, memory.rows(shortcut), relu=True)
-    convolution.infer(x, weight, None, Geometry(kernel), affine, out=shortcut)
+    convolution.infer(Operands(x, weight, None, Geometry(kernel)), affine, out=shortcut)
     assert relative_error(shortcut, expected) < 5e-6
 
 

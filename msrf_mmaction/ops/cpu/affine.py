@@ -1,9 +1,9 @@
-"""What follows a convolution, in one pass: scale and shift, add the shortcut, rectify."""
+"""Applies a per-channel scale and shift, the shortcut and ReLU in one pass over memory."""
 
 import numpy as np
 from torch import Tensor
 
-from .memory import array, side_by_side
+from .memory import array, join_narrow_rows
 from .simd import LANES, load, store, where_positive
 from .threads import Team, entry_point, parallel, team
 
@@ -42,8 +42,8 @@ class Affine:
         self._relu = relu
 
     def write(self, y: Tensor, out: Tensor, rows: slice) -> None:
-        """Set `out[rows]` from `y`, which may be that very memory."""
+        """Write the result for `y` to `out[rows]`. The two may share their memory."""
         target = array(out)[rows]
         shortcut = target[:0] if self._shortcut is None else self._shortcut[rows]
-        operands = side_by_side(array(y), shortcut, target, terms=self._terms)
+        operands = join_narrow_rows(array(y), shortcut, target, terms=self._terms)
         _apply(team(), len(operands[0]), (*operands, self._relu))

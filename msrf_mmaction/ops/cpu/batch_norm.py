@@ -10,14 +10,14 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from .affine import Affine
-from .memory import array, new_activation, rows, side_by_side
+from .memory import array, join_narrow_rows, new_activation, rows
 from .simd import LANES, load, store, where_positive
 from .threads import Team, entry_point, parallel, team
 
 _ROWS_PER_SUM = 1024
-"""Longer float32 sums would lose digits; the parts are added in float64."""
+"""Longer float32 sums would lose precision. The partial sums are added in float64."""
 _BLOCK_VALUES = 1024
-"""Sums stay in registers over about this many: a narrow layer's partial stores are slow."""
+"""Values summed in registers between stores, because storing part of a vector is slow."""
 
 
 @parallel
@@ -27,11 +27,11 @@ def _sum_rows(
     stop: int,
     y: np.ndarray,
     grad: np.ndarray,
-    rectified: np.ndarray,
+    relu_out: np.ndarray,
     centre: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add up v and v * (y - centre), where v is `grad` behind the ReLU, or else y - centre."""
+    """Sum v and v * (y - centre). v is `grad` masked by the ReLU or, with no grad, y - centre."""
     block = max(1, _BLOCK_VALUES // y.shape[1])
     for first_row in range(start, stop, block):
         for c in range(0, y.shape[1], LANES):
@@ -40,8 +40,8 @@ def _sum_rows(
             for row in range(first_row, min(first_row + block, stop)):
                 offset = load(y, (row, c)) - middle
                 value = load(grad, (row, c)) if len(grad) else offset
-                if len(rectified):
-                    value = where_positive(load(rectified, (row, c)), value)
+                if len(relu_out):
+                    value = where_positive(load(relu_out, (row, c)), value)
                 first, second = first + value, second + value * offset
             store(sums, (part, 0, c), first)
             store(sums, (part, 1, c), second)
@@ -54,21 +54,25 @@ def _grad_rows(
     stop: int,
     y: np.ndarray,
     grad: np.ndarray,
-    rectified: np.ndarray,
+    relu_out: np.ndarray,
     grad_y: np.ndarray,
     grad_shortcut: np.ndarray,
     terms: np.ndarray,
 ) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
-            passed = load(grad, (row, c))
-            if len(rectified):
-                passed = where_positive(load(rectified, (row, c)), passed)
+            grad_out = load(grad, (row, c))
+            if len(relu_out):
+                grad_out = where_positive(load(relu_out, (row, c)), grad_out)
             if len(grad_shortcut):
-                store(grad_shortcut, (row, c), passed)
+                store(grad_shortcut, (row, c), grad_out)
             mean, scale = load(terms, (0, c)), load(terms, (1, c))
-            level, slope = load(terms, (2, c)), load(terms, (3, c))
-            store(grad_y, (row, c), (passed - level - (load(y, (row, c)) - mean) * slope) * scale)
+            grad_mean, slope = load(terms, (2, c)), load(terms, (3, c))
+            store(
+                grad_y,
+                (row, c),
+                (grad_out - grad_mean - (load(y, (row, c)) - mean) * slope) * scale,
+            )
 
 
 @entry_point
@@ -81,8 +85,8 @@ def _grad(team: Team, count: int, args: tuple) -> None:
     _grad_rows(team, count, args)
 
 
-def _two_sums(y: np.ndarray, grad: np.ndarray, rectified: np.ndarray, centre: Tensor) -> Tensor:
-    operands = side_by_side(y, grad, rectified, terms=array(centre))
+def _two_sums(y: np.ndarray, grad: np.ndarray, relu_out: np.ndarray, centre: Tensor) -> Tensor:
+    operands = join_narrow_rows(y, grad, relu_out, terms=array(centre))
     count, width = operands[0].shape
     workers = team(at_least_parts=math.ceil(count / _ROWS_PER_SUM))
     sums = np.zeros((workers[2], 2, width), np.float32)
@@ -94,17 +98,17 @@ class Statistics(NamedTuple):
     mean: Tensor
     variance: Tensor
     samples: int = 0
-    """How many pixels of this batch they describe: none for running statistics."""
+    """The number of values per channel in the batch, or 0 for running statistics."""
     group: Any = None
-    """The processes that shared the batch."""
+    """The process group that shared the batch, under SyncBN."""
 
 
 def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     y = rows(y.detach())
     # Summing around a rough mean keeps a small variance from cancelling against a large mean.
     centre = y[:: max(1, len(y) // 16)].float().mean(0)
-    absent = array(y[:0])
-    first, second = _two_sums(array(y), absent, absent, centre)
+    empty = array(y[:0])
+    first, second = _two_sums(array(y), empty, empty, centre)
     samples, mean = len(y), centre + first / len(y)
     squares = second - first * first / samples
     if group is not None:
@@ -132,10 +136,10 @@ def fold_norm(
     return Affine(scale, shift, None if shortcut is None else rows(shortcut), relu)
 
 
-class Normalise(torch.autograd.Function):
+class FusedBatchNorm(torch.autograd.Function):
     """relu(batch_norm(y) + shortcut), where the shortcut has `y`'s shape and dtype.
 
-    `y` is channels-last and held by nobody else: the backward pass uses it up.
+    `y` must be channels-last and not used elsewhere, because the backward pass overwrites it.
     """
 
     @staticmethod
@@ -162,10 +166,9 @@ class Normalise(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         y, out, mean, inverse_std, scale = ctx.saved_tensors
-        y = y.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         y_rows = rows(y)
-        absent = array(y_rows[:0])
-        inputs = (array(y_rows), array(rows(grad)), absent if out is None else array(rows(out)))
+        empty = array(y_rows[:0])
+        inputs = (array(y_rows), array(rows(grad)), empty if out is None else array(rows(out)))
 
         sums = torch.zeros(2, len(mean))
         if ctx.samples or any(ctx.needs_input_grad[1:3]):
@@ -173,18 +176,16 @@ class Normalise(torch.autograd.Function):
         grad_bias, grad_weight = sums[0].clone(), sums[1] * inverse_std
         if ctx.group is not None:
             dist.all_reduce(sums, group=ctx.group)
-        # Through batch statistics, the gradient loses its mean and its part along y.
-        level, along = sums / ctx.samples if ctx.samples else sums.zero_()
-        terms = torch.stack([mean, scale, level, along * inverse_std**2])
+        # Batch statistics subtract from the gradient its mean and its projection onto y.
+        grad_mean, grad_along_y = sums / ctx.samples if ctx.samples else sums.zero_()
+        terms = torch.stack([mean, scale, grad_mean, grad_along_y * inverse_std**2])
 
-        # Writing over `y` saves faulting in fresh memory, unless the graph will run again.
-        runs_again = torch._C._autograd._get_current_graph_task_keep_graph()
-        grad_y = new_activation(y.shape, y.dtype) if runs_again else y.detach()
+        # Overwriting `y` avoids the page faults of new memory, but not under `retain_graph`.
+        keeps_graph = torch._C._autograd._get_current_graph_task_keep_graph()
+        in_place = not keeps_graph and y.is_contiguous(memory_format=torch.channels_last_3d)
+        grad_y = y.detach() if in_place else new_activation(y.shape, y.dtype)
         grad_shortcut = new_activation(y.shape, y.dtype) if ctx.needs_input_grad[5] else None
-        targets = (
-            array(rows(grad_y)),
-            absent if grad_shortcut is None else array(rows(grad_shortcut)),
-        )
-        operands = side_by_side(*inputs, *targets, terms=array(terms))
-        _grad(team(), len(operands[0]), operands)
+        shortcut_rows = empty if grad_shortcut is None else array(rows(grad_shortcut))
+        operands = join_narrow_rows(*inputs, array(rows(grad_y)), shortcut_rows, terms=array(terms))
+        _grad(team(), len(operands[0]), tuple(operands))
         return grad_y, grad_weight, grad_bias, None, None, grad_shortcut, None

@@ -1,4 +1,4 @@
-"""The convolution for autograd: picks the method, the precision and the layout."""
+"""The fast convolution as an autograd function. It picks the method, dtype and layout."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from ..definition import Geometry
+from ..definition import Geometry, Operands
 from . import direct, folded, winograd
 from .affine import Affine
 from .memory import new_activation
@@ -41,42 +41,31 @@ def accepts(x: Tensor, weight: Tensor | None = None) -> bool:
 
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
-    """Equal `convolve_per_scale`, gradients included."""
+    """Compute the same output and gradients as `convolve_per_scale`."""
     with _channels_last(x.to(compute_dtype(x))) as x:
         return _Convolution.apply(x, weight, scale_weights, geometry)
 
 
 @torch.no_grad()
-def infer(
-    x: Tensor,
-    weight: Tensor,
-    scale_weights: Tensor | None,
-    geometry: Geometry,
-    affine: Affine | None,
-    out: Tensor | None = None,
-) -> Tensor:
+def infer(operands: Operands, affine: Affine | None, out: Tensor | None = None) -> Tensor:
     """Convolve and apply `affine`, without gradients. `out` may be the affine's own shortcut."""
-    with _channels_last(x.to(compute_dtype(x))) as x:
+    with _channels_last(operands.x.to(compute_dtype(operands.x))) as x:
+        operands = operands._replace(x=x)
         if out is None:
-            out = new_activation(output_shape(x, weight, geometry), x.dtype)
-        _method(x, scale_weights, geometry).forward(x, weight, scale_weights, geometry, affine, out)
+            out = new_activation(operands.output_shape, x.dtype)
+        _method(operands).forward(operands, affine, out)
     return out
-
-
-def output_shape(x: Tensor, weight: Tensor, geometry: Geometry) -> tuple[int, ...]:
-    return len(x), len(weight), *geometry.output_size(x.shape[2:])
 
 
 @contextmanager
 def _channels_last(x: Tensor) -> Iterator[Tensor]:
-    """Lay `x` out for the kernels, and keep autocast away from the steps inside."""
+    """Yield `x` in channels-last layout, with autocast turned off inside the block."""
     with torch.autocast('cpu', enabled=False):
         yield x.contiguous(memory_format=torch.channels_last_3d)
 
 
-def _method(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> ModuleType:
-    special = (method for method in (direct, winograd) if method.suits(x, scale_weights, geometry))
-    return next(special, folded)
+def _method(operands: Operands) -> ModuleType:
+    return next((method for method in (direct, winograd) if method.suits(operands)), folded)
 
 
 class _Convolution(torch.autograd.Function):
@@ -84,24 +73,22 @@ class _Convolution(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry
     ) -> Tensor:
-        # The fold is nine times the input: gathering it again is cheaper than keeping it.
+        # The folded input is nine times as large as `x`, so the backward pass recomputes it.
         ctx.save_for_backward(x, weight, scale_weights)
         ctx.geometry = geometry
-        return infer(x, weight, scale_weights, geometry, None)
+        return infer(Operands(x, weight, scale_weights, geometry), None)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, scale_weights = ctx.saved_tensors
         x = x.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
-        method = _method(x, scale_weights, ctx.geometry)
+        operands, needs = Operands(x, weight, scale_weights, ctx.geometry), ctx.needs_input_grad
         with _channels_last(grad) as grad:
-            grad_x, grad_weight, grad_scale_weights = method.backward(
-                grad, x, weight, scale_weights, ctx.geometry, ctx.needs_input_grad
-            )
+            grad_x, grad_weight, grad_scales = _method(operands).backward(operands, grad, needs)
         if grad_weight is not None and weight.is_contiguous(memory_format=torch.channels_last_3d):
-            # DDP wants the weight's very strides, also along axes of length one.
+            # DDP needs the gradient to have the weight's exact strides, even on axes of length 1.
             grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(
                 weight.shape, weight.stride()
             )
-        return grad_x, grad_weight, grad_scale_weights, None
+        return grad_x, grad_weight, grad_scales, None

@@ -1,17 +1,16 @@
-"""Layers that oneDNN's own convolution does best.
+"""Runs the layers for which oneDNN's own convolution is fastest.
 
-A stem has too few channels to gather as vectors, a plain 1x3x3 has nothing to fold, and a small,
-narrow layer would not repay Winograd's transforms.
+These are stems, which have too few channels to fill a vector; single-scale 1x3x3 layers, which have
+nothing to fold; and layers too small to gain from Winograd's transforms.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..definition import Geometry
+from ..definition import Geometry, Operands
 from .affine import Affine
 from .memory import rows, tiles
 
@@ -19,10 +18,11 @@ _STEM_CHANNELS, _NARROW_CHANNELS, _SMALL_VALUES = 7, 64, 1 << 19
 _FEW_OUTPUTS = 16
 
 
-def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
+def suits(operands: Operands) -> bool:
+    x, _, scale_weights, geometry = operands
     if scale_weights is not None or len(geometry.dilations) > 1:
         return False
-    # Strided layers stay with us, since oneDNN's bfloat16 gradients for them fail on tiny maps.
+    # Strided layers are excluded, because oneDNN's bfloat16 gradients for them fail on tiny maps.
     is_dense = geometry.stride == (1, 1, 1) and max(geometry.kernel) > 1
     is_small = x.shape[1] <= _NARROW_CHANNELS and x.numel() < _SMALL_VALUES
     # For a single clip, torch's backward pass would not go to oneDNN.
@@ -30,44 +30,27 @@ def suits(x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> bool:
     return x.shape[1] <= _STEM_CHANNELS or is_plain or (is_small and is_dense)
 
 
-def _spacing(geometry: Geometry) -> dict[str, Any]:
-    (dilation,) = geometry.dilations
-    return {
-        'stride': geometry.stride,
-        'padding': geometry.padding(dilation),
-        'dilation': (geometry.time_dilation, dilation, dilation),
-        'groups': 1,
-    }
-
-
-def _slabs(out: Tensor) -> Iterator[tuple[slice, slice]]:
-    """Runs of small clips, or runs of one large clip's frames."""
-    frame_runs = list(tiles(out.shape[2], out[0, :, 0].nbytes))
+def _chunks(out: Tensor) -> Iterator[tuple[slice, slice]]:
+    """Yield (clips, frames) slices that fit the cache: several small clips, or part of one."""
+    frame_ranges = list(tiles(out.shape[2], out[0, :, 0].nbytes))
     for clips in tiles(len(out), out[0].nbytes):
-        yield from ((clips, frames) for frames in frame_runs)
+        yield from ((clips, frames) for frames in frame_ranges)
 
 
-def forward(
-    x: Tensor,
-    weight: Tensor,
-    scale_weights: None,
-    geometry: Geometry,
-    affine: Affine | None,
-    out: Tensor,
-) -> None:
-    spacing = _spacing(geometry)
-    reach, step = spacing['padding'][0], geometry.stride[0]
-    spacing['padding'] = (0, *spacing['padding'][1:])
-    padded, weight = F.pad(x, (0, 0, 0, 0, reach, reach)) if reach else x, weight.to(x.dtype)
+def forward(operands: Operands, affine: Affine | None, out: Tensor) -> None:
+    x, weight, _, geometry = operands
+    arguments = geometry.conv_arguments(*geometry.dilations) | {'groups': 1}
+    pad, step = arguments['padding'][0], geometry.stride[0]
+    arguments['padding'] = (0, *arguments['padding'][1:])
+    padded, weight = F.pad(x, (0, 0, 0, 0, pad, pad)) if pad else x, weight.to(x.dtype)
     # For a single float32 clip torch would pick its own, far slower convolution.
-    asks_onednn = x.dtype == torch.float32 and torch.backends.mkldnn.is_available()
-    convolve = torch.mkldnn_convolution if asks_onednn else torch.conv3d
+    use_onednn = x.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    convolve = torch.mkldnn_convolution if use_onednn else torch.conv3d
     out_rows, done = rows(out), 0
-    for clips, frames in _slabs(out):
-        slab = padded[clips, :, frames.start * step : (frames.stop - 1) * step + 2 * reach + 1]
-        y = rows(
-            convolve(slab.contiguous(memory_format=torch.channels_last_3d), weight, None, **spacing)
-        )
+    for clips, frames in _chunks(out):
+        chunk = padded[clips, :, frames.start * step : (frames.stop - 1) * step + 2 * pad + 1]
+        chunk = chunk.contiguous(memory_format=torch.channels_last_3d)
+        y = rows(convolve(chunk, weight, None, **arguments))
         span = slice(done, done := done + len(y))
         if affine:
             affine.write(y, out_rows, span)
@@ -75,20 +58,14 @@ def forward(
             out_rows[span] = y
 
 
-def backward(
-    grad: Tensor,
-    x: Tensor,
-    weight: Tensor,
-    scale_weights: None,
-    geometry: Geometry,
-    needs: tuple[bool, ...],
-) -> tuple[Tensor | None, ...]:
-    spacing = _spacing(geometry)
+def backward(operands: Operands, grad: Tensor, needs: Sequence[bool]) -> tuple[Tensor | None, ...]:
+    x, weight, _, geometry = operands
+    arguments = geometry.conv_arguments(*geometry.dilations) | {'groups': 1}
     # oneDNN's bfloat16 weight gradient is garbage for inputs smaller than the kernel, and slow for
     # a dilated layer with few outputs.
-    sides = zip(x.shape[2:], spacing['padding'], strict=True)
-    is_slow = max(spacing['dilation']) > 1 and len(weight) <= _FEW_OUTPUTS
-    if is_slow or any(side <= 2 * reach for side, reach in sides):
+    sides = zip(x.shape[2:], arguments['padding'], strict=True)
+    is_slow = max(arguments['dilation']) > 1 and len(weight) <= _FEW_OUTPUTS
+    if is_slow or any(side <= 2 * pad for side, pad in sides):
         grad, x = grad.float(), x.float()
     return torch.ops.aten.convolution_backward(
         grad,
@@ -98,5 +75,5 @@ def backward(
         transposed=False,
         output_padding=(0, 0, 0),
         output_mask=(*needs[:2], False),
-        **spacing,
+        **arguments,
     )

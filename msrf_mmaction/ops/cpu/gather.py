@@ -1,6 +1,8 @@
-"""The fold: S[p, tap] = sum over scales d of a[d] * x[p + d * tap], and its adjoint.
+"""Folds the scales of an input into one matrix, and computes the gradient of that step.
 
-A line is one row of output pixels, numbered through clips, frames and rows.
+The fold is S[p, tap] = sum over dilations d of mix[d] * x[p + d * tap], where p is a pixel, a tap
+is a position in the kernel, and `mix` holds the scale weights. A line is one row of output pixels.
+Lines are numbered consecutively across clips and frames.
 """
 
 import functools
@@ -19,9 +21,10 @@ Tables = tuple[np.ndarray, ...]
 
 @functools.lru_cache(maxsize=512)
 def _tables(size: tuple[int, ...], geometry: Geometry) -> tuple[Tables, Tables]:
-    """Per axis, [position, tap, scale] -> the input it reads, and the output that reads it.
+    """Return two lookup tables for each axis, both indexed by [position, tap, scale].
 
-    -1 stands for padding, or for no reader.
+    The first gives the input that an output reads, or -1 for padding. The second gives the output
+    that reads an input, or -1 for none.
     """
     sources, readers = [], []
     dilations = [(geometry.time_dilation,), geometry.dilations, geometry.dilations]
@@ -126,10 +129,11 @@ def _spread(team: Team, count: int, args: tuple) -> None:
 
 
 class Fold:
-    """The fold of one (N, T, H, W, C) input, a run of output lines at a time."""
+    """Computes the fold of one (N, T, H, W, C) input, for a range of output lines at a time."""
 
     def __init__(self, x: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> None:
         self._x = x
+        self.is_identity = scale_weights is None and geometry == Geometry((1, 1, 1))
         if scale_weights is None:
             scale_weights = torch.ones(len(geometry.dilations), x.shape[-1])
         self._mix = array(scale_weights.float().contiguous())
@@ -140,6 +144,8 @@ class Fold:
 
     def gather(self, lines: slice) -> Tensor:
         """Return S for these lines, with a row per pixel and a column per tap and channel."""
+        if self.is_identity:
+            return self._x.flatten(0, 2)[lines].flatten(0, 1)
         folded = allocate((lines.stop - lines.start, *self._line_shape), self._x.dtype)
         args = (lines.start, array(self._x), self._mix, self._sources, array(folded))
         _gather(team(), len(folded), args)
@@ -148,12 +154,12 @@ class Fold:
     def spread(
         self, lines: slice, grad_folded: Tensor, grad_x: Tensor, grad_mix: Tensor | None
     ) -> None:
-        """Add what the gradient of these lines' S gives to the input and the scale weights."""
+        """Backpropagate the gradient of these lines' fold, adding to `grad_x` and `grad_mix`."""
         workers = team()
         scales, channels = self._mix.shape
-        # Whole vectors: reading back a partial store is many times slower.
+        # Padded to whole vectors, because reading back a partial store is many times slower.
         shape = 0 if grad_mix is None else workers[2], scales, -(-channels // LANES) * LANES
-        shares = np.zeros(shape, np.float32)
+        partial_sums = np.zeros(shape, np.float32)
         first, last = self._input_lines(lines)
         args = (
             first,
@@ -164,14 +170,14 @@ class Fold:
             self._readers,
             array(grad_folded.view(-1, *self._line_shape)),
             array(grad_x),
-            shares,
+            partial_sums,
         )
         _spread(workers, last - first, args)
         if grad_mix is not None:
-            grad_mix += torch.from_numpy(shares.sum(0)[:, :channels])
+            grad_mix += torch.from_numpy(partial_sums.sum(0)[:, :channels])
 
     def _input_lines(self, lines: slice) -> tuple[int, int]:
-        """A range of input lines that holds all that these output lines read."""
+        """Return the start and stop of the input lines that these output lines read."""
         _, frames, height = self._x.shape[:3]
         frame, h = np.divmod(np.arange(lines.start, lines.stop), self._height)
         n, t = np.divmod(frame, self._frames)

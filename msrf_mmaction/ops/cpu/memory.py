@@ -1,4 +1,4 @@
-"""Channels-last tensors: allocating them, cutting them into tiles and showing them to Numba."""
+"""Allocates channels-last tensors, splits them into tiles and passes them to Numba."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ def allocate(shape: Sequence[int], dtype: torch.dtype, strides: Sequence[int] = 
     if size < _HUGE_PAGE_FROM:
         storage = torch.UntypedStorage(size)
     else:
-        # NumPy asks for huge pages and torch does not, and small pages are slow to fault in.
+        # NumPy asks for huge pages and torch does not. Huge pages need far fewer page faults.
         raw = np.empty(size + _CACHE_LINE, np.uint8)
         storage = torch.from_numpy(raw[-raw.ctypes.data % _CACHE_LINE :][:size]).untyped_storage()
     return torch.empty(0, dtype=dtype).set_(storage, 0, shape, strides)
@@ -46,22 +46,22 @@ def rows(x: Tensor) -> Tensor:
 
 
 def array(x: Tensor) -> np.ndarray:
-    """The same memory for a kernel, which reads int16 as bfloat16."""
+    """A NumPy view of `x`. NumPy has no bfloat16, so the kernels receive it as int16."""
     return (x.view(torch.int16) if x.dtype == torch.bfloat16 else x).numpy(force=True)
 
 
-def side_by_side(*matrices: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Views of contiguous matrices with narrow rows joined to fill a vector, then `terms` to match.
+def join_narrow_rows(*matrices: np.ndarray, terms: np.ndarray) -> list[np.ndarray]:
+    """Reshape matrices so that each row fills a SIMD vector, and repeat `terms` to match.
 
-    The matrices have the first one's shape, or no rows. `terms` have a value for each column.
+    The matrices are contiguous, and either empty or of one shape. `terms` has a value per column.
     """
     count, width = matrices[0].shape
     joined = math.gcd(count, max(1, LANES // width))
-    return *(matrix.reshape(-1, joined * width) for matrix in matrices), np.tile(terms, joined)
+    return [*(matrix.reshape(-1, joined * width) for matrix in matrices), np.tile(terms, joined)]
 
 
 def tiles(count: int, item_bytes: int, at_least: int = 1) -> Iterator[slice]:
-    """Cut `count` items into nearly equal runs that fit the cache."""
+    """Split `count` items into nearly equal slices that each fit the cache."""
     budget = _TILE_BYTES * max(1, torch.get_num_threads() // 4)
     runs = math.ceil(count / max(at_least, budget // item_bytes))
     return (slice(count * run // runs, count * (run + 1) // runs) for run in range(runs))

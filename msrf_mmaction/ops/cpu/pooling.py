@@ -1,4 +1,4 @@
-"""Max-pooling over windows that do not overlap. torch's own keeps an int64 for each result."""
+"""Max-pooling over windows that do not overlap, without the int64 indices that torch stores."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ def _pool_lines(
     grad: np.ndarray,
     grad_x: np.ndarray,
 ) -> None:
-    """Fill `pooled` or, if there is a `grad`, `grad_x`."""
+    """Write `pooled` in the forward pass. In the backward pass `grad` is given: write `grad_x`."""
     _, frames, height, width, channels = x.shape
     for line in range(start, stop):
         frame, h = divmod(line, pooled.shape[2])
@@ -39,7 +39,7 @@ def _pool_lines(
                     for j in range(first_h, min(first_h + window[1], height)):
                         for k in range(first_w, min(first_w + window[2], width)):
                             value = load(x, (n, i, j, k, c))
-                            if len(grad):  # as in torch, the first of equal maxima takes it all
+                            if len(grad):  # as in torch, the first maximum gets the gradient
                                 left = where_positive(best - value, unclaimed)
                                 store(grad_x, (n, i, j, k, c), unclaimed - left)
                                 unclaimed = left
@@ -65,7 +65,7 @@ class _MaxPool(torch.autograd.Function):
         size = (-(-length // step) for length, step in zip(x.shape[2:], window, strict=True))
         pooled = new_activation((*x.shape[:2], *size), x.dtype)
         _run(window, x, pooled, x[:0], x[:0])
-        ctx.save_for_backward(x, pooled)  # the layers before and after keep them anyway
+        ctx.save_for_backward(x, pooled)  # free: the neighbouring layers save both anyway
         ctx.window = window
         return pooled
 
@@ -79,5 +79,5 @@ class _MaxPool(torch.autograd.Function):
 
 
 def max_pool(x: Tensor, window: Triple) -> Tensor:
-    """Equal `max_pool3d(x, window, ceil_mode=True)`. Only finite maxima pass a gradient back."""
+    """Same as `max_pool3d(x, window, ceil_mode=True)`, but only finite maxima get a gradient."""
     return _MaxPool.apply(x, tuple(window))

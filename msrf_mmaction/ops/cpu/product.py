@@ -10,11 +10,11 @@ _ONEDNN_FOR_FLOAT32 = torch.backends.mkl.is_available() and torch.backends.mkldn
 
 
 class Projection:
-    """x -> x @ matrix.T, for `uses` inputs of about `rows` rows."""
+    """Computes x @ matrix.T. It is tuned for `uses` calls with about `rows` rows each."""
 
     def __init__(self, matrix: Tensor, rows: int = 0, uses: int = 1) -> None:
         self._onednn = _ONEDNN_FOR_FLOAT32 and matrix.dtype == torch.float32
-        if self._onednn and uses > 2:  # or else each product packs the matrix anew
+        if self._onednn and uses > 2:  # pack the matrix once, instead of in every product
             matrix = torch.ops.mkldnn._reorder_linear_weight(matrix, rows)
         self._matrix = matrix
 
@@ -30,7 +30,7 @@ class Projection:
             torch.mm(x, self._matrix.T, out=out)
 
 
-def correlate(total: Tensor, grad: Tensor, x: Tensor, *, add: bool) -> None:
+def weight_gradient(total: Tensor, grad: Tensor, x: Tensor, *, add: bool) -> None:
     """Set the float32 `total` to grad.T @ x, or `add` that to it."""
     if grad.shape[1] * 4 <= x.shape[1]:  # oneDNN first copies grad.T, so it must be the small one
         accumulate(total, Projection(x.T)(grad.T), add=add)
@@ -41,7 +41,7 @@ def correlate(total: Tensor, grad: Tensor, x: Tensor, *, add: bool) -> None:
 
 
 def accumulate(total: Tensor, part: Tensor, *, add: bool) -> None:
-    """torch's `+=` would first make a float32 copy of a bfloat16 part."""
+    """Set `total` to `part`, or add it. torch's `+=` would first copy bfloat16 to float32."""
     if add:
         ones = torch.ones(total.shape[1])
         Affine(ones, 0 * ones, total, relu=False).write(part, total, slice(None))

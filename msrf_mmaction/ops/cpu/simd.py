@@ -46,7 +46,7 @@ def _repeat(builder: Any, scalar: Any) -> Any:
 
 
 def _locate(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any, Any]:
-    """Return the stored vector's type and address, whether it is whole, and its live lanes."""
+    """Return the vector's type and address, whether it fits in the row, and which lanes do."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
     index = [
@@ -70,7 +70,7 @@ def _call_masked(builder: Any, action: str, stored: Any, result: Any, args: list
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """Read `LANES` values from `array[index]` on. Those past the row's end are zero."""
+    """Read `LANES` values starting at `array[index]`. Lanes past the row's end are zero."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored, address, whole, live = _locate(context, builder, signature, args)
@@ -90,13 +90,13 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 
 def _lanes(builder: Any, first: Any, second: Any, lanes: range) -> Any:
-    """Pick from two vectors, numbered through."""
+    """Select lanes from the concatenation of two vectors."""
     picks = ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes))
     return builder.shuffle_vector(first, second, picks)
 
 
 def _round_natively(builder: Any, value: Any) -> Any:
-    # As assembly, because LLVM's name for its result type differs between Numba's versions.
+    # Inline assembly, because the LLVM intrinsic's result type differs between Numba versions.
     binding.initialize_native_asmparser()
     parts = [_lanes(builder, value, value, range(i, i + 16)) for i in range(0, LANES, 16)]
     kind = ir.FunctionType(ir.VectorType(_HALVES.element, 32), [parts[0].type] * 2)
@@ -120,7 +120,7 @@ def _round_to_bfloat16(context: Any, builder: Any, value: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write a vector from `array[index]` on, up to the row's end."""
+    """Write a vector starting at `array[index]`. Lanes past the row's end are dropped."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored, address, whole, live = _locate(context, builder, signature, args)
@@ -129,9 +129,8 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
             with if_whole:
                 builder.store(value, address, align=2)
             with if_partial:
-                _call_masked(
-                    builder, 'store', stored, ir.VoidType(), [value, address, _I32(2), live]
-                )
+                masked = [value, address, _I32(2), live]
+                _call_masked(builder, 'store', stored, ir.VoidType(), masked)
         return context.get_dummy_value()
 
     return types.none(array, index, vector), generate
@@ -140,11 +139,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 @intrinsic
 def filled(typing: Any, scalar: Any) -> Any:
     """A vector with `scalar` in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _repeat(builder, args[0])
-
-    return _vector(types.float32), generate
+    return _vector(types.float32), lambda _, builder, __, args: _repeat(builder, args[0])
 
 
 def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
@@ -173,12 +168,11 @@ _define(operator.add, 'fadd')
 _define(operator.sub, 'fsub')
 _define(operator.mul, 'fmul')
 
-# where_positive(gate, value) is zero where gate <= 0. Like ReLU, it lets NaN through.
-where_positive = _lanewise(
-    lambda builder, gate, value: builder.select(
-        builder.fcmp_ordered('<=', gate, _ZEROS), _ZEROS, value
-    )
-)
+
+@_lanewise
+def where_positive(builder: Any, gate: Any, value: Any) -> Any:
+    """Zero in the lanes where gate <= 0, otherwise `value`. Like ReLU, it lets NaN through."""
+    return builder.select(builder.fcmp_ordered('<=', gate, _ZEROS), _ZEROS, value)
 
 
 @_lanewise

@@ -1,7 +1,7 @@
 """Running a Numba kernel on torch's own OpenMP threads.
 
 Numba's `prange` would start a second pool, or need a system OpenMP that slim servers lack. A
-second pool fights torch's threads, which keep spinning after each matrix product.
+second pool competes with torch's threads, which keep spinning after each matrix product.
 """
 
 import ctypes
@@ -18,17 +18,15 @@ from numba.extending import intrinsic
 from ...core.compiling import cached_njit
 
 Team = tuple[int, int, int]
-"""The address of `GOMP_parallel`, the number of threads, and the number of parts to share."""
+"""The address of `GOMP_parallel`, the number of threads, and the number of parts of the work."""
 
 _I32, _I64, _POINTER = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 _WORKER = ir.FunctionType(ir.VoidType(), [_POINTER])
 _GOMP_PARALLEL = ir.FunctionType(ir.VoidType(), [_WORKER.as_pointer(), _POINTER, _I32, _I32])
 
 # Zero where torch is built on another runtime; kernels then run on the calling thread.
-_gomp_address = (
-    ctypes.cast(getattr(ctypes.CDLL(torch._C.__file__), 'GOMP_parallel', 0), ctypes.c_void_p).value
-    or 0
-)
+_gomp_function = getattr(ctypes.CDLL(torch._C.__file__), 'GOMP_parallel', 0)
+_gomp_address = ctypes.cast(_gomp_function, ctypes.c_void_p).value or 0
 
 
 def team(at_least_parts: int = 1) -> Team:
@@ -37,14 +35,14 @@ def team(at_least_parts: int = 1) -> Team:
 
 
 entry_point = cached_njit(nogil=True)
-"""For the functions that Python calls."""
+"""Decorates the wrapper through which Python calls a kernel. Numba caches it on disk."""
 
 
 def parallel(body: Callable[..., None]) -> Any:
     """Turn `body(part, start, stop, *args)` into `run(team, count, args)` for entry points.
 
-    `run` cuts `range(count)` into the team's parts, and each thread takes the next free one. The
-    cuts do not depend on which thread that is, so sums kept per part are repeatable.
+    `run` splits `range(count)` into parts, and each thread takes the next free part. The split
+    does not depend on which thread takes a part, so sums that are kept per part are reproducible.
     """
     compiled_body = numba.njit(body, error_model='numpy', no_cpython_wrapper=True)
 

@@ -18,7 +18,7 @@ from .simd import LANES, filled, load, store
 from .threads import Team, entry_point, parallel, team
 
 _POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 0.5, -2)}
-"""Where F(m, 3) evaluates its polynomials, beside infinity. These round the least."""
+"""The points, besides infinity, at which F(m, 3) is evaluated. These give the least rounding."""
 _BLOCK = 16 * LANES
 """Rows are mixed this many values at a time, so that a window's inputs stay in the cache."""
 
@@ -53,16 +53,14 @@ def _mix(team: Team, count: int, args: tuple) -> None:
 
 
 class Mixer:
-    """Relates an (items, rows, length) tensor to planes of shape (planes, windows, items, length).
+    """Transforms an (items, rows, length) tensor to the shape (planes, windows, items, length).
 
-    Each axis is given as a (planes, windows, positions) array; rows run over all their positions.
+    `time` and `height` are (planes, windows, positions) arrays. A row is a (time, height) pair.
     """
 
     def __init__(self, time: np.ndarray, height: np.ndarray) -> None:
-        axes = (
-            np.where(abs(axis) < 1e-9, 0, axis).reshape(-1, axis.shape[2])
-            for axis in (time, height)
-        )
+        cleaned = (np.where(abs(axis) < 1e-9, 0, axis) for axis in (time, height))
+        axes = (axis.reshape(-1, axis.shape[2]) for axis in cleaned)
         matrix = sparse.kron(*map(sparse.coo_array, axes), format='csr').astype(np.float32)
         matrix.eliminate_zeros()
         self._shape = (len(time) * len(height), time.shape[1] * height.shape[1])
@@ -81,9 +79,8 @@ class Mixer:
     def from_planes(self, planes: Tensor, out: Tensor) -> None:
         """The adjoint of `to_planes`."""
         source = planes.view(len(self._by_window), len(out), -1).transpose(0, 1)
-        self._apply(
-            self._transposed, self._in_order, source, out.view(len(out), len(self._in_order), -1)
-        )
+        target = out.view(len(out), len(self._in_order), -1)
+        self._apply(self._transposed, self._in_order, source, target)
 
     @staticmethod
     def _apply(matrix: sparse.csr_array, order: np.ndarray, source: Tensor, target: Tensor) -> None:
@@ -99,7 +96,7 @@ class Plan(NamedTuple):
 
 
 def _axis(length: int, dilation: int, largest_m: int) -> tuple[np.ndarray, ...]:
-    """The three transforms along one axis. Dilation d makes it d interleaved plain convolutions."""
+    """The input, kernel and output transforms of an axis. Dilation d interleaves d of each."""
     m = largest_m if length > 2 * dilation else 2
 
     def evaluation(terms: int) -> np.ndarray:
@@ -119,7 +116,7 @@ def _axis(length: int, dilation: int, largest_m: int) -> tuple[np.ndarray, ...]:
 
 @functools.lru_cache
 def plan(dtype: torch.dtype, time: tuple[int, int], height: tuple[int, int] | None) -> Plan:
-    """Transform time, and height if given; each as (length, dilation)."""
+    """The transforms over time and, if it is given, height. Each is a (length, dilation)."""
     # F(4, 3) amplifies rounding too much for bfloat16's eight bits.
     largest_m = 4 if dtype == torch.float32 else 2
     over_height = _axis(*height, largest_m) if height else (np.ones((1, 1, 1)),) * 3

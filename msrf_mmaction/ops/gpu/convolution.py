@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..definition import Geometry
+from ..definition import Geometry, Operands
 
 _DEVICE_TYPE = 'cuda'
 _DTYPES = (torch.float32, torch.bfloat16, torch.float16)
@@ -23,7 +23,7 @@ def unavailable_reason() -> str | None:
 
 
 def accepts(x: Tensor, weight: Tensor, geometry: Geometry) -> bool:
-    """Whether the kernel can take these. What is wrong is left for torch's convolution to name."""
+    """Whether the kernel supports these inputs. Invalid ones go to torch, which reports them."""
     return (
         x.device.type == _DEVICE_TYPE
         and not torch.jit.is_tracing()
@@ -39,9 +39,9 @@ def accepts(x: Tensor, weight: Tensor, geometry: Geometry) -> bool:
 
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
-    """Equal `convolve_per_scale`, gradients included.
+    """Compute the same output and gradients as `convolve_per_scale`.
 
-    Autocast decides the type of `x` alone. The operator casts the kernel itself, so that the
+    Autocast decides only the dtype of `x`. The operator casts the weight itself, so that the
     gradients of float32 parameters are never rounded to 16 bits.
     """
     if torch.is_autocast_enabled(x.device.type):
@@ -51,14 +51,16 @@ def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: 
     return _convolve(x, weight, scale_weights, stride, dilations, geometry.time_dilation)
 
 
-def _geometry(weight: Tensor, stride: list[int], dilations: list[int], in_time: int) -> Geometry:
-    taps_t, taps_h, taps_w = weight.shape[2:]
-    step_t, step_h, step_w = stride
-    return Geometry((taps_t, taps_h, taps_w), (step_t, step_h, step_w), tuple(dilations), in_time)
+def _operands(x: Tensor, weight: Tensor, scale_weights: Tensor | None, *settings: Any) -> Operands:
+    """Rebuild the geometry, which a torch operator can only receive as lists and numbers."""
+    stride, dilations, time_dilation = settings
+    kernel: Any = tuple(weight.shape[2:])
+    geometry = Geometry(kernel, tuple(stride), tuple(dilations), time_dilation)
+    return Operands(x, weight, scale_weights, geometry)
 
 
-def _new_output(x: Tensor, weight: Tensor, scale_weights: Tensor | None, *taps: Any) -> Tensor:
-    shape = (x.shape[0], weight.shape[0], *_geometry(weight, *taps).output_size(x.shape[2:]))
+def _new_output(x: Tensor, *arguments: Any) -> Tensor:
+    shape = _operands(x, *arguments).output_shape
     return torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=_CHANNELS_LAST)
 
 
@@ -75,29 +77,21 @@ def _convolve(
 
     out = _new_output(x, weight, scale_weights, stride, dilations, time_dilation)
     x = x.contiguous(memory_format=_CHANNELS_LAST)  # a compiler may choose another layout
-    geometry = _geometry(weight, stride, dilations, time_dilation)
-    launches.forward(x, weight, scale_weights, geometry, out)
+    launches.forward(_operands(x, weight, scale_weights, stride, dilations, time_dilation), out)
     return out
 
 
 def _new_gradients(
-    grad: Tensor,
-    x: Tensor,
-    weight: Tensor,
-    scale_weights: Tensor | None,
-    needs: list[bool],
-    *_: Any,
+    grad: Tensor, x: Tensor, weight: Tensor, mix: Tensor | None, needs: list[bool], *_: Any
 ) -> tuple[Tensor, Tensor, Tensor]:
     """An operator cannot return None, so an empty tensor stands for a gradient not computed."""
-    needs_x, needs_weight, needs_scale_weights = needs
+    needs_x, needs_weight, needs_mix = needs
     return (
         torch.empty_like(x, memory_format=_CHANNELS_LAST)
-        if needs_x or needs_scale_weights
+        if needs_x or needs_mix
         else x.new_empty(0),
-        torch.empty_like(weight) if needs_weight else x.new_empty(0),  # DDP wants its strides
-        torch.empty_like(scale_weights)
-        if needs_scale_weights and scale_weights is not None
-        else x.new_empty(0),
+        torch.empty_like(weight) if needs_weight else x.new_empty(0),  # DDP needs the same strides
+        torch.empty_like(mix) if needs_mix and mix is not None else x.new_empty(0),
     )
 
 
@@ -116,23 +110,23 @@ def _gradients(
 
     grad_x, grad_weight, grad_mix = _new_gradients(grad, x, weight, scale_weights, needs)
     grad, x = (tensor.contiguous(memory_format=_CHANNELS_LAST) for tensor in (grad, x))
-    geometry = _geometry(weight, stride, dilations, time_dilation)
+    operands = _operands(x, weight, scale_weights, stride, dilations, time_dilation)
     if grad_x.numel():
         with torch.autocast(x.device.type, enabled=False):
-            launches.input_gradients(grad, x, weight, scale_weights, geometry, grad_x, grad_mix)
+            launches.input_gradients(operands, grad, grad_x, grad_mix)
     if grad_weight.numel():
-        launches.weight_gradient(grad, x, scale_weights, geometry, grad_weight)
+        launches.weight_gradient(operands, grad, grad_weight)
     return grad_x, grad_weight, grad_mix
 
 
 def _save(ctx: Any, inputs: tuple, output: Tensor) -> None:
     ctx.save_for_backward(*inputs[:3])
-    ctx.taps = inputs[3:]
+    ctx.settings = inputs[3:]
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     needs = list(ctx.needs_input_grad[:3])
-    gradients = _gradients(grad, *ctx.saved_tensors, needs, *ctx.taps)
+    gradients = _gradients(grad, *ctx.saved_tensors, needs, *ctx.settings)
     wanted = (value if needed else None for value, needed in zip(gradients, needs, strict=True))
     return *wanted, None, None, None
 

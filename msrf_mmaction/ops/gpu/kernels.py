@@ -5,7 +5,8 @@
 Tensors are dense and channels-last: an activation has a row per pixel, and a kernel is
 (out channels, TIME_TAPS, 3, 3, in channels). `mix` is the (scales, in channels) matrix of
 scale weights, or None. SIZE, OUT_SIZE and STRIDE are (time, height, width). INDEX is the integer
-type of offsets. The number of pixels is the only size not compiled in, so batches share a binary.
+type of offsets. The number of pixels is the only size not compiled in, so all batch sizes share
+a binary. A tap is a position in the kernel, and a line is a row of pixels in a frame.
 
 No two programs write to one address, so results do not depend on their order.
 """
@@ -16,8 +17,8 @@ import triton.language as tl
 
 @triton.jit
 def _position(pixel, pixels, SIZE: tl.constexpr):
-    """Clip, frame, line and column. The last pixel stands in for those past it."""
-    pixel = tl.maximum(tl.minimum(pixel, pixels - 1), 0)  # known to be positive, it divides faster
+    """Return each pixel's clip, frame, line and column. Indices past the end are clamped."""
+    pixel = tl.maximum(tl.minimum(pixel, pixels - 1), 0)  # a known sign makes division faster
     line = pixel // SIZE[2]
     frame = line // SIZE[1]
     h = (line % SIZE[1]).to(tl.int32)
@@ -38,7 +39,7 @@ def _pixel(position, SIZE: tl.constexpr):
 
 @triton.jit
 def _below(start, BLOCK: tl.constexpr, COUNT: tl.constexpr):
-    """A block of indices, and which are in range: a constant if the blocks come out even."""
+    """A block of indices and its mask, which is constant if BLOCK divides COUNT."""
     index = start + tl.arange(0, BLOCK)
     return index, (index < COUNT) | (COUNT % BLOCK == 0)
 
@@ -50,7 +51,7 @@ def _within(coordinate, LENGTH: tl.constexpr):
 
 @triton.jit
 def _load_shifted(source, position, shift, channels, SIZE: tl.constexpr, CHANNELS: tl.constexpr):
-    """A (pixels, channels) tile from `shift` beside `position`, zero outside the clip."""
+    """Load a (pixels, channels) tile at `position` + `shift`, with zeros outside the clip."""
     clip, t, h, w = position
     dt, dh, dw = shift
     channel, is_channel = channels
@@ -82,7 +83,7 @@ def _fold(
     x, mix, position, tap, channels,
     SIZE: tl.constexpr, CHANNELS: tl.constexpr, DILATIONS: tl.constexpr,
 ):  # fmt: skip
-    """One tap's weighted sum over the scales, in the type of `x`, which halves can do in pairs."""
+    """One tap's weighted sum over the scales. It keeps the dtype of `x`: 16-bit adds are faster."""
     dt, i, j = tap
     for scale in tl.static_range(len(DILATIONS)):
         shift = (dt, i * DILATIONS[scale], j * DILATIONS[scale])
@@ -134,7 +135,7 @@ def folded_product(
         folded = _finished(tile * share.to(tile.dtype))
         total = tl.dot(folded, weights, total, input_precision=PRECISION)
 
-    # The taps change fastest, so that they find each other's pixels in the cache.
+    # Taps are the innermost loop, so that neighbouring taps find their pixels in the cache.
     for step in range(TIME_TAPS * chunks * 8):
         time_tap = step // (8 * chunks) % TIME_TAPS
         ins = _below(step // 8 % chunks * INS, INS, CHANNELS)
@@ -169,11 +170,11 @@ def input_gradient(
     INDEX: tl.constexpr, PRECISION: tl.constexpr,
     PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr,
 ):  # fmt: skip
-    """A program writes PIXELS x INS of the input's gradient, and their part of that of `mix`.
+    """A program writes PIXELS x INS of the input's gradient, and a partial gradient of `mix`.
 
-    Scale weights belong to the columns of this product, so each scale needs its own; times `x`,
-    that is also the scale weights' gradient. A program's pixels have one phase, their position
-    modulo the stride, so the same taps reach them all and no product is spent on zeros.
+    Each scale needs its own matrix product, because the scale weights multiply its columns. That
+    product times `x` is the scale weights' gradient. All pixels of a program have the same phase
+    (position modulo the stride), so the same taps read them all and no zeros are multiplied.
 
     With OUTS zero, `grad` has been multiplied already, once for all scales: it has CHANNELS
     channels for each tap, and is only gathered.
@@ -246,9 +247,9 @@ def weight_gradient(
     INDEX: tl.constexpr, PRECISION: tl.constexpr,
     PIXELS: tl.constexpr, INS: tl.constexpr, OUTS: tl.constexpr,
 ):  # fmt: skip
-    """A program sums OUTS x INS of a line of three taps, over its `steps` blocks of PIXELS.
+    """A program sums OUTS x INS of three adjacent taps, over `steps` blocks of PIXELS.
 
-    The three share each tile of `grad`, and read the same lines of `x`.
+    The three taps share each tile of `grad`, and read the same lines of `x`.
     """
     lines: tl.constexpr = TIME_TAPS * 3
     in_blocks: tl.constexpr = (CHANNELS + INS - 1) // INS

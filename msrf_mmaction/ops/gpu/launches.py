@@ -1,4 +1,4 @@
-"""Launching the kernels. Activations are dense and channels-last; weights may be anything."""
+"""Launches the Triton kernels. Activations are dense and channels-last; weights need not be."""
 
 import math
 from collections.abc import Callable
@@ -11,41 +11,35 @@ import triton.language as tl
 from torch import Tensor
 from triton import cdiv
 
-from ..definition import Geometry
+from ..definition import Operands
 from . import kernels, tuning
 from .tuning import Tiling
 
-_NARROW_OFFSETS_BELOW = 2**30
-"""Elements. Half of what 32 bits can count, since a tap's shift is added to its pixel's offset."""
+_INT32_OFFSETS_BELOW = 2**30
+"""Smaller tensors use 32-bit offsets. Half of the range is left for adding a tap's shift."""
 _WARPS_PER_MULTIPROCESSOR = 16
 
 
-def forward(x: Tensor, weight: Tensor, mix: Tensor | None, geometry: Geometry, out: Tensor) -> None:
+def forward(operands: Operands, out: Tensor) -> None:
+    x, weight, mix, _ = operands
     weight, mix, pixels = _packed(weight, x.dtype), _cast(mix, x.dtype), _pixels(out)
 
     def run(kernel: Any, tiling: Tiling) -> None:
         programs = cdiv(pixels, tiling.pixels) * cdiv(out.shape[1], tiling.outs)
         kernel((programs,), x, weight, mix, out, pixels)
 
-    _tuned(run, kernels.folded_product, x, out, mix, geometry)
+    _tune(run, kernels.folded_product, operands, out)
 
 
-def input_gradients(
-    grad: Tensor,
-    x: Tensor,
-    weight: Tensor,
-    mix: Tensor | None,
-    geometry: Geometry,
-    grad_x: Tensor,
-    grad_mix: Tensor,
-) -> None:
+def input_gradients(operands: Operands, grad: Tensor, grad_x: Tensor, grad_mix: Tensor) -> None:
     """Write `grad_x`, and `grad_mix` unless it is empty."""
+    x, weight, mix, geometry = operands
     transposed = weight.transpose(0, 1)
     if mix is None and geometry.stride == (1, 1, 1):
-        # The gradient folds as the input does, with every tap mirrored.
+        # The input's gradient is then the forward pass with every tap mirrored.
         dilations = tuple(-dilation for dilation in geometry.dilations)
         mirrored = replace(geometry, dilations=dilations, time_dilation=-geometry.time_dilation)
-        forward(grad, transposed, None, mirrored, grad_x)
+        forward(Operands(grad, transposed, None, mirrored), grad_x)
         return
     mix, pixels = _cast(mix, torch.float32), _pixels(grad)
 
@@ -60,46 +54,40 @@ def input_gradients(
         if parts is not None and grad_mix.numel():
             _add_up(parts, grad_mix)
 
-    _tuned(run, kernels.input_gradient, x, grad, mix, geometry)
+    _tune(run, kernels.input_gradient, operands, grad)
 
 
 def _times_each_tap(grad: Tensor, weight: Tensor) -> Tensor:
-    """The gradient of the fold. As a convolution, the product follows cuDNN's TF32 switch."""
+    """The gradient of the folded input. It uses `conv3d` so as to obey cuDNN's TF32 setting."""
     matrix = weight.permute(2, 3, 4, 1, 0).to(grad.dtype, memory_format=torch.contiguous_format)
     product = F.conv3d(grad, matrix.reshape(-1, len(weight), 1, 1, 1))
     return product.contiguous(memory_format=torch.channels_last_3d)
 
 
-def weight_gradient(
-    grad: Tensor, x: Tensor, mix: Tensor | None, geometry: Geometry, grad_weight: Tensor
-) -> None:
+def weight_gradient(operands: Operands, grad: Tensor, grad_weight: Tensor) -> None:
+    x, _, mix, geometry = operands
     mix, pixels, ins, outs = _cast(mix, x.dtype), _pixels(grad), x.shape[1], grad.shape[1]
 
     def run(kernel: Any, tiling: Tiling) -> None:
-        # A kernel has too few tiles to occupy a card, so several programs share each one's pixels.
+        # The weight has too few tiles to fill a GPU, so each tile's pixels are split among
+        # programs.
         tiles = 3 * geometry.kernel[0] * cdiv(ins, tiling.ins) * cdiv(outs, tiling.outs)
-        room = tuning.multiprocessors() * _WARPS_PER_MULTIPROCESSOR // tiling.warps
-        steps = cdiv(pixels, tiling.pixels * max(1, room // tiles))
+        max_programs = tuning.multiprocessors() * _WARPS_PER_MULTIPROCESSOR // tiling.warps
+        steps = cdiv(pixels, tiling.pixels * max(1, max_programs // tiles))
         count = cdiv(pixels, tiling.pixels * steps)
         parts = x.new_empty(count, outs, *geometry.kernel, ins, dtype=torch.float32)
         kernel((tiles, count), grad, x, mix, parts, pixels, steps)
         _add_up(parts, grad_weight.permute(0, 2, 3, 4, 1))
 
-    _tuned(run, kernels.weight_gradient, x, grad, mix, geometry)
+    _tune(run, kernels.weight_gradient, operands, grad)
 
 
-def _tuned(
-    run: Callable[[Any, Tiling], None],
-    kernel: Any,
-    x: Tensor,
-    out: Tensor,
-    mix: Tensor | None,
-    geometry: Geometry,
-) -> None:
+def _tune(run: Callable[[Any, Tiling], None], kernel: Any, operands: Operands, out: Tensor) -> None:
     """Call `run` with the best tiling, and with `kernel` bound to its compile-time arguments."""
+    x, _, mix, geometry = operands
     precision = 'tf32' if x.dtype == torch.float32 and _allows_tf32() else 'ieee'
     fold = _pixels(out) * math.prod(geometry.kernel) * x.shape[1]
-    is_narrow = max(x.numel(), out.numel(), fold) < _NARROW_OFFSETS_BELOW
+    fits_int32 = max(x.numel(), out.numel(), fold) < _INT32_OFFSETS_BELOW
     layer = {
         'SIZE': tuple(x.shape[2:]),
         'OUT_SIZE': tuple(out.shape[2:]),
@@ -109,19 +97,15 @@ def _tuned(
         'DILATIONS': geometry.dilations,
         'TIME_TAPS': geometry.kernel[0],
         'TIME_DILATION': geometry.time_dilation,
-        'INDEX': tl.int32 if is_narrow else tl.int64,
+        'INDEX': tl.int32 if fits_int32 else tl.int64,
         'PRECISION': precision,
     }
 
     def run_with(tiling: Tiling) -> None:
         def launch(grid: tuple[int, ...], *arguments: Any) -> None:
             blocks = {'PIXELS': tiling.pixels, 'INS': tiling.ins, 'OUTS': tiling.outs}
-            options = {
-                'num_warps': tiling.warps,
-                'num_stages': tiling.stages,
-                'maxnreg': tiling.registers,
-            }
-            kernel[grid](*arguments, **layer, **blocks, **options)
+            options = {'num_warps': tiling.warps, 'num_stages': tiling.stages}
+            kernel[grid](*arguments, **layer, **blocks, **options, maxnreg=tiling.registers)
 
         run(launch, tiling)
 

@@ -1,7 +1,7 @@
-"""The tilings that each kernel can run with, and finding the fastest.
+"""Lists the tilings that each kernel can run with, and finds the fastest.
 
-`triton.autotune` would not do: the size of the partial sums depends on the tiling, and adding
-them up belongs to its time.
+`triton.autotune` does not fit: the size of the partial sums depends on the tiling, and the time to
+add them up must be counted too.
 """
 
 import math
@@ -19,15 +19,15 @@ class Tiling(NamedTuple):
     pixels: int
     ins: int
     outs: int
-    """Zero for the input's gradient from a product that was made beforehand."""
+    """Zero makes `input_gradient` gather a matrix product that was computed beforehand."""
     warps: int
     stages: int
-    """Above one, loads run ahead into shared memory, but bypass the first-level cache."""
+    """Above 1, loads are prefetched into shared memory, but bypass the L1 cache."""
     registers: int = 255
-    """The most a thread may have. Left to itself, the assembler spills to reach a round number."""
+    """The limit per thread. Without one, the assembler spills registers to reach a round number."""
 
 
-# For 16-bit types. The first of each list fits every card at any number of scales.
+# For 16-bit types. The first tiling of each kernel fits every GPU at any number of scales.
 _TILINGS = {
     'folded_product': (
         Tiling(128, 32, 128, 8, 1, registers=128),
@@ -45,6 +45,7 @@ _TILINGS = {
         Tiling(64, 32, 128, 8, 3),
     ),
 }
+_SUMMED_AXIS = {'folded_product': 'ins', 'input_gradient': 'outs', 'weight_gradient': 'pixels'}
 _WITHOUT_TENSOR_CORES = Tiling(32, 32, 32, 4, 1)
 _SMALLEST_PRODUCT = 16
 
@@ -53,14 +54,12 @@ _fastest: dict[Hashable, Tiling] = {}
 
 @cache
 def tilings(kernel: str, ins: int, outs: int, itemsize: int, precision: str) -> tuple[Tiling, ...]:
-    """The candidates, cut down to a layer's channels."""
+    """Return a kernel's candidate tilings, no larger than the layer's channel counts need."""
     listed = _TILINGS[kernel]
     if itemsize == 4 and precision == 'ieee':
         listed = (_WITHOUT_TENSOR_CORES,)
     elif itemsize == 4:
-        summed = {'folded_product': 'ins', 'input_gradient': 'outs', 'weight_gradient': 'pixels'}[
-            kernel
-        ]
+        summed = _SUMMED_AXIS[kernel]
         listed = tuple(t._replace(**{summed: getattr(t, summed) // 2}) for t in listed)
     ins, outs = (max(_SMALLEST_PRODUCT, next_power_of_2(count)) for count in (ins, outs))
     fitted = (t._replace(ins=min(t.ins, ins), outs=min(t.outs, outs)) for t in listed)
@@ -69,7 +68,7 @@ def tilings(kernel: str, ins: int, outs: int, itemsize: int, precision: str) -> 
 
 def run_fastest(run: Callable[[Tiling], None], candidates: Sequence[Tiling], key: Hashable) -> None:
     """Time the candidates when `key` is new, and from then on run the winner."""
-    # Tilings add in different orders, so a race between them would decide the last bits.
+    # Tilings sum in different orders, so choosing one by its time would not be reproducible.
     if torch.are_deterministic_algorithms_enabled() or torch.backends.cudnn.deterministic:
         return run(candidates[0])
     if key not in _fastest:
@@ -80,7 +79,7 @@ def run_fastest(run: Callable[[Tiling], None], candidates: Sequence[Tiling], key
 def _milliseconds(run: Callable[[], object]) -> float:
     try:
         return do_bench(run, warmup=2, rep=10, return_mode='median')
-    except (OutOfResources, torch.OutOfMemoryError):  # the first is about shared memory
+    except (OutOfResources, torch.OutOfMemoryError):  # OutOfResources means shared memory
         return math.inf
 
 
