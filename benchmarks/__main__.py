@@ -47,7 +47,7 @@ OPTIONAL_PACKAGES = ('scenedetect', 'onnx', 'onnxruntime')
 
 
 def real_videos(data: Path) -> Videos:
-    """Those of each known dataset under `data`, or else all that it holds."""
+    """The videos of each known dataset under `data`, or all its videos if it has none of them."""
     folders = [data / name for name in DATASETS if (data / name).is_dir()] or [data]
     return {path.name: find_videos(path, MOST_VIDEOS) for path in map(Path.resolve, folders)}
 
@@ -77,7 +77,7 @@ def print_table(names: Sequence[str], videos: Videos) -> bool:
     print('|---' * 7 + '|', flush=True)
     notes, succeeded = [], True
     for name in names:
-        # A process each: thread settings and the allocator's state would colour later sections.
+        # One process per section, so that thread settings and allocator state do not carry over.
         with ProcessPoolExecutor(1, multiprocessing.get_context('fork')) as process:
             try:
                 rows = process.submit(measure, name, videos).result()

@@ -31,7 +31,7 @@ def _config(name: str, videos: list[str], count: int, folder: Path) -> Config:
     return cfg
 
 
-def _ms_a_step(log: str) -> float:
+def _ms_per_step(log: str) -> float:
     return 1000 * float(re.findall(r' time: ([\d.]+)', log)[-1])
 
 
@@ -44,7 +44,7 @@ def epoch_rows(videos: Videos) -> Iterator[Row]:
         def epoch(cfg: Config, *options: str) -> tuple[float, float]:
             script, config = ROOT / 'tools' / 'dist_train.sh', written(cfg, folder / 'config.py')
             seconds, log = timed_command(script, config, PROCESSES, '--no-validate', *options)
-            return STEPS * _ms_a_step(log), 1000 * seconds
+            return STEPS * _ms_per_step(log), 1000 * seconds
 
         paper, fast = (
             _config(recipe, clips, STEPS * batch, folder)
@@ -77,5 +77,5 @@ def ten_crop_rows(videos: Videos) -> Iterator[Row]:
             for cfg in (stock_config(ours), ours)
         ]
     yield Row(
-        f'Ten crops, {TEST_VIDEOS} {name} videos, fp32', 'stock', *map(_ms_a_step, logs), 'video'
+        f'Ten crops, {TEST_VIDEOS} {name} videos, fp32', 'stock', *map(_ms_per_step, logs), 'video'
     )

@@ -24,7 +24,7 @@ def _forward_and_backward(operator: Callable, bf16: bool, *operands: object) -> 
 def compare(
     channels: int, side: int, stride: int, precision: str, batch: int = BATCH, scales: int = 3
 ) -> Row:
-    """Each gets its operands in the layout that its network has."""
+    """Time both convolutions, each in the memory layout that its network uses."""
     geometry = Geometry((1, 3, 3), (1, stride, stride), tuple(range(1, scales + 1)))
     dtype = torch.bfloat16 if precision == 'bf16' else torch.float32
     x = torch.randn(batch, channels, 4, side, side, dtype=dtype)

@@ -1,4 +1,4 @@
-"""The peers: our networks as one would write them with stock layers."""
+"""The baselines: our networks as one would write them with stock layers."""
 
 from typing import Any
 

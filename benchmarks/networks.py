@@ -75,7 +75,7 @@ def build(model: str, **options: object) -> dict[str, torch.nn.Module]:
 
 
 def compare(title: str, networks: dict[str, torch.nn.Module], case: Case, rounds: int = 2) -> Row:
-    """The peer is the first of the two networks."""
+    """Time two networks, of which the first is the baseline."""
     seconds = race({name: make_step(network, case) for name, network in networks.items()}, rounds)
     times = (1000 * spent / case.batch for spent in seconds.values())
     return Row(f'{title}, {case}', next(iter(networks)), *times, 'clip')
@@ -116,7 +116,7 @@ def two_stream_rows() -> Iterator[Row]:
 def peak_megabytes(make: Callable[[], torch.nn.Module], case: Case) -> int:
     step = make_step(make(), case)
     step()
-    step()  # the second has the optimiser's state
+    step()  # the second step includes the optimiser's state
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 

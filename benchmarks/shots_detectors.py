@@ -1,4 +1,4 @@
-"""The rival cut detectors, each from a path to the first frames of its later shots."""
+"""The cut detectors to compare. Each maps a video path to the first frame after each cut."""
 
 from collections.abc import Callable
 from functools import partial

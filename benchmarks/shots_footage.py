@@ -21,7 +21,7 @@ OWN_CUTS = {
 class Edit(NamedTuple):
     frames: list[np.ndarray]
     transitions: list[range]
-    """For each, the frames that are right as its boundary."""
+    """For each cut, the frames that count as a correct detection."""
 
 
 Pieces = list[list[np.ndarray]]

@@ -1,4 +1,4 @@
-"""Measure what a process pays for a large dense file, whole or through the cache (Linux)."""
+"""Measure the time and memory to open a large skeleton file, with and without the cache (Linux)."""
 
 import argparse
 import multiprocessing

@@ -1,4 +1,4 @@
-"""The peer of whole runs: the literal network on MMAction2's own pipeline and preprocessor."""
+"""The baseline for whole runs: the literal network with MMAction2's pipeline and preprocessor."""
 
 from pathlib import Path
 
@@ -38,7 +38,7 @@ def written(cfg: Config, path: Path) -> Path:
 
 
 def random_checkpoint(cfg: Config, path: Path) -> Path:
-    """Weights with which our network and the literal one compute the same."""
+    """Save random weights with which our network and the literal one give the same output."""
     model = init_recognizer(Config(cfg.to_dict()), device='cpu')
     for block in model.backbone.modules():
         if hasattr(block, 'conv3'):

@@ -1,4 +1,4 @@
-"""What the benchmarks share: finding clips, timing rivals side by side, and printing."""
+"""Shared by the benchmarks: finding clips, timing implementations in turn, and printing."""
 
 import os
 import platform
@@ -22,11 +22,11 @@ Job = TypeVar('Job')
 Videos = Mapping[str, list[str]]
 """The real clips of each dataset."""
 
-_JOBS_A_TURN = 8  # with one, a rival would gain from following another over the same data
+_JOBS_A_TURN = 8  # with one, each would find its data cached by the one before
 
 
 class Row(NamedTuple):
-    """A line of the table. Both times are for one `per`."""
+    """A line of the table. `peer` is the baseline, and `per` is the unit of work that was timed."""
 
     case: str
     peer: str
@@ -50,7 +50,7 @@ def spread(videos: Sequence[str], count: int) -> list[str]:
 
 
 def race(steps: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Median seconds of each step, after a warm-up. They take turns, so drift hits all alike."""
+    """Median seconds of each step, after a warm-up. Steps alternate, to cancel drift."""
     seconds: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(1 + rounds):
         for name, step in steps.items():
@@ -61,7 +61,7 @@ def race(steps: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, fl
 
 
 def cpu_ms(rivals: Mapping[str, Callable[[Job], object]], jobs: Sequence[Job]) -> dict[str, float]:
-    """Return each rival's mean CPU time for a job. They take turns, so noise reaches all alike."""
+    """Each implementation's mean CPU milliseconds per job. They alternate, to cancel drift."""
     cv2.setNumThreads(0)  # as in a data worker
     torch.set_num_threads(1)
     for run in rivals.values():

@@ -21,7 +21,7 @@ JITTER_ORDERS = list(permutations(range(4)))
 
 
 def pipeline(steps: list[dict], files: Mapping[str, str]) -> Callable[[tuple[int, str]], object]:
-    """Every clip is a video's first visit, and rivals draw the same frames and crops."""
+    """Every clip comes from a new video, and all pipelines draw the same frames and crops."""
     composed = Compose(steps)
     jitter = next(step for step in composed.transforms if hasattr(step, 'fn_idx'))
 

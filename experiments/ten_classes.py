@@ -22,7 +22,7 @@ from msrf_mmaction.skeleton.sources import SkeletonSource
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.writer import encode_video
 
-# The clip that is used of each of a class's 25 groups: a 3 in the fifth place is g05_c03.
+# For each class, the clip number used from each of its 25 groups. A 3 in fifth place is g05_c03.
 CLIPS = {
     'BodyWeightSquats': '1132151111211141111113111',
     'HandstandPushups': '1111311332121232412213211',

@@ -17,7 +17,7 @@ NARROW = {'base_channels': 8, 'stage_blocks': (1, 1, 2, 1)}
 
 
 def randomised(model):
-    """A fresh block's last norm is zero, which hides whatever its convolutions do."""
+    """Randomise the BatchNorm layers. A new block's last one is zero, hiding its convolutions."""
     for module in model.modules():
         if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
             for values in (module.weight, module.running_var):
@@ -34,7 +34,7 @@ def relative_error(actual, expected):
 
 
 def tiny_config(figures, work_dir, name='msrf_demo', **options):
-    """A demo's config for one step an epoch, with validation."""
+    """A demo config that trains for one step and then validates."""
     cfg = Config.fromfile(find_config(name))
     cfg.work_dir = str(work_dir)
     cfg.train_cfg.max_epochs = 1

@@ -1,8 +1,9 @@
-"""The benchmark's peers and plumbing. No time is looked at."""
+"""The benchmark's baselines and helpers. Nothing here is timed."""
 
 import sys
 
 import numpy as np
+import pytest
 from mmaction.apis import inference_recognizer, init_recognizer
 
 from benchmarks.__main__ import measure, real_videos
@@ -10,6 +11,7 @@ from benchmarks.stock import random_checkpoint, stock_config
 from tests.support import tiny_config
 
 
+@pytest.mark.slow
 def test_the_stock_peer_computes_what_our_config_does(figures, tmp_path):
     ours = tiny_config(figures, tmp_path, **{'model.cls_head.average_clips': 'score'})
     checkpoint = str(random_checkpoint(ours, tmp_path / 'model.pth'))

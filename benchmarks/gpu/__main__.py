@@ -2,7 +2,7 @@
 
 python -m benchmarks.gpu
 python -m benchmarks.gpu --videos LIST --video-root FOLDER
-python -m benchmarks.gpu --tiny    # on a CPU, to try the command itself; its figures mean nothing
+python -m benchmarks.gpu --tiny    # on a CPU, to try the command itself; the times are meaningless
 """
 
 import argparse
@@ -37,7 +37,7 @@ _MOST_VIDEOS = 10_000
 
 
 def plan(setting: Setting) -> tuple[Rows, Rows]:
-    """The rows under cuDNN's heuristics, and those with its search, each by falling importance."""
+    """Return the rows to run without and with `cudnn.benchmark`, most important first."""
 
     def networks(names: Iterable[str]) -> Rows:
         cases = product(setting.batches, names, ('training', 'inference'))
@@ -66,12 +66,12 @@ def plan(setting: Setting) -> tuple[Rows, Rows]:
 def run(setting: Setting, seconds: float, cores: int) -> Results:
     plain, searched = plan(setting)
     print('Compiling, in several processes.', file=sys.stderr, flush=True)
-    rehearsal = replace(setting, is_rehearsal=True)
-    jobs = [partial(measure, row, rehearsal, False) for row in searched.values()]
+    compiling = replace(setting, only_compile=True)
+    jobs = [partial(measure, row, compiling, False) for row in searched.values()]
     run_together(jobs, max(1, min(12, cores // 2)), _STARTED + _SHARE_FOR_COMPILING * seconds)
 
     results = {}
-    # A process each, since cuDNN keeps its first choice for a convolution however it was made.
+    # Each group gets its own process, because cuDNN keeps the first algorithm that it chose.
     for rows, searches in ((plain, False), (searched, True)):
         jobs = [partial(measure, row, setting, searches) for row in rows.values()]
         outcomes = run_in_turn(jobs, _SHARE_FOR_A_ROW * seconds, _STARTED + seconds)
@@ -93,16 +93,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument('--minutes', type=float, default=7.5, help='rows past it are left out')
+    parser.add_argument(
+        '--minutes', type=float, default=7.5, help='time limit; later rows are skipped'
+    )
     parser.add_argument('--batches', type=int, nargs='+', help='default: 24 64')
     parser.add_argument('--videos', type=Path, help='lines of PATH LABEL; default: generated ones')
-    parser.add_argument('--video-root', type=Path, default=Path(), help='what PATH starts from')
+    parser.add_argument('--video-root', type=Path, default=Path(), help='the folder of each PATH')
     parser.add_argument('--data-workers', type=int, default=max(1, min(16, cores - 2)))
     parser.add_argument('--tiny', action='store_true')
     args = parser.parse_args()
     if args.tiny:
         os.environ['CUDA_VISIBLE_DEVICES'] = ''  # for the workers
-        setting, card = TINY, "No card: a CPU and Triton's interpreter, so no figure means anything"
+        setting, card = TINY, "No GPU: Triton's interpreter on a CPU. The times are meaningless."
     elif reason := unavailable_reason():
         parser.error(f'{reason}. --tiny tries the command on a CPU.')
     else:
@@ -113,7 +115,7 @@ def main() -> None:
         parser.error(f'cannot read {args.videos}: {error}')
     if args.videos and not (videos and os.path.isfile(videos[0])):
         parser.error(f'{args.videos} does not start with a video under {args.video_root}/.')
-    # Each compiling process would otherwise start a helper for every core.
+    # Otherwise each compiling process would start one subprocess for every core.
     os.environ.setdefault('TORCHINDUCTOR_COMPILE_THREADS', '4')
 
     with tempfile.TemporaryDirectory() as folder:

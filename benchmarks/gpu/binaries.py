@@ -1,4 +1,4 @@
-"""What the compiler makes of the kernels. It needs no GPU.
+"""Compile the Triton kernels and report their registers, spills and shared memory. Needs no GPU.
 
 python -m benchmarks.gpu.binaries    # every tiling of every layer of ResNet-50, for A100 and H100
 """
@@ -23,7 +23,7 @@ from msrf_mmaction.ops.gpu import launches, tuning
 from .layers import RESNET_50, TYPES, Layer, using
 
 SHARED_BYTES = {80: 163 * 1024, 86: 99 * 1024, 89: 99 * 1024, 90: 227 * 1024}
-"""What one program may have, by compute capability."""
+"""The shared memory available to one program, by compute capability."""
 
 
 class Binary(NamedTuple):
@@ -68,7 +68,7 @@ def _inspect(compiled: Any, tiling: tuning.Tiling) -> Binary:
 def compile_layer(
     layer: Layer, kind: str, fusion: str, capability: int, which: slice = slice(None)
 ) -> list[Binary]:
-    """Go through the real launches as far as the binary, for `which` of each kernel's tilings."""
+    """Compile the tilings `which` of each kernel through the real launch code, without a GPU."""
     card = SimpleNamespace(
         get_current_device=lambda: f'sm_{capability}',
         get_current_stream=lambda device: None,

@@ -1,4 +1,4 @@
-"""Whole configs in mmengine's runner: a training step, and training from video files."""
+"""Times whole configs in mmengine's runner: one training step, and training from video files."""
 
 import tempfile
 import time
@@ -19,7 +19,7 @@ from ..stock import stock_config
 from .setting import Setting, step_seconds
 
 STOCK, FAST, FAST_TRITON = 'literal, stock defaults', 'fast config', 'fast config, Triton'
-# Workers deliver a batch each at about the same time. Two such waves are fetched ahead.
+# A wave is one batch from each worker. They arrive together, and two waves are prefetched.
 _WAVES_SKIPPED, _WAVES_TIMED = 2, 3
 
 
@@ -27,7 +27,7 @@ class Training(NamedTuple):
     step: float
     """Seconds, on a batch that is already in the host's memory."""
     from_video: float | None
-    """Seconds a step, with the loader."""
+    """Seconds per step, including data loading."""
 
 
 def generate_videos(folder: Path, count: int, frames: int) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting)
         cfg.model.backbone.triton = True
     cfg.model.backbone.update(setting.options['msrf'])
     cfg.model.cls_head.in_channels = setting.features
-    cfg.env_cfg.cudnn_benchmark &= not setting.is_rehearsal
+    cfg.env_cfg.cudnn_benchmark &= not setting.only_compile
     cfg.update(work_dir=str(folder), log_level='ERROR', val_cfg=None, val_dataloader=None)
     cfg.update(val_evaluator=None, train_cfg={'type': 'EpochBasedTrainLoop', 'max_epochs': 0})
     cfg.param_scheduler[0].end = 1  # it would end with the last epoch, and there is none
@@ -66,13 +66,13 @@ def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting)
 
 def time_config(name: str, batch: int, setting: Setting) -> Training:
     """Only the first batch size is also timed from video."""
-    reads_video = batch == setting.batches[0] and not setting.is_rehearsal
+    reads_video = batch == setting.batches[0] and not setting.only_compile
     skipped, timed = (setting.data_workers * waves for waves in (_WAVES_SKIPPED, _WAVES_TIMED))
     count = 1 + skipped + timed + setting.data_workers if reads_video else 1
     torch.compiler.reset()
     with tempfile.TemporaryDirectory() as folder:
         runner = Runner.from_cfg(_config(name, batch, count, Path(folder), setting))
-        runner.train()  # of no epochs: it sets everything up
+        runner.train()  # zero epochs: this only sets everything up
         runner.call_hook('before_train_epoch')
         runner.model.train()
         loop, batches, from_video = runner.train_loop, iter(runner.train_dataloader), None
@@ -83,8 +83,8 @@ def time_config(name: str, batch: int, setting: Setting) -> Training:
         first = next(batches)
         if reads_video:
             step(first)
-            # What piled up meanwhile would flatter the loader. The clock runs from one wave's
-            # arrival to another's.
+            # Skip the batches prefetched meanwhile, which would make the loader look faster. Then
+            # time a whole number of waves.
             data = next(islice(batches, skipped, None))
             torch.cuda.synchronize()
             start = time.perf_counter()

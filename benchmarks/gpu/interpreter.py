@@ -1,7 +1,7 @@
-"""A CPU standing in for a GPU: the networks take their GPU path, and Triton interprets the kernels.
+"""Simulates a GPU on a CPU: networks take their GPU path, and Triton interprets the kernels.
 
-TRITON_INTERPRET would hold for the whole process, and from before Triton's import. Triton's
-interpreter also computes on the bits of bfloat16 as if they were integers, which is mended here.
+TRITON_INTERPRET is not used, because it must be set before importing Triton and affects the whole
+process. The interpreter treats bfloat16 bits as integers, which is also fixed here.
 """
 
 import time
@@ -78,7 +78,7 @@ class _HostEvent:
 
 
 def host_clock() -> AbstractContextManager:
-    """CUDA's waiting and timing, for code that runs on the host."""
+    """Replace CUDA's events and synchronisation with the CPU's clock."""
     return mock.patch.multiple(
         torch.cuda, Event=_HostEvent, synchronize=lambda: None, _sleep=lambda cycles: None
     )

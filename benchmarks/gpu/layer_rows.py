@@ -1,4 +1,4 @@
-"""One layer: is the kernel right, and is it faster than a cuDNN convolution per scale?"""
+"""Checks the Triton kernel on one layer, and times it against one cuDNN convolution per scale."""
 
 from contextlib import AbstractContextManager
 from functools import partial
@@ -21,11 +21,11 @@ class Verdict(NamedTuple):
     is_verified: bool
     inference: float
     training: float
-    """How many times as fast as cuDNN, forward and backward together."""
+    """The speed-up over cuDNN, for the forward and backward pass together."""
 
 
 def with_tiling(index: int, **limits: int) -> AbstractContextManager:
-    """Run each kernel with this one of its candidates, and with no field above its limit."""
+    """Make each kernel use its tiling number `index`, with each field capped by `limits`."""
     from msrf_mmaction.ops.gpu import tuning
 
     def run_chosen(run: Any, candidates: Any, key: Any) -> None:
@@ -43,7 +43,7 @@ def judge_layer(name: str, kind: str, fusion: str, setting: Setting) -> Verdict 
     for index in range(MOST_TILINGS):  # another run may pick any of them
         with with_tiling(index):
             errors.append(worst_error(layer, 1, kind, fusion, setting.device))
-    if setting.is_rehearsal:
+    if setting.only_compile:
         return None
     errors.append(worst_error(layer, batch, kind, fusion, setting.device))
     error = float(torch.tensor(errors).max())

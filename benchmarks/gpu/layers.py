@@ -1,4 +1,4 @@
-"""Single multi-scale layers, and how far the kernel is from the definition on one."""
+"""Example multi-scale layers, and the Triton kernel's error on them."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -17,7 +17,7 @@ TYPES = {
     'fp32': torch.float32,
 }
 TOLERANCE = {'bf16': 1.2e-2, 'fp16': 1.5e-3, 'tf32': 3e-3, 'fp32': 2e-5}
-"""Of the error's norm over the exact result's."""
+"""The largest allowed norm of the error, relative to the norm of the exact result."""
 
 
 class Layer(NamedTuple):
@@ -78,7 +78,7 @@ def with_gradients(
 
 
 def worst_error(layer: Layer, batch: int, kind: str, fusion: str, device: str) -> float:
-    """Of the kernel's output and gradients, against the definition in float64. NaN if any is."""
+    """The largest relative error of the output and gradients against float64, or NaN."""
     operands = layer.operands(batch, TYPES[kind], fusion, device)
     exact = tuple(None if tensor is None else tensor.double() for tensor in operands)
     with using(kind):

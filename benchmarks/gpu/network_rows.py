@@ -1,4 +1,4 @@
-"""A backbone alone: a training step with its SGD update, or an inference pass."""
+"""Times a backbone alone: a training step with its SGD update, or an inference pass."""
 
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ CONTESTANTS = {
 
 
 def time_network(name: str, mode: str, batch: int, setting: Setting) -> float:
-    """Seconds a step."""
+    """Return the seconds per step."""
     model, is_ours, bf16, compiled, options = CONTESTANTS[name]
     training = mode == 'training'
     peer, ours = NETWORKS[model].values()

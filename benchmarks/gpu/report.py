@@ -1,4 +1,4 @@
-"""The ratios, each beside its target."""
+"""Formats the GPU results, with each speed ratio beside its target."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple

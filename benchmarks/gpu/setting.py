@@ -1,4 +1,4 @@
-"""The sizes that are measured, and the clocks."""
+"""The sizes that the GPU benchmark measures, and its timing functions."""
 
 import gc
 import math
@@ -34,7 +34,7 @@ class Setting:
     round_seconds: float = 0.15
     data_workers: int = 4
     videos: tuple[str, ...] = ()
-    is_rehearsal: bool = False
+    only_compile: bool = False
     """Only compile, to fill the caches on the disk."""
 
 
@@ -60,13 +60,13 @@ TINY = Setting(
 
 
 def measure(row: Callable[[Setting], Any], setting: Setting, cudnn_benchmark: bool) -> Any:
-    """Run a row in a worker, with nothing left of the one before."""
+    """Run one row in a worker, after clearing the state that the previous row left."""
     gc.collect()
     torch.cuda.empty_cache()
     torch.manual_seed(0)
     torch.backends.cudnn.benchmark = cudnn_benchmark
-    # A rehearsal shares the card. It must not keep its timings, nor sit on a step's activations
-    # while it compiles the backward pass.
+    # Compile-only runs share the GPU. They must not cache their autotuning times, or hold
+    # activations in memory while the backward pass compiles.
     torch._inductor.config.autotune_local_cache = False
     with suppress(AttributeError):  # an older torch
         torch._functorch.config.force_non_lazy_backward_lowering = True
@@ -88,7 +88,7 @@ def step_seconds(step: Callable[[], object], setting: Setting) -> float:
         torch.cuda.synchronize()
 
     run(1)  # compiles and tunes
-    if setting.is_rehearsal:
+    if setting.only_compile:
         return math.nan
     start = time.perf_counter()
     run(1)
@@ -97,7 +97,7 @@ def step_seconds(step: Callable[[], object], setting: Setting) -> float:
 
 
 def device_seconds(step: Callable[[], object], setting: Setting) -> float:
-    """The card's own time for a step so short that launching it takes as long."""
+    """The GPU time of a step, without the launch overhead that dominates short steps."""
     step()
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     count = 1 + int(setting.round_seconds * 100)

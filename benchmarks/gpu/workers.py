@@ -17,21 +17,21 @@ OUT_OF_MEMORY = 'out of memory'
 
 
 class Missing(NamedTuple):
-    """Stands for the result of a row that has none."""
+    """The result of a row that could not be measured."""
 
     reason: str
 
 
 def _attempt(job: Callable[[], Any]) -> tuple[Any, bool]:
-    """The result, and whether the process is still of use: CUDA's errors can be permanent."""
+    """Return the result, and whether the process is reusable. CUDA errors can be permanent."""
     try:
         return job(), True
     except Exception as error:
         if OUT_OF_MEMORY in str(error):
             return Missing(OUT_OF_MEMORY), True
         traceback.print_exc()
-        is_cudas = any(name in str(error) for name in ('CUDA', 'CUDNN', 'cuDNN', 'CUBLAS'))
-        return Missing(f'failed with {type(error).__name__}'), not is_cudas
+        is_cuda_error = any(name in str(error) for name in ('CUDA', 'CUDNN', 'cuDNN', 'CUBLAS'))
+        return Missing(f'failed with {type(error).__name__}'), not is_cuda_error
 
 
 def _serve(pipe: Connection) -> None:
@@ -42,7 +42,7 @@ def _serve(pipe: Connection) -> None:
 
 
 class Worker:
-    """One process for job after job. It is replaced when it is of no more use."""
+    """A process that runs one job at a time. It is replaced after a crash or a timeout."""
 
     def __init__(self) -> None:
         self._process: Any = None
@@ -60,10 +60,10 @@ class Worker:
         try:
             self._pipe.send(job)
             is_done = self._pipe.poll(max(0, deadline - time.monotonic()))
-            result, is_of_use = self._pipe.recv() if is_done else (Missing(OUT_OF_TIME), False)
+            result, is_reusable = self._pipe.recv() if is_done else (Missing(OUT_OF_TIME), False)
         except (EOFError, ConnectionError):
-            result, is_of_use = Missing('its process died'), False
-        if not is_of_use:
+            result, is_reusable = Missing('its process died'), False
+        if not is_reusable:
             self.close()
         return result
 
@@ -77,7 +77,7 @@ class Worker:
 
 
 def run_together(jobs: Iterable[Callable[[], Any]], count: int, deadline: float) -> list[Any]:
-    """The results of jobs that `count` processes share."""
+    """Run the jobs in `count` processes, and return their results."""
     workers, idle = [Worker() for _ in range(count)], SimpleQueue()
     for worker in workers:
         idle.put(worker)

@@ -55,7 +55,7 @@ def _items(value: Any, key: Any = None) -> Iterator[tuple[Any, Any]]:
 def _check_names(part: Any, allowed: frozenset[str]) -> None:
     for key, value in _items(part):
         if isinstance(value, Code):
-            raise InputError(f'Line {value.line} of its config is code, which is never run.')
+            raise InputError(f'Line {value.line} of its config is code, not data.')
         is_allowed = isinstance(value, str) and value in allowed
         if (key == '_scope_' and value != 'mmaction') or (key == 'type' and not is_allowed):
             raise InputError(

@@ -53,9 +53,7 @@ def parse_config(text: Any) -> dict[str, Any]:
                 case ast.Assign(targets=[ast.Name(id=name)], value=value):
                     variables[name] = _value(value)
                 case _:
-                    raise InputError(
-                        f'Line {statement.lineno} of its config is code, which is never run.'
-                    )
+                    raise InputError(f'Line {statement.lineno} of its config is code, not data.')
     except (SyntaxError, UnicodeError, RecursionError, MemoryError) as error:
         raise InputError(f'Its config cannot be parsed ({error}).') from None
     return variables

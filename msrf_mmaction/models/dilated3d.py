@@ -81,10 +81,7 @@ class Dilated3D(BaseModule):
         for name in (f'conv{number + 1}' for number in range(_LAYERS)):
             x = run_layer(getattr(self, name), x, fast=self.fast)
             if name in self.pools:
-                x = self._pool(self.pools[name], x)
+                pool: Any = self.pools[name]
+                is_fast = self.fast and not has_hooks(pool) and convolution.accepts(x)
+                x = max_pool(x, pool.kernel_size) if is_fast else pool(x)
         return channels_first(x)
-
-    def _pool(self, pool: Any, x: Tensor) -> Tensor:
-        if self.fast and not has_hooks(pool) and convolution.accepts(x):
-            return max_pool(x, pool.kernel_size)
-        return pool(x)

@@ -100,9 +100,8 @@ def _as_clips(features: Any, count: int) -> Any:
 def _run_stream(stream: nn.Module, clips: Tensor) -> Any:
     if not _takes_images(stream):
         # Our backbones choose their own layout. Stock ones call `view` and need contiguous input.
-        return stream(
-            clips if isinstance(stream, Dilated3D | MSRFP3DResNet) else clips.contiguous()
-        )
+        is_ours = isinstance(stream, Dilated3D | MSRFP3DResNet)
+        return stream(clips if is_ours else clips.contiguous())
     count, _, frames = clips.shape[:3]
     # TSM and similar models split the batch into clips by this number. A wrong one mixes videos.
     if (segments := getattr(stream, 'num_segments', frames)) != frames:

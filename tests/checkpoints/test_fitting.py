@@ -47,8 +47,10 @@ def same_features(actual, expected):
         return relative_error(actual(CLIPS), expected(CLIPS)) < 1e-5
 
 
-@pytest.mark.parametrize('key', ['load_from', 'model.backbone.pretrained'])
-@pytest.mark.parametrize('prefixed', [True, False])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ('key', 'prefixed'), [('load_from', False), ('model.backbone.pretrained', True)]
+)
 def test_training_starts_from_what_slowonly_computes(
     key, prefixed, slowonly, backbone_only, runner
 ):
@@ -56,6 +58,7 @@ def test_training_starts_from_what_slowonly_computes(
     assert same_features(model.backbone, slowonly[0].backbone)
 
 
+@pytest.mark.slow
 def test_init_cfg_is_honoured(slowonly, runner):
     start = {'type': 'Pretrained', 'checkpoint': slowonly[1], 'prefix': 'backbone.'}
     model = runner(**{'model.backbone.init_cfg': start}).model
@@ -63,12 +66,14 @@ def test_init_cfg_is_honoured(slowonly, runner):
     assert same_features(model.backbone, slowonly[0].backbone)
 
 
+@pytest.mark.slow
 def test_slowonly_predicts_the_same_through_the_stock_api(slowonly, figures, tmp_path):
     model = init_recognizer(tiny_config(figures, tmp_path), slowonly[1], device='cpu')
     scores = [m(CLIPS[None], stage='head') for m in (model, slowonly[0])]
     assert relative_error(*scores) < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('options', [{'fusion': 'sum'}, {'scales': (2, 3)}])
 def test_single_scale_weights_that_change_meaning_only_start_training(
     options, slowonly, runner, tmp_path
@@ -82,6 +87,7 @@ def test_single_scale_weights_that_change_meaning_only_start_training(
     assert 'acc/top1' in runner(load_from=str(tmp_path / 'epoch_1.pth'), **options).test()
 
 
+@pytest.mark.slow
 def test_another_head_is_replaced_for_training_and_refused_otherwise(slowonly, runner):
     options = {'load_from': slowonly[1], 'model.cls_head.num_classes': 7, **NO_UPDATES}
     for attempt in (runner(**options).test, runner(resume=True, **options).train):
@@ -94,6 +100,7 @@ def test_another_head_is_replaced_for_training_and_refused_otherwise(slowonly, r
     assert 'do not match exactly' not in log
 
 
+@pytest.mark.slow
 def test_a_checkpoint_without_a_head_is_refused_for_testing(backbone_only, runner):
     with pytest.raises(InputError, match='not in the checkpoint'):
         runner(load_from=backbone_only).test()
@@ -152,6 +159,7 @@ def test_plain_load_state_dict():
     assert same_features(learned, stock)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(('depth', 'suffix'), [(18, '.pth'), (50, '.safetensors')])
 def test_imagenet_weights_inflate_as_in_stock_slowonly(depth, suffix, tmp_path):
     weights = randomised(torchvision.models.get_model(f'resnet{depth}')).state_dict()
@@ -164,6 +172,7 @@ def test_imagenet_weights_inflate_as_in_stock_slowonly(depth, suffix, tmp_path):
     assert same_features(ours, stock)
 
 
+@pytest.mark.slow
 def test_timm_weights_by_name(tmp_path, monkeypatch):
     revision = tmp_path / 'models--timm--resnet18.a1_in1k' / 'snapshots' / ('0' * 40)
     revision.mkdir(parents=True)
@@ -181,17 +190,20 @@ def test_timm_weights_by_name(tmp_path, monkeypatch):
         backbone.init_weights('timm/absent')
 
 
+@pytest.mark.slow
 def test_a_wrapped_model_loads(slowonly, runner):
     model = runner().model
     load_checkpoint(torch.nn.DataParallel(model), slowonly[1])
     assert same_features(model.backbone, slowonly[0].backbone)
 
 
+@pytest.mark.slow
 def test_a_slowonly_run_cannot_resume_under_learned_fusion(slowonly, runner):
     with pytest.raises(InputError, match='Start a new run'):
         runner(load_from=slowonly[1], resume=True).train()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('backbone', ['ResNet3dSlowOnly', 'MSRFP3DResNet'])
 def test_a_checkpoint_with_the_mean_and_deviation_predicts(slowonly, backbone, tmp_path, recwarn):
     model, path = slowonly

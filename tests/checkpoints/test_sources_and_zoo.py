@@ -12,8 +12,8 @@ from safetensors.torch import save_file
 
 from msrf_mmaction.apis.shipped_configs import CONFIGS
 from msrf_mmaction.checkpoints import zoo
-from msrf_mmaction.checkpoints.fitting import check_shapes
 from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.core.state_dicts import check_shapes
 from msrf_mmaction.models import MSRFP3DResNet
 from tests.support import NARROW, ROOT
 
@@ -174,6 +174,7 @@ def test_the_zoo_lists_every_config_and_claims_no_weights():
         load('msrf_k400')
 
 
+@pytest.mark.slow
 def test_each_stock_start_fits_its_configs():
     def state(kind, config):
         backbone = Config.fromfile(config).model.backbone

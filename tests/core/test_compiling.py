@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support import run_python
 
 
+@pytest.mark.slow
 def test_the_package_imports_where_numba_can_cache_nothing():
     code = """
         from numba.core.caching import CacheImpl

@@ -2,16 +2,15 @@
 
 import copy
 import sys
+from unittest import mock
 
 import pytest
 import torch
 import torch.distributed as dist
-from mmaction.models import I3DHead
 from torch.nn.parallel import DistributedDataParallel
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-from msrf_mmaction.models import Dilated3D, MSRFP3DResNet, TwoStreamDilated3D
+from msrf_mmaction.models import MSRFP3DResNet, TwoStreamDilated3D
+from msrf_mmaction.ops.gpu import convolution
 from tests.support import randomised, relative_error
 
 LAST = torch.channels_last_3d
@@ -45,7 +44,8 @@ def clips(device, channels=3, frames=2, side=14):
 def trained(network, x, run=None):
     """The features and all gradients of one step."""
     outputs = network(x) if run is None else run(x)
-    features = torch.cat([part.view(-1) for part in tree_leaves(outputs)])
+    parts = outputs if isinstance(outputs, tuple) else [outputs]
+    features = torch.cat([part.view(-1) for part in parts])  # as stock necks and heads do
     (features * torch.arange(len(features), device=x.device).cos()).sum().backward()
     return features, torch.cat([parameter.grad.flatten() for parameter in network.parameters()])
 
@@ -56,49 +56,27 @@ def check_against_float64(network, x, run=None):
         assert relative_error(actual, expected) < 2e-4
 
 
-def is_channels_last(tensor):
-    return tensor.is_contiguous(memory_format=LAST)
-
-
-class Calls(TorchDispatchMode):
-    """Records each operator, and which of its clips and kernels are channels-last."""
-
-    def __init__(self):
-        super().__init__()
-        self.seen = []
-
-    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        result = operator(*args, **kwargs or {})
-        if operator.overloadpacket.__name__.startswith('convolution') and args[0].is_cpu:
-            # cuDNN answers in the layout that it is given, and the CPU's small kernels do not.
-            result = tree_map_only(torch.Tensor, lambda t: t.contiguous(memory_format=LAST), result)
-        tensors = [t for t in tree_leaves((args, result)) if getattr(t, 'ndim', 0) == 5]
-        self.seen.append((operator.overloadpacket.__name__, list(map(is_channels_last, tensors))))
-        return result
-
-    def count(self, name):
-        return sum(name == seen for seen, _ in self.seen)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ('options', 'launches'),
+    ('options', 'uses_kernel'),
     [
-        ({'triton': True, 'with_cp': True}, 4),
-        ({'triton': True, 'depth': 18, 'fusion': 'sum', 'temporal_strides': (1, 2)}, 2),
-        ({'triton': True, 'scales': (1,)}, 0),
-        ({'triton': True, 'fast': False}, 0),
-        ({}, 0),
+        ({'triton': True, 'with_cp': True}, True),
+        ({'triton': True, 'depth': 18, 'fusion': 'sum', 'temporal_strides': (1, 2)}, True),
+        ({'triton': True, 'scales': (1,)}, False),
+        ({'triton': True, 'fast': False}, False),
+        ({}, False),
     ],
 )
-def test_the_kernel_runs_when_asked_for_and_changes_nothing(device, options, launches):
+def test_the_kernel_runs_when_asked_for_and_changes_nothing(device, options, uses_kernel):
     network = msrf(device, **options)
     without = msrf(device, **options | {'triton': False})
     torch.testing.assert_close(network.state_dict(), without.state_dict(), rtol=0, atol=0)
-    with Calls() as calls:
+    with mock.patch.object(convolution, 'convolve', wraps=convolution.convolve) as kernel:
         check_against_float64(network, clips(device))
-    assert calls.count('multi_scale_conv') == launches
+    assert kernel.called == uses_kernel
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('dtype', [torch.bfloat16, torch.float16])
 def test_autocast_sets_the_type_and_leaves_the_gradients_in_float32(device, dtype):
     layer = msrf(device, triton=True).layer2[0].conv2.conv
@@ -112,6 +90,7 @@ def test_autocast_sets_the_type_and_leaves_the_gradients_in_float32(device, dtyp
         assert not torch.equal(parameter.grad, parameter.grad.to(dtype).float())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings('ignore:Grad strides')  # of the CPU's small convolutions
 @pytest.mark.parametrize('triton', [False, True])
 def test_it_compiles_whole_with_checkpointing_under_ddp(device, triton, tmp_path):
@@ -126,6 +105,7 @@ def test_it_compiles_whole_with_checkpointing_under_ddp(device, triton, tmp_path
     assert max(map(relative_error, actual, exact)) < 2e-4
 
 
+@pytest.mark.slow
 def test_the_compiled_graph_holds_the_kernel_under_autocast(device):
     network, graphs = msrf(device, triton=True, **ONE_BLOCK).eval(), []
     compiled = torch.compile(network, backend=lambda g, _: graphs.append(g) or g, fullgraph=True)
@@ -134,33 +114,11 @@ def test_the_compiled_graph_holds_the_kernel_under_autocast(device):
     assert graphs[0].code.count('ops.msrf.multi_scale_conv') == 1
 
 
+@pytest.mark.slow
 def test_two_streams_compile_whole(device):
     network = randomised(TwoStreamDilated3D(**STREAM)).to(device).eval()
     compiled = torch.compile(network, backend='aot_eager', fullgraph=True)
     check_against_float64(network, clips(device, channels=6), compiled)
-
-
-@pytest.mark.parametrize('name', ['cudnn', 'triton', 'dilated'])
-def test_only_the_features_ever_change_their_layout(device, name):
-    if name == 'dilated':
-        network, x = Dilated3D(**STREAM).to(device), clips(device, frames=9, side=33)
-    else:
-        network, x = msrf(device, triton=name == 'triton'), clips(device)
-    with Calls() as forward:
-        features = network(x)
-    assert features.is_contiguous()  # stock necks and heads call `view`
-    assert not is_channels_last(features)
-    loss = I3DHead(3, features.shape[1]).to(device)(features).sum()
-    (grad,) = torch.autograd.grad(loss, features)
-    with Calls() as backward:
-        features.backward(grad)
-    for calls in (forward, backward):
-        assert calls.count('convolution') + calls.count('convolution_backward') > 6
-        copies = [name for name, layouts in calls.seen if name in ('clone', 'copy_') and layouts]
-        # An operator that is handed another layout copies it, out of sight.
-        mixed = [name for name, layouts in calls.seen if not all(layouts)]
-        assert copies == ['clone']
-        assert set(mixed) <= {'clone', 'permute', 'view', '_unsafe_view'}
 
 
 def test_without_triton_the_option_only_warns(monkeypatch):

@@ -34,6 +34,7 @@ def test_the_benchmark_notices_a_wrong_kernel(monkeypatch):
     assert verdict.error == pytest.approx(1e-3, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_row_that_fails_dies_or_hangs_loses_no_other():
     jobs = [partial(operator.truediv, 1, 0), partial(os._exit, 1), partial(abs, -2)]
     failed, died, done = workers.run_in_turn(jobs, 300, time.monotonic() + 600)

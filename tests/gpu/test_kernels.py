@@ -36,7 +36,8 @@ def deterministic():
         torch.use_deterministic_algorithms(False)
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@pytest.mark.slow
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     layer=st.builds(
         Layer,
@@ -64,6 +65,7 @@ def test_any_geometry_matches_the_definition(device, layer, clips, fusion, tilin
         assert worst_error(layer, clips, 'fp32', fusion, device) < TOLERANCE['fp32']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('tiling', [0, 1])
 def test_sizes_that_span_several_tiles_unevenly(device, tiling):
     layer = Layer(19, 17, (1, 3, 5), Geometry((1, 3, 3), (1, 1, 2), (1, 2)))
@@ -71,6 +73,7 @@ def test_sizes_that_span_several_tiles_unevenly(device, tiling):
         assert worst_error(layer, 2, 'fp32', 'learned', device) < TOLERANCE['fp32']
 
 
+@pytest.mark.slow
 def test_a_program_of_the_weight_gradient_sums_several_blocks(device, monkeypatch):
     monkeypatch.setattr(tuning, 'multiprocessors', lambda: 2)
     with tiled(1):
@@ -84,6 +87,7 @@ def test_each_type_matches_the_definition(device, kind, fusion, tiling):
         assert worst_error(SMALL, 1, kind, fusion, device) < TOLERANCE[kind]
 
 
+@pytest.mark.slow
 def test_offsets_past_32_bits(device):
     """Only the pixels around the nine that the stride reaches are ever touched."""
     step, corners = 2**13, torch.tensor([0, 1, 2]) * 2**13

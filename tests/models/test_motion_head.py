@@ -61,6 +61,7 @@ def test_only_the_skeleton_shrinks():
     assert (rgb.shape[-1], skeleton.shape[-1]) == (4, 2)
 
 
+@pytest.mark.slow
 def test_a_one_stream_checkpoint_brings_its_head_to_the_rgb_stream(tmp_path):
     backbone = {'type': 'MSRFP3DResNet', 'depth': 18, 'base_channels': 4}
     head = {'num_classes': 3, 'in_channels': 32}

@@ -50,6 +50,7 @@ def samples(*labels):
     return [ActionDataSample().set_gt_label(label) for label in labels]
 
 
+@pytest.mark.slow
 def test_the_papers_shape():
     stream = TwoStreamDilated3D('rgb', fast=False).to('meta')
     assert stream(torch.empty(1, 3, 16, 112, 112, device='meta')).shape == (1, 512, 2, 4, 4)
@@ -57,6 +58,7 @@ def test_the_papers_shape():
     assert (kinds.count('Conv3d'), kinds.count('MaxPool3d')) == (7, 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('size', [(16, 48, 48), (7, 37, 45)])
 def test_equals_plain_conv3d_layers(size):
     ours, plain = randomised(TwoStreamDilated3D(widths=WIDTHS)), PlainTwoStream(WIDTHS).double()
@@ -70,6 +72,7 @@ def test_equals_plain_conv3d_layers(size):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ('options', 'channels'),
     [
@@ -183,6 +186,7 @@ def has_stream(model, source, name, *, with_head=True):
     return all(torch.equal(model.get_parameter(key), source.get_parameter(key)) for key in keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('names', [['rgb', 'skeleton'], ['skeleton']])
 def test_single_stream_checkpoints_start_the_two_stream_model(names, single, configure, tmp_path):
     cfg = configure(tmp_path, load_from=[single[name][1] for name in names], **STILL)
@@ -190,6 +194,7 @@ def test_single_stream_checkpoints_start_the_two_stream_model(names, single, con
     assert [name for name in single if has_stream(model, single[name][0], name)] == names
 
 
+@pytest.mark.slow
 def test_a_stream_starts_from_pretrained(single, configure, tmp_path):
     cfg = configure(tmp_path, **{'model.backbone.rgb.pretrained': single['rgb'][1]}, **STILL)
     assert has_stream(Runner.from_cfg(cfg).train(), single['rgb'][0], 'rgb', with_head=False)
@@ -198,6 +203,7 @@ def test_a_stream_starts_from_pretrained(single, configure, tmp_path):
         Runner.from_cfg(cfg).train()
 
 
+@pytest.mark.slow
 def test_checkpoints_that_do_not_fill_the_streams_are_refused(single, configure, tmp_path):
     rgb = single['rgb'][1]
     with pytest.raises(InputError, match=r'epoch_1\.pth.*no skeleton stream'):
@@ -215,6 +221,7 @@ def test_checkpoints_that_do_not_fill_the_streams_are_refused(single, configure,
         ).train()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('with_skeleton', [False, True])
 def test_an_msrfnet_checkpoint_starts_the_rgb_stream(
     with_skeleton, figures, single, configure, tmp_path
@@ -230,6 +237,7 @@ def test_an_msrfnet_checkpoint_starts_the_rgb_stream(
     assert torch.equal(model.backbone.rgb.conv1.conv.weight, msrfnet.backbone.conv1.conv.weight)
 
 
+@pytest.mark.slow
 def test_the_papers_recipe():
     for dataset, classes in (('ucf101', 101), ('hmdb51', 51), ('k400', 400)):
         cfg = Config.fromfile(find_config(f'two_stream_{dataset}'))
@@ -244,6 +252,7 @@ def test_the_papers_recipe():
         assert dataset in cfg.test_dataloader.dataset.skeletons
 
 
+@pytest.mark.slow
 def test_two_processes_train_by_iteration(figures, tmp_path):
     options = [
         'model.backbone.widths=8,8,8,8,8,8,8',
@@ -272,6 +281,7 @@ def test_two_processes_train_by_iteration(figures, tmp_path):
     assert (tmp_path / 'iter_2.pth').exists()
 
 
+@pytest.mark.slow
 def test_a_validation_video_never_borrows_a_training_videos_skeletons(figures, configure, tmp_path):
     first, *_, other = (
         line.split()[0] for line in (figures / 'train.txt').read_text().splitlines()

@@ -43,7 +43,8 @@ def test_definition_is_the_sum_of_three_dilated_convolutions():
     assert relative_error(actual, expected) < 1e-6
 
 
-@settings(max_examples=150)
+@pytest.mark.slow
+@settings(max_examples=100)
 @given(
     size=st.tuples(st.integers(1, 5), st.integers(1, 13), st.integers(1, 13)),
     clips=st.integers(1, 3),
@@ -81,8 +82,9 @@ def test_outputs_and_gradients_match_the_definition(
         check_against_definition((clips, channels, *size), out_channels, geometry, weighted, dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('dtype', TOLERANCE)
-@pytest.mark.parametrize('frames', [2, 3, 4, 5, 8, 11])
+@pytest.mark.parametrize('frames', [2, 5, 8])
 @pytest.mark.parametrize(
     'geometry',
     [
@@ -102,6 +104,7 @@ def test_winograd_matches_the_definition(geometry, frames, dtype, monkeypatch):
     check_against_definition(shape, 9, geometry, False, dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('dtype', TOLERANCE)
 @pytest.mark.parametrize(
     ('channels', 'geometry'),

@@ -112,9 +112,8 @@ def batch_statistics(y: Tensor, group: Any = None) -> Statistics:
     samples, mean = len(y), centre + first / len(y)
     squares = second - first * first / samples
     if group is not None:
-        totals = torch.stack(
-            [torch.full_like(mean, samples), mean * samples, squares + mean**2 * samples]
-        )
+        counts = torch.full_like(mean, samples)
+        totals = torch.stack([counts, mean * samples, squares + mean**2 * samples])
         dist.all_reduce(totals, group=group)
         samples = int(totals[0, 0])
         mean = totals[1] / samples

@@ -67,13 +67,5 @@ def backward(operands: Operands, grad: Tensor, needs: Sequence[bool]) -> tuple[T
     is_slow = max(arguments['dilation']) > 1 and len(weight) <= _FEW_OUTPUTS
     if is_slow or any(side <= 2 * pad for side, pad in sides):
         grad, x = grad.float(), x.float()
-    return torch.ops.aten.convolution_backward(
-        grad,
-        x,
-        weight.to(x.dtype),
-        None,
-        transposed=False,
-        output_padding=(0, 0, 0),
-        output_mask=(*needs[:2], False),
-        **arguments,
-    )
+    arguments.update(transposed=False, output_padding=(0, 0, 0), output_mask=(*needs[:2], False))
+    return torch.ops.aten.convolution_backward(grad, x, weight.to(x.dtype), None, **arguments)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 from ..definition import Geometry, Operands
 from .affine import Affine
@@ -87,18 +88,8 @@ class _Planes:
                 taps = Fold(plane[None, None], None, along_width).gather(slice(0, len(plane)))
                 weight_gradient(total, grad.flatten(0, 1), taps, add=add)
             else:
-                _, grad_kernel, _ = torch.ops.aten.convolution_backward(
-                    _image(grad),
-                    _image(plane),
-                    _kernel(kernel),
-                    None,
-                    stride=(1, 1),
-                    transposed=False,
-                    output_padding=(0, 0),
-                    groups=1,
-                    output_mask=(False, True, False),
-                    **self._options,
-                )
+                shape = _kernel(kernel).shape
+                grad_kernel = conv2d_weight(_image(plane), shape, _image(grad), **self._options)
                 accumulate(total, grad_kernel.permute(0, 2, 3, 1).flatten(1).contiguous(), add=add)
 
 
