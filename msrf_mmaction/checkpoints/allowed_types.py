@@ -89,7 +89,7 @@ def no_larger_than(weights: Mapping[str, Tensor]) -> Iterator[None]:
         nonlocal tensors, numbers
         tensors, numbers = tensors - 1, numbers - parameter.numel()
         if min(tensors, numbers) < 0:
-            raise InputError('Its config describes a far larger model than its weights.')
+            raise InputError('Its config describes a far larger model than its weights belong to.')
 
     with register_module_parameter_registration_hook(count):
         yield

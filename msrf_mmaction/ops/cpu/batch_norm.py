@@ -61,18 +61,14 @@ def _grad_rows(
 ) -> None:
     for row in range(start, stop):
         for c in range(0, y.shape[1], LANES):
-            grad_out = load(grad, (row, c))
+            dout = load(grad, (row, c))
             if len(relu_out):
-                grad_out = where_positive(load(relu_out, (row, c)), grad_out)
+                dout = where_positive(load(relu_out, (row, c)), dout)
             if len(grad_shortcut):
-                store(grad_shortcut, (row, c), grad_out)
+                store(grad_shortcut, (row, c), dout)
             mean, scale = load(terms, (0, c)), load(terms, (1, c))
             grad_mean, slope = load(terms, (2, c)), load(terms, (3, c))
-            store(
-                grad_y,
-                (row, c),
-                (grad_out - grad_mean - (load(y, (row, c)) - mean) * slope) * scale,
-            )
+            store(grad_y, (row, c), (dout - grad_mean - (load(y, (row, c)) - mean) * slope) * scale)
 
 
 @entry_point

@@ -39,7 +39,7 @@ def _chunks(out: Tensor) -> Iterator[tuple[slice, slice]]:
 
 def forward(operands: Operands, affine: Affine | None, out: Tensor) -> None:
     x, weight, _, geometry = operands
-    arguments = geometry.conv_arguments(*geometry.dilations) | {'groups': 1}
+    arguments: dict = geometry.conv_arguments(*geometry.dilations) | {'groups': 1}
     pad, step = arguments['padding'][0], geometry.stride[0]
     arguments['padding'] = (0, *arguments['padding'][1:])
     padded, weight = F.pad(x, (0, 0, 0, 0, pad, pad)) if pad else x, weight.to(x.dtype)
@@ -60,7 +60,7 @@ def forward(operands: Operands, affine: Affine | None, out: Tensor) -> None:
 
 def backward(operands: Operands, grad: Tensor, needs: Sequence[bool]) -> tuple[Tensor | None, ...]:
     x, weight, _, geometry = operands
-    arguments = geometry.conv_arguments(*geometry.dilations) | {'groups': 1}
+    arguments: dict = geometry.conv_arguments(*geometry.dilations) | {'groups': 1}
     # oneDNN's bfloat16 weight gradient is garbage for inputs smaller than the kernel, and slow for
     # a dilated layer with few outputs.
     sides = zip(x.shape[2:], arguments['padding'], strict=True)
