@@ -99,7 +99,8 @@ def interpreted_gpu() -> Iterator[None]:
         mock.patch.object(gpu, 'unavailable_reason', return_value=None),
         mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
         mock.patch.object(tuning, 'multiprocessors', return_value=4),
-        mock.patch.object(tuning, 'do_bench', return_value=0.0),
+        # Not a Mock: it would keep the gradients alive, and autograd would then copy them.
+        mock.patch.object(tuning, 'do_bench', lambda run, **options: 0.0),
     )
     with ExitStack() as stack:
         for patch in patches:

@@ -80,6 +80,7 @@ def test_a_program_of_the_weight_gradient_sums_several_blocks(device, monkeypatc
         assert worst_error(SMALL, 4, 'fp32', 'sum', device) < TOLERANCE['fp32']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('kind', ['bf16', 'fp16', 'tf32'])
 @pytest.mark.parametrize(('fusion', 'tiling'), [('learned', 0), ('learned', 1), ('sum', 2)])
 def test_each_type_matches_the_definition(device, kind, fusion, tiling):
