@@ -100,7 +100,7 @@ def interpreted_gpu() -> Iterator[None]:
         mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
         mock.patch.object(tuning, 'multiprocessors', return_value=4),
         # Not a Mock: it would keep the gradients alive, and autograd would then copy them.
-        mock.patch.object(tuning, 'do_bench', lambda run, **options: 0.0),
+        mock.patch.object(tuning, 'do_bench', lambda run, **options: 0.0),  # noqa: PT008
     )
     with ExitStack() as stack:
         for patch in patches:
