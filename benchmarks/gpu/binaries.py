@@ -1,4 +1,4 @@
-"""What the compiler makes of the kernels. It needs no GPU.
+"""Compile the Triton kernels and report their registers, spills and shared memory. Needs no GPU.
 
 python -m benchmarks.gpu.binaries    # every tiling of every layer of ResNet-50, for A100 and H100
 """
@@ -17,12 +17,13 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import JITFunction
 
+from msrf_mmaction.ops.definition import Operands
 from msrf_mmaction.ops.gpu import launches, tuning
 
 from .layers import RESNET_50, TYPES, Layer, using
 
 SHARED_BYTES = {80: 163 * 1024, 86: 99 * 1024, 89: 99 * 1024, 90: 227 * 1024}
-"""What one program may have, by compute capability."""
+"""The shared memory available to one program, by compute capability."""
 
 
 class Binary(NamedTuple):
@@ -67,7 +68,7 @@ def _inspect(compiled: Any, tiling: tuning.Tiling) -> Binary:
 def compile_layer(
     layer: Layer, kind: str, fusion: str, capability: int, which: slice = slice(None)
 ) -> list[Binary]:
-    """Go through the real launches as far as the binary, for `which` of each kernel's tilings."""
+    """Compile the tilings `which` of each kernel through the real launch code, without a GPU."""
     card = SimpleNamespace(
         get_current_device=lambda: f'sm_{capability}',
         get_current_stream=lambda device: None,
@@ -84,6 +85,7 @@ def compile_layer(
             binaries.append(_inspect(compiled.pop(), tiling))
 
     x, weight, mix, grad = layer.operands(24, TYPES[kind], fusion, 'meta')
+    operands = Operands(x, weight, mix, layer.geometry)
     with (
         using(kind),
         mock.patch('triton.runtime.jit.driver', SimpleNamespace(active=card)),
@@ -91,9 +93,9 @@ def compile_layer(
         mock.patch.object(tuning, 'run_fastest', try_each),
         mock.patch.object(tuning, 'multiprocessors', return_value=108),
     ):
-        launches.forward(x, weight, mix, layer.geometry, grad)
-        launches.input_gradients(grad, x, weight, mix, layer.geometry, x, torch.empty(0))
-        launches.weight_gradient(grad, x, mix, layer.geometry, weight)
+        launches.forward(operands, grad)
+        launches.input_gradients(operands, grad, x, torch.empty(0))
+        launches.weight_gradient(operands, grad, weight)
     return binaries
 
 

@@ -1,7 +1,7 @@
-"""A CPU standing in for a GPU: the networks take their GPU path, and Triton interprets the kernels.
+"""Simulates a GPU on a CPU: networks take their GPU path, and Triton interprets the kernels.
 
-TRITON_INTERPRET would hold for the whole process, and from before Triton's import. Triton's
-interpreter also computes on the bits of bfloat16 as if they were integers, which is mended here.
+TRITON_INTERPRET is not used, because it must be set before importing Triton and affects the whole
+process. The interpreter treats bfloat16 bits as integers, which is also fixed here.
 """
 
 import time
@@ -78,7 +78,7 @@ class _HostEvent:
 
 
 def host_clock() -> AbstractContextManager:
-    """CUDA's waiting and timing, for code that runs on the host."""
+    """Replace CUDA's events and synchronisation with the CPU's clock."""
     return mock.patch.multiple(
         torch.cuda, Event=_HostEvent, synchronize=lambda: None, _sleep=lambda cycles: None
     )
@@ -99,7 +99,8 @@ def interpreted_gpu() -> Iterator[None]:
         mock.patch.object(gpu, 'unavailable_reason', return_value=None),
         mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
         mock.patch.object(tuning, 'multiprocessors', return_value=4),
-        mock.patch.object(tuning, 'do_bench', return_value=0.0),
+        # Not a Mock: it would keep the gradients alive, and autograd would then copy them.
+        mock.patch.object(tuning, 'do_bench', lambda run, **options: 0.0),  # noqa: PT008
     )
     with ExitStack() as stack:
         for patch in patches:
