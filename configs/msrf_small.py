@@ -2,8 +2,8 @@
 _base_ = ['msrf_ucf101.py']
 
 model = dict(
-    # Three stages that see each frame alone: their features carry over best, and the head finds
-    # the motion.
+    # Three stages without temporal convolutions. Their ImageNet features transfer best, and the
+    # head models the motion.
     backbone=dict(
         pretrained='timm/resnet50.a1_in1k',
         num_stages=3,

@@ -73,7 +73,8 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-# torch and MMAction2 create a million lasting objects, which the collector would walk many times.
+# Importing torch and MMAction2 creates a million long-lived objects. Pausing the garbage collector
+# saves it from scanning them many times.
 _was_collecting = gc.isenabled()
 gc.disable()
 try:

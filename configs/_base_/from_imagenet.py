@@ -1,4 +1,4 @@
-# What `msrf prepare` lays over a recipe to fine-tune from ImageNet on a large dataset.
+# The settings that `msrf prepare` adds to a recipe to fine-tune from ImageNet on a large dataset.
 model = dict(backbone=dict(pretrained='timm/resnet50.a1_in1k'))
 
 train_cfg = dict(max_epochs=20)

@@ -15,7 +15,7 @@ def add_parser(commands: Any) -> None:
         'doctor',
         run,
         summary='check the installation',
-        description='Show versions, devices, the convolution path and the active repairs, and '
+        description='Show versions, devices, the convolution path and every patch, and '
         'what to do\nabout anything missing. The status is 1 if there is a fault.',
         examples='  msrf doctor\n  msrf doctor > report.txt',
     )

@@ -14,7 +14,7 @@ _EXAMPLES: dict[Tool, str] = {
 
 def add_parser(commands: Any) -> None:
     for tool in _EXAMPLES:
-        # No option is known here: all words go on to the stock tool's own parser.
+        # Define no options here, so that all arguments reach the stock script's own parser.
         parser = commands.add_parser(
             tool,
             help=f"{tool} a model with MMAction2's {tool}.py",
@@ -26,11 +26,11 @@ def add_parser(commands: Any) -> None:
 
 
 def own_parser(tool: Tool) -> argparse.ArgumentParser:
-    """For the options that the stock tool lacks."""
+    """Return a parser for the options that we add to the stock script's."""
     parser = argparse.ArgumentParser(
         prog=f'msrf {tool}',
         usage='%(prog)s [--processes N] <the arguments below>',
-        description="The config is a path, or the name of one of ours or of MMAction2's.",
+        description='The config is a path, or the name of a config of this package or MMAction2.',
         epilog=f'example: {_EXAMPLES[tool]}',
         formatter_class=argparse.RawTextHelpFormatter,
         add_help=False,

@@ -1,4 +1,4 @@
-"""Which packages are installed, and whether they load. It must work when none of them does."""
+"""Checks which dependencies are installed and load. It works even when none of them loads."""
 
 import importlib
 import platform
@@ -55,9 +55,9 @@ def installed(distributions: Sequence[str]) -> dict[str, str]:
     return versions
 
 
-def _wanted(distribution: str, version: str | None) -> tuple[str, bool]:
+def _requirement(distribution: str, version: str | None) -> tuple[str, bool]:
     """Our requirement on a distribution, and whether `version` meets it."""
-    with suppress(ImportError):  # packaging, or our own metadata
+    with suppress(ImportError):  # `packaging` or our own metadata may be missing
         from packaging.requirements import Requirement
 
         for requirement in map(Requirement, metadata.requires('msrf_mmaction') or []):
@@ -67,10 +67,10 @@ def _wanted(distribution: str, version: str | None) -> tuple[str, bool]:
     return distribution, True
 
 
-def _package(module: str, distributions: Sequence[str], needed_for: str = '') -> Finding:
+def _check_package(module: str, distributions: Sequence[str], needed_for: str = '') -> Finding:
     versions = installed(distributions)
     name = next(iter(versions), distributions[0])
-    wanted, fits = _wanted(distributions[0], versions.get(name))
+    wanted, fits = _requirement(distributions[0], versions.get(name))
     wanted = wanted.replace(distributions[0], name)
     detail = versions.get(name, 'version unknown')
     if len(versions) > 1:
@@ -97,26 +97,26 @@ def check_packages() -> Iterator[Finding]:
     yield Finding('msrf_mmaction', installed(['msrf_mmaction']).get('msrf_mmaction', 'from source'))
     broken = False
     for module, distributions in _REQUIRED.items():
-        finding = _package(module, distributions)
+        finding = _check_package(module, distributions)
         if broken and module != 'cv2' and 'does not load' in finding.detail:
-            finding = finding._replace(advice='Mend the faults above first.')
+            finding = finding._replace(advice='Fix the faults above first.')
         broken |= finding.status == 'FAULT'
         yield finding
     for module, (distributions, needed_for) in _OPTIONAL.items():
-        yield _package(module, distributions, needed_for)
+        yield _check_package(module, distributions, needed_for)
 
 
 def as_text(title: str, findings: Sequence[Finding]) -> str:
-    lines = [title]
+    lines, width = [title], max([22, *(len(finding.name) for finding in findings)])
     for name, detail, status, advice in findings:
-        lines.append(f'  {status:<5}  {name:<22} {detail}')
+        lines.append(f'  {status:<5}  {name:<{width}} {detail}')
         if advice:
-            lines.append(f'{"":<32}-> {advice}')
+            lines.append(f'{"":<{width + 10}}-> {advice}')
     return '\n'.join(lines)
 
 
 def explain_failed_import(error: Exception) -> None:
-    """`msrf doctor` is part of the package, so this is its only chance to report."""
+    """Report for `msrf doctor`, which cannot start if the package fails to import."""
     if sys.argv[1:2] == ['doctor'] and Path(sys.argv[0]).stem in ('msrf', '-m'):
         print(as_text('Versions', list(check_packages())))
         sys.exit(f'\nmsrf: the package does not load ({short_message(error)}).')

@@ -1,4 +1,4 @@
-"""Stopping a run whose loss, weights or scores are NaN or infinite."""
+"""Stops a run whose loss, weights or scores are NaN or infinite."""
 
 import math
 from collections.abc import Sequence
@@ -17,11 +17,11 @@ from torch.utils._pytree import tree_leaves
 from ..core.errors import InputError
 
 STEPS_BETWEEN_CHECKS = 50  # reading a loss waits for the GPU
-MAX_SKIPPED_STEPS = 10  # in a row, by a float16 loss scaler
+MAX_SKIPPED_STEPS = 10  # how many steps in a row a float16 loss scaler may skip
 
 
 class FiniteValuesHook(Hook):
-    """Raises `InputError` before such weights are saved, or such scores become an accuracy.
+    """Raises `InputError` before NaN or infinite weights are saved, or such scores reported.
 
     Each rank checks its own values. When one rank stops, the launcher stops the others.
     """
@@ -32,7 +32,7 @@ class FiniteValuesHook(Hook):
         self._unread_losses: list[tuple[int, Tensor]] = []
         self._bad_steps_in_a_row = 0
         self._is_training = False
-        self._last_saved: str | None = None  # before the latest step
+        self._last_saved: str | None = None  # the newest checkpoint before the latest step
 
     def after_train(self, runner: Runner) -> None:
         self._is_training = False
@@ -64,7 +64,7 @@ class FiniteValuesHook(Hook):
         if not (symptom := _find_bad_scores(() if outputs is None else outputs)):
             return
         if self._is_training:
-            self._withdraw_new_checkpoint(runner)
+            self._mark_checkpoint_as_diverged(runner)
             self._stop(symptom)
         raise InputError(
             f'There is no accuracy to report: {symptom}. The model has probably diverged, so use '
@@ -73,8 +73,8 @@ class FiniteValuesHook(Hook):
 
     after_test_iter = after_val_iter
 
-    def _withdraw_new_checkpoint(self, runner: Runner) -> None:
-        """Weights can be finite and yet overflow, which shows only after they have been saved."""
+    def _mark_checkpoint_as_diverged(self, runner: Runner) -> None:
+        """Rename the checkpoint just saved: its weights are finite, but its scores are not."""
         newest = runner.message_hub.get_info('last_ckpt')
         if newest == self._last_saved:
             return
@@ -109,7 +109,7 @@ class FiniteValuesHook(Hook):
                 self._stop(f'{name} holds NaN or infinite values')
 
     def _stop(self, symptom: str) -> NoReturn:
-        kept = f'The last sound checkpoint is {self._last_saved}. ' if self._last_saved else ''
+        kept = f'The last good checkpoint is {self._last_saved}. ' if self._last_saved else ''
         raise InputError(
             f'Training diverged: {symptom}. {kept}Lower optim_wrapper.optimizer.lr, or set '
             'optim_wrapper.clip_grad.max_norm.'

@@ -1,4 +1,4 @@
-"""Refusing to fall back to the CPU on a machine whose GPUs the installed torch cannot use."""
+"""Stops with advice when torch cannot use the machine's GPUs, rather than using the CPU."""
 
 import os
 import re
@@ -26,7 +26,7 @@ def cpu_is_requested() -> bool:
 
 
 def find_gpu_fault(indices: Iterable[int]) -> GpuFault | None:
-    """Why torch cannot use these GPUs. None if it can, if there are none, or if they are hidden."""
+    """Say why torch cannot use these GPUs. Return None if they work, or are absent or hidden."""
     if cpu_is_requested() or torch.version.hip:
         return None
     if not torch.cuda.is_available():
@@ -46,7 +46,7 @@ def require_usable_gpus(processes: int | None = None) -> None:
 
 
 class UsableGpuHook(Hook):
-    """Checks training that MMAction2's own scripts or a user's program started."""
+    """Checks the GPU also when a stock script or a user's program starts the training."""
 
     priority = 'HIGHEST'
 

@@ -1,6 +1,6 @@
-"""Keeps weight decay off the scale weights, also in configs that know nothing of them."""
+"""Exempts the scale weights from weight decay, whatever the config's optimiser settings are."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from mmengine.optim import DefaultOptimWrapperConstructor
@@ -8,7 +8,7 @@ from mmengine.registry import OPTIMIZERS
 from torch import Tensor, nn
 
 from ..models.multi_scale_conv import MultiScaleConv3d
-from ..upstream.patching import around, replaced
+from ..upstream.patching import Original, around, replaced
 
 
 def _grouped(parameters: Iterable[Any], exempt: set[int]) -> list[dict[str, Any]]:
@@ -19,17 +19,17 @@ def _grouped(parameters: Iterable[Any], exempt: set[int]) -> list[dict[str, Any]
         members = (
             [group['params']] if isinstance(group['params'], Tensor) else list(group['params'])
         )
-        free = [parameter for parameter in members if id(parameter) in exempt]
+        undecayed = [parameter for parameter in members if id(parameter) in exempt]
         others = [parameter for parameter in members if id(parameter) not in exempt]
-        if others or not free:
+        if others or not undecayed:
             groups.append({**group, 'params': others})
-        if free:
-            groups.append({**group, 'params': free, 'weight_decay': 0.0})
+        if undecayed:
+            groups.append({**group, 'params': undecayed, 'weight_decay': 0.0})
     return groups
 
 
-@around(DefaultOptimWrapperConstructor, '__call__')
-def _exempt_scale_weights(construct: Callable[..., Any], self: Any, model: nn.Module) -> Any:
+def _exempt_scale_weights(construct: Original, self: Any, model: nn.Module) -> Any:
+    """Put the scale weights in parameter groups without weight decay."""
     layers = (layer for layer in model.modules() if isinstance(layer, MultiScaleConv3d))
     exempt = {id(layer.scale_weights) for layer in layers if layer.scale_weights is not None}
     if not exempt:
@@ -41,3 +41,7 @@ def _exempt_scale_weights(construct: Callable[..., Any], self: Any, model: nn.Mo
 
     with replaced(OPTIMIZERS, 'build', build_grouped):
         return construct(self, model)
+
+
+def install() -> None:
+    around(DefaultOptimWrapperConstructor, '__call__', _exempt_scale_weights)

@@ -1,35 +1,29 @@
-"""Repairs of MMAction2 and its dependencies. They live in memory; no installed file changes."""
+"""Repairs without which MMAction2 or its dependencies crash or give wrong results.
+
+They are applied in memory. No installed file changes.
+"""
 
 import functools
 import importlib
 
-# In order: the first ones make the others' imports possible.
-REPAIRS = (
-    'import_warnings',
-    'opencv',
-    'missing_drn',
-    'optional_models',
+# `imports` comes first, because the other modules cannot import MMAction2 without it.
+_REPAIRS = (
+    'imports',
     'numpy2',
-    'custom_imports',
     'option_spaces',
     'safe_loading',
     'checkpoint_saving',
     'resuming',
-    'resumed_batches',
-    'cpu_distributed',
-    'mixed_precision',
+    'cpu_training',
     'multi_label',
-    'class_ids',
+    'data_loading',
     'stored_normalisation',
-    'video_output',
-    'frozen_gradcam',
+    'visualisation',
     'keypoints',
-    'file_client',
-    'spawned_workers',
 )
 
 
 @functools.cache
 def repair_all() -> None:
-    for name in REPAIRS:
+    for name in _REPAIRS:
         importlib.import_module(f'{__name__}.{name}').repair()

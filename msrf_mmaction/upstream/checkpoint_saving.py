@@ -1,12 +1,10 @@
-"""mmengine deletes old checkpoints first and writes new ones in place, so a kill loses both.
+"""Makes saving a checkpoint safe against a kill or Ctrl-C.
 
-During a save it also turns Ctrl-C into a SyntaxError, or into a warning.
+mmengine deletes the old checkpoint first and writes the new one in place, so a kill loses both.
 """
 
-import functools
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +15,13 @@ from mmengine.logging import message_hub
 from mmengine.runner import runner
 
 from ..core.atomic import atomic_path
-from .patching import around, replaced
+from .patching import Original, around, patch, replaced
+
+_format_config = Config.pretty_text.fget
 
 
 class _PostponedRemoval:
-    """A file backend that only notes which files are to go."""
+    """A file backend that records the files to remove, with their inodes, and removes nothing."""
 
     def __init__(self, backend: Any) -> None:
         self.backend = backend
@@ -34,9 +34,8 @@ class _PostponedRemoval:
         self.outdated[path] = os.stat(path).st_ino
 
 
-def _remove_last(
-    save: Callable[..., None], hook: CheckpointHook, *args: Any, until_validated: bool = False
-) -> None:
+def _save_then_remove(save: Original, hook: CheckpointHook, *args: Any) -> None:
+    """Remove old checkpoints only after the new one is written."""
     if not isinstance(hook.file_backend, LocalBackend):
         return save(hook, *args)
     backend = _PostponedRemoval(hook.file_backend)
@@ -44,63 +43,65 @@ def _remove_last(
         save(hook, *args)
     vars(hook).setdefault('outdated', {}).update(backend.outdated)
     # If only one checkpoint is kept, the old one stays until validation has tried the new weights.
-    if not (until_validated and hook.max_keep_ckpts == 1):
+    if save.__name__ == '_save_best_checkpoint' or hook.max_keep_ckpts != 1:
         _remove_outdated(hook)
 
 
 def _remove_outdated(hook: CheckpointHook) -> None:
     for path, inode in vars(hook).pop('outdated', {}).items():
-        # With another inode, the new checkpoint has taken its name.
+        # A different inode means that the new checkpoint was saved under the same name.
         if os.path.exists(path) and os.stat(path).st_ino == inode:
             os.remove(path)
 
 
-def _after_removing(stage: Callable[..., None], hook: Any, *args: Any, **kwargs: Any) -> None:
+def _remove_postponed(stage: Original, hook: Any, *args: Any, **kwargs: Any) -> None:
+    """Remove the old checkpoint that was kept during validation."""
     _remove_outdated(hook)
     stage(hook, *args, **kwargs)
 
 
-def _keep_interrupt(format_config: Callable[[Config], str], cfg: Config) -> str:
+def _pretty_text(cfg: Config) -> str:
     try:
-        return format_config(cfg)
+        return _format_config(cfg)
     except SyntaxError as error:
         if isinstance(error.__context__, KeyboardInterrupt | SystemExit):
             raise error.__context__ from None
         raise
 
 
-def _warn_unless_interrupted(warn: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-    """MessageHub warns from inside a bare `except` while it copies its state."""
+def _warn_unless_interrupted(warn: Original, *args: Any, **kwargs: Any) -> None:
+    """Raise a Ctrl-C that MessageHub's bare `except` would turn into a warning."""
     if isinstance(caught := sys.exception(), KeyboardInterrupt):
         raise caught
     warn(*args, **kwargs)
 
 
-def _dump_whole(dump: Callable[..., Any], cfg: Config, file: str | Path | None = None) -> Any:
+def _dump_atomically(dump: Original, cfg: Config, file: str | Path | None = None) -> Any:
+    """Write a config file atomically."""
     if file is None or '://' in str(file):
         return dump(cfg, file)
     with atomic_path(file) as partial:
         return dump(cfg, partial)
 
 
-def repair() -> None:
-    Config.pretty_text = property(functools.partial(_keep_interrupt, Config.pretty_text.fget))
-    around(message_hub, 'print_log')(_warn_unless_interrupted)
-    around(Config, 'dump')(_dump_whole)
-    around(CheckpointHook, '_save_checkpoint')(
-        functools.partial(_remove_last, until_validated=True)
-    )
-    around(CheckpointHook, '_save_best_checkpoint')(_remove_last)
-    for stage in ('before_train_iter', 'after_train'):
-        around(CheckpointHook, stage)(_after_removing)
+def _save_atomically(save: Original, checkpoint: dict, path: str, **options: Any) -> None:
+    """Write a checkpoint atomically."""
+    if any(options.values()) or not isinstance(get_file_backend(path), LocalBackend):
+        return save(checkpoint, path, **options)
+    for abandoned in Path(path).parent.glob('.partial-*.pth'):
+        abandoned.unlink(missing_ok=True)
+    with atomic_path(path) as partial:
+        save(checkpoint, str(partial))
+        with partial.open('r+b') as written:
+            os.fsync(written.fileno())
 
-    @around(runner, 'save_checkpoint')
-    def save_whole(save: Callable[..., None], checkpoint: dict, path: str, **options: Any) -> None:
-        if any(options.values()) or not isinstance(get_file_backend(path), LocalBackend):
-            return save(checkpoint, path, **options)
-        for abandoned in Path(path).parent.glob('.partial-*.pth'):
-            abandoned.unlink(missing_ok=True)
-        with atomic_path(path) as partial:
-            save(checkpoint, str(partial))
-            with partial.open('r+b') as written:
-                os.fsync(written.fileno())
+
+def repair() -> None:
+    patch(Config, 'pretty_text', property(_pretty_text), 'Do not turn Ctrl-C into a SyntaxError.')
+    around(message_hub, 'print_log', _warn_unless_interrupted)
+    around(Config, 'dump', _dump_atomically)
+    around(runner, 'save_checkpoint', _save_atomically)
+    around(CheckpointHook, '_save_checkpoint', _save_then_remove)
+    around(CheckpointHook, '_save_best_checkpoint', _save_then_remove)
+    around(CheckpointHook, 'before_train_iter', _remove_postponed)
+    around(CheckpointHook, 'after_train', _remove_postponed)

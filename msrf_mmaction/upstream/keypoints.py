@@ -1,6 +1,6 @@
-"""Stock steps let `keypoint` drift from `imgs`, or leave it behind without a word.
+"""Keeps `keypoint` aligned with `imgs` in stock pipeline steps, or records why it is not.
 
-Pipelines of `PoseDataset` stay as they are, because published weights were trained with them.
+Pipelines of `PoseDataset` are not changed, because published weights were trained with them.
 """
 
 from collections.abc import Callable
@@ -16,10 +16,11 @@ from .patching import around
 Results = dict[str, Any]
 Transform = Callable[[Any, Results], Results]
 
-# Keys of the results. Why `keypoint` cannot be trusted to lie on `imgs`, and what to do about it:
+# Keys of the results dict. This one holds a message that says why `keypoint` may no longer match
+# `imgs`, and what to do about it.
 LEFT_BEHIND = 'keypoint_left_behind'
-# Present once `imgs` hold a drawing. None, or a function that redraws it after a crop, given the
-# results and a cycle of whether each view is mirrored:
+# This one is present once the skeleton is drawn on `imgs`. It holds None, or a function that
+# redraws it after a crop, given the results and a repeating list of which views are mirrored.
 DRAWN = 'skeleton_drawn'
 
 _KEEP_PIXELS_IN_PLACE = {
@@ -33,39 +34,40 @@ def _has_both(results: Results) -> bool:
     return 'imgs' in results and 'keypoint' in results and results.get('modality') != 'Pose'
 
 
-def _place(results: Results, keypoints: np.ndarray) -> None:
+def _set_keypoints(results: Results, keypoints: np.ndarray) -> None:
     scores = results.get('keypoint_score')
     results['keypoint'] = keypoints if scores is None else zero_where_absent(keypoints, scores)
 
 
 def _resize(transform: Transform, self: Any, results: Results) -> Results:
-    """Stock scales about the first pixel's centre, and the image about its corner."""
+    """Scale joints as the image is scaled: about its corner, not its first pixel's centre."""
     before = results.get('keypoint') if _has_both(results) else None
     results = transform(self, results)
     if before is not None:
-        _place(results, resized(before, self.scale_factor))
+        _set_keypoints(results, resized(before, self.scale_factor))
     return results
 
 
 def _flip(transform: Transform, self: Any, results: Results) -> Results:
-    """Stock maps x to W - x, a pixel from where the image goes, and passes over x = 0."""
+    """Mirror joints as the image is mirrored. Stock is one pixel off, and skips x = 0."""
     if not _has_both(results):
         return transform(self, results)
     before = results['keypoint']
     results['keypoint'] = before.copy()  # stock works in place
     imgs = results['imgs']
-    if len({img.ctypes.data for img in imgs}) < len(imgs):  # listed twice, flipped twice
+    if len({img.ctypes.data for img in imgs}) < len(imgs):  # or a repeat is flipped twice
         results['imgs'] = [img.copy() for img in imgs]
     results = transform(self, results)
     if results['flip']:
         order = np.arange(before.shape[2])
         if self.left_kp is not None and self.right_kp is not None:
             order[[*self.left_kp, *self.right_kp]] = [*self.right_kp, *self.left_kp]
-        _place(results, mirrored(before[:, :, order], results['img_shape'][1]))
+        _set_keypoints(results, mirrored(before[:, :, order], results['img_shape'][1]))
     return results
 
 
-def _foreign(transform: Transform, self: Any, results: Results) -> Results:
+def _third_party_step(transform: Transform, self: Any, results: Results) -> Results:
+    """Record that the step may move the pixels without the joints."""
     is_torchvision = isinstance(self, stock.TorchVisionWrapper)
     if is_torchvision and type(self.trans).__name__ in _KEEP_PIXELS_IN_PLACE:
         return _recolour(transform, self, results)
@@ -77,6 +79,7 @@ def _foreign(transform: Transform, self: Any, results: Results) -> Results:
 
 
 def _recolour(transform: Transform, self: Any, results: Results) -> Results:
+    """Refuse to change the colours of a drawn skeleton."""
     if DRAWN in results:
         raise InputError(
             f'{type(self).__name__} would change the drawing too. Put it before RenderSkeleton.'
@@ -85,6 +88,7 @@ def _recolour(transform: Transform, self: Any, results: Results) -> Results:
 
 
 def _decode(transform: Transform, self: Any, results: Results) -> Results:
+    """Record that keyframes do not match the joints of the sampled frames."""
     if self.mode == 'efficient':
         results[LEFT_BEHIND] = (
             f'{type(self).__name__} gives keyframes in place of the sampled frames. Set its mode '
@@ -94,6 +98,7 @@ def _decode(transform: Transform, self: Any, results: Results) -> Results:
 
 
 def _crop(transform: Transform, self: Any, results: Results) -> Results:
+    """Redraw the skeleton after a crop."""
     results = transform(self, results)
     if redraw := results.get(DRAWN):
         redraw(results, [False, True] if isinstance(self, stock.TenCrop) else [False])
@@ -105,10 +110,10 @@ def repair() -> None:
     for wrapper, steps in {
         _resize: [stock.Resize],
         _flip: [stock.Flip],
-        _foreign: [stock.ImgAug, stock.PytorchVideoWrapper, stock.TorchVisionWrapper],
+        _third_party_step: [stock.ImgAug, stock.PytorchVideoWrapper, stock.TorchVisionWrapper],
         _recolour: [stock.ColorJitter],
         _decode: [stock.DecordDecode, stock.PyAVDecode],
         _crop: [*single_crops, stock.ThreeCrop, stock.TenCrop],
     }.items():
         for step in steps:
-            around(step, 'transform')(wrapper)
+            around(step, 'transform', wrapper)

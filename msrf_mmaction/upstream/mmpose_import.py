@@ -1,7 +1,7 @@
-"""Importing mmpose needs three packages that most of its models never use.
+"""Imports mmpose without three packages that it requires but that most of its models never use.
 
-xtcocotools does not load under NumPy 2, `mmcv.ops` needs a compiled mmcv, and mmdet needs that.
-This repair is not among those that importing our package applies: mmpose is optional and slow.
+xtcocotools does not load under NumPy 2, and `mmcv.ops` and mmdet need a compiled mmcv. This repair
+is applied only when mmpose is needed, because mmpose is optional and slow to import.
 """
 
 import functools
@@ -11,7 +11,7 @@ import warnings
 from types import ModuleType
 from typing import Any, NoReturn
 
-# What mmpose imports without a fallback. Offering more would defeat the fallbacks that it has.
+# Only the names that mmpose imports unconditionally. For other names it has its own fallbacks.
 _IMPORTED: dict[str, dict[str, tuple[str, ...]]] = {
     'xtcocotools': {
         'xtcocotools': (),
@@ -28,7 +28,7 @@ def _loads(modules: dict[str, Any]) -> bool:
     try:
         for module in modules:
             importlib.import_module(module)
-    except (ImportError, ValueError, AssertionError):  # absent, for NumPy 1, for another mmcv
+    except (ImportError, ValueError, AssertionError):  # missing, or built for other versions
         return False
     return True
 
@@ -44,8 +44,8 @@ def _placeholder(module: str, names: tuple[str, ...]) -> ModuleType:
 
 @functools.cache
 def repair() -> None:
-    """Import all of mmpose. The placeholders are withdrawn, so nobody else is misled by them."""
-    # It was written for an older torch, which its users cannot help.
+    """Import all of mmpose, with placeholder modules that exist only during the import."""
+    # mmpose was written for an older torch. Users can do nothing about these warnings.
     warnings.filterwarnings('ignore', category=FutureWarning, module='mmpose')
     warnings.filterwarnings('ignore', 'torch.meshgrid: in an upcoming release')
     importlib.import_module('mmpose')

@@ -1,13 +1,12 @@
-"""A stock head applies a softmax even to classes that it learnt independently of each other."""
+"""Gives multi-label heads a sigmoid. A stock head applies a softmax, so its classes compete."""
 
-from collections.abc import Callable
 from typing import Any
 
 from mmaction.models.heads import BaseHead
 from mmaction.models.losses import BCELossWithLogits
 from torch import Tensor
 
-from .patching import around
+from .patching import Original, around
 
 
 def is_multi_label(head: BaseHead) -> bool:
@@ -20,13 +19,12 @@ def probabilities(head: BaseHead, logits: Tensor) -> Tensor:
     return logits.sigmoid() if is_multi_label(head) else logits.softmax(-1)
 
 
-def _average_sigmoids(
-    average_clip: Callable[..., Tensor], head: Any, cls_scores: Tensor, num_segs: int = 1
-) -> Tensor:
+def _average_clips(stock: Original, head: Any, cls_scores: Tensor, num_segs: int = 1) -> Tensor:
+    """Average sigmoids, not softmaxes, for a multi-label head."""
     if head.average_clips == 'prob' and is_multi_label(head):
         return cls_scores.sigmoid().unflatten(0, (-1, num_segs)).mean(1)
-    return average_clip(head, cls_scores, num_segs)
+    return stock(head, cls_scores, num_segs)
 
 
 def repair() -> None:
-    around(BaseHead, 'average_clip')(_average_sigmoids)
+    around(BaseHead, 'average_clip', _average_clips)

@@ -1,4 +1,4 @@
-"""MMAction2 uses names that NumPy 2 removed, and integer arithmetic that it refuses."""
+"""Makes MMAction2 run under NumPy 2, which removed some names and made conversions stricter."""
 
 from typing import Any
 
@@ -7,10 +7,12 @@ import numpy as np
 from mmaction.datasets.transforms import ColorJitter
 from mmaction.evaluation.functional import multisports_utils
 
+from .patching import patch
+
 _HUES = 180  # OpenCV stores half-degrees
 
 
-def _turn_hue(img: np.ndarray, factor: float) -> np.ndarray:
+def _adjust_hue(img: np.ndarray, factor: float) -> np.ndarray:
     hsv: Any = cv2.cvtColor(img.clip(0, 255).astype(np.uint8), cv2.COLOR_RGB2HSV)
     turned = (np.arange(256) + int(factor * 255)) % _HUES
     hsv[..., 0] = turned[hsv[..., 0]]
@@ -41,8 +43,7 @@ def repair() -> None:
         return
     removed = {'Inf': np.inf, 'NAN': np.nan, 'trapz': np.trapezoid, 'in1d': _in1d}
     for name, successor in removed.items():
-        vars(np).setdefault(name, successor)
-    # The stock method adds a negative integer to uint8 hues.
-    ColorJitter.adjust_hue = staticmethod(_turn_hue)
-    # The stock function converts one-element arrays to integers.
-    multisports_utils.iou3dt_voc = _tube_iou
+        if name not in vars(np):
+            patch(np, name, successor, 'Restore a name that MMAction2 uses and NumPy 2 removed.')
+    patch(ColorJitter, 'adjust_hue', staticmethod(_adjust_hue), 'Avoid a uint8 overflow error.')
+    patch(multisports_utils, 'iou3dt_voc', _tube_iou, 'Avoid converting arrays to integers.')

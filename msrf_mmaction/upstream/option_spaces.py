@@ -1,40 +1,32 @@
-"""`--cfg-options` deletes every space in a value, so it cannot name a path that has one."""
+"""Lets `--cfg-options` name a path with spaces. mmengine deletes every space in a value."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 from mmengine.config import DictAction
 
-from .patching import around
+from .patching import Original, around
 
-_STAND_IN = '\0'  # cannot occur in an argument
+_PLACEHOLDER = '\0'  # cannot occur in a command-line argument
+# Spaces next to commas and brackets only format a list, so those may be deleted.
+_INNER_SPACES = re.compile(r"""(?<=[^\s,=(\['"]) +(?=[^\s,)\]'"])""")
 
 
 def _restored(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(map(_restored, value))
-    return value.replace(_STAND_IN, ' ') if isinstance(value, str) else value
+    return value.replace(_PLACEHOLDER, ' ') if isinstance(value, str) else value
+
+
+def _keep_spaces(
+    parse: Original, action: Any, parser: Any, namespace: Any, values: list[str], *args: Any
+) -> None:
+    """Keep the spaces inside the values of --cfg-options."""
+    escaped = [_INNER_SPACES.sub(lambda run: _PLACEHOLDER * len(run[0]), value) for value in values]
+    parse(action, parser, namespace, escaped, *args)
+    options = getattr(namespace, action.dest)
+    options.update({key: _restored(value) for key, value in options.items()})
 
 
 def repair() -> None:
-    @around(DictAction, '__call__')
-    def keep_spaces(
-        parse: Callable[..., None],
-        self: Any,
-        parser: Any,
-        namespace: Any,
-        values: list[str],
-        *args: Any,
-    ) -> None:
-        # Spaces beside commas and brackets only lay a list out.
-        inner = r"""(?<=[^\s,=(\['"]) +(?=[^\s,)\]'"])"""
-        parse(
-            self,
-            parser,
-            namespace,
-            [re.sub(inner, lambda run: _STAND_IN * len(run[0]), value) for value in values],
-            *args,
-        )
-        options = getattr(namespace, self.dest)
-        options.update({key: _restored(value) for key, value in options.items()})
+    around(DictAction, '__call__', _keep_spaces)

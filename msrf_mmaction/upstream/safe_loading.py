@@ -1,6 +1,6 @@
-"""Checkpoints must open under `weights_only=True`, and must never open without it.
+"""Loads every checkpoint with `weights_only=True`, so that no file can run code.
 
-torch also ignores a checkpoint's checksums, and would load damaged weights.
+It also verifies a checkpoint's checksums, which torch ignores.
 """
 
 import os
@@ -9,9 +9,8 @@ import re
 import struct
 import zipfile
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import ExitStack
+from functools import partial, wraps
 from typing import IO, Any
 
 import numpy as np
@@ -22,10 +21,9 @@ from mmengine.optim import OneCycleParamScheduler
 from mmengine.runner import CheckpointLoader
 
 from ..core.errors import InputError
-from .patching import around, replaced
+from .patching import Original, around, record, replaced
 
-_NAMED = r'(torchvision|modelzoo|open-?mmlab|mmcls)://'
-_FORCE, _FORBID = 'TORCH_FORCE_WEIGHTS_ONLY_LOAD', 'TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD'
+_ZOO_SCHEMES = r'(torchvision|modelzoo|open-?mmlab|mmcls)://'
 _FOLDER_FLAG = 0x10  # torch leaves the tensor of such a zip entry uninitialised
 _BAD_FILE_ERRORS = (
     *(pickle.UnpicklingError, zipfile.BadZipFile, struct.error),
@@ -38,14 +36,14 @@ _PICKLED_METHODS = [
 
 
 def _known_method(owner: Any, name: str) -> Any:
-    """Stand in for `getattr`, through which pickles name methods."""
+    """Replace `getattr` during unpickling, and allow only the methods that mmengine pickles."""
     if (owner, name) not in _PICKLED_METHODS:
         raise pickle.UnpicklingError(f'refused to look up the attribute {name!r}')
     return getattr(owner, name)
 
 
 def _data_types() -> list[Any]:
-    """What mmengine's checkpoints hold beside tensors and plain containers."""
+    """The types that mmengine's checkpoints hold besides tensors and plain containers."""
     rebuild_array: Any = np.zeros(0).__reduce__()[0]
     rebuild_scalar: Any = np.float64(0).__reduce__()[0]
     return [
@@ -64,18 +62,6 @@ def _data_types() -> list[Any]:
     ]
 
 
-@contextmanager
-def _weights_only() -> Iterator[None]:
-    """Overrule the `weights_only` argument, whichever of mmengine's loaders calls torch."""
-    before = {name: os.environ.pop(name) for name in (_FORCE, _FORBID) if name in os.environ}
-    os.environ[_FORCE] = '1'
-    try:
-        yield
-    finally:
-        os.environ.pop(_FORCE, None)
-        os.environ.update(before)
-
-
 def _check_zip(file: IO[bytes]) -> None:
     try:
         with zipfile.ZipFile(file) as archive:
@@ -90,19 +76,19 @@ def _check_zip(file: IO[bytes]) -> None:
         raise zipfile.BadZipFile(str(error)) from error
 
 
-def _load_undamaged(load: Callable[..., Any], f: Any, *args: Any, **kwargs: Any) -> Any:
-    """Stand in for `torch.load`, which every loader calls with a path or an open file."""
+def _checked_torch_load(load: Original, f: Any, *args: Any, **kwargs: Any) -> Any:
+    """Replace `torch.load`, which mmengine's loaders call with a path or an open file."""
     with ExitStack() as stack:
         file = stack.enter_context(open(f, 'rb')) if isinstance(f, str | os.PathLike) else f
         start = file.tell()
         if file.read(4) == b'PK\x03\x04':  # files from before torch 1.6 have no checksums
             _check_zip(file)
         file.seek(start)
-    return load(f, *args, **kwargs)
+    return load(f, *args, **kwargs | {'weights_only': True})
 
 
 def _cause(filename: str, error: Exception) -> str:
-    if isinstance(error, KeyError) and re.match(_NAMED, filename):
+    if isinstance(error, KeyError) and re.match(_ZOO_SCHEMES, filename):
         return 'no published weights have that name.'
     if isinstance(error, zipfile.BadZipFile):
         return f'it is damaged ({error}). Copy or fetch it again, or use an earlier checkpoint.'
@@ -111,7 +97,7 @@ def _cause(filename: str, error: Exception) -> str:
             "torch's old tar format cannot be loaded safely. For an ImageNet ResNet, take the same "
             'weights by name, such as torchvision://resnet50.'
         )
-    # torch's own text starts by advising weights_only=False.
+    # Leave out the start of torch's message, which advises weights_only=False.
     detail = re.split(r'\. |\n', str(error).rpartition('WeightsUnpickler error:')[2].strip())[0]
     return (
         'it is damaged, is not a checkpoint, or holds objects that could run code '
@@ -120,33 +106,39 @@ def _cause(filename: str, error: Exception) -> str:
     )
 
 
-def repair() -> None:
-    torch.serialization.add_safe_globals(_data_types())
+def _safe_loader(find_loader: Original, cls: type, path: Any) -> Any:
+    """Load only data from a checkpoint, and refuse a damaged one, whichever loader reads it."""
+    loader = find_loader(cls, os.fspath(path))
 
-    @around(CheckpointLoader, 'load_checkpoint')
-    def load_data_only(
-        load: Callable[..., Any], cls: type, filename: Any, *args: Any, **kwargs: Any
-    ) -> Any:
+    @wraps(loader)
+    def load(filename: Any, map_location: Any) -> Any:
+        filename = os.fspath(filename)
         try:
-            with _weights_only(), replaced(torch, 'load', partial(_load_undamaged, torch.load)):
-                checkpoint = load(cls, os.fspath(filename), *args, **kwargs)
+            with replaced(torch, 'load', partial(_checked_torch_load, torch.load)):
+                checkpoint = loader(filename, map_location)
+        except torch.OutOfMemoryError:
+            raise
         except _BAD_FILE_ERRORS as error:
-            if isinstance(error, torch.OutOfMemoryError):
-                raise
-            raise InputError(
-                f'{filename} was not loaded: {_cause(os.fspath(filename), error)}'
-            ) from error
+            raise InputError(f'{filename} was not loaded: {_cause(filename, error)}') from error
         if isinstance(checkpoint, dict) and isinstance(checkpoint.get('meta'), dict):
             checkpoint['meta'].pop('config', None)  # Runner.resume would execute it
         return checkpoint
 
-    @around(BaseInferencer, '_init_model')
-    def need_config(
-        init: Callable[..., Any], self: Any, cfg: Any, weights: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        if not cfg:
-            raise InputError(
-                f'Give the inferencer a config file: the config inside {weights} is Python code, '
-                'and is never run.'
-            )
-        return init(self, cfg, weights, *args, **kwargs)
+    return load
+
+
+def _need_config(init: Original, self: Any, cfg: Any, weights: Any, *args: Any, **kw: Any) -> Any:
+    """Never execute the config that is stored in a checkpoint."""
+    if not cfg:
+        raise InputError(
+            f'Give the inferencer a config file: the config inside {weights} is Python code, '
+            'and is never run.'
+        )
+    return init(self, cfg, weights, *args, **kw)
+
+
+def repair() -> None:
+    record('torch.serialization safe globals', "Allow mmengine's logs and NumPy values.")
+    torch.serialization.add_safe_globals(_data_types())
+    around(CheckpointLoader, '_get_checkpoint_loader', _safe_loader)
+    around(BaseInferencer, '_init_model', _need_config)

@@ -1,18 +1,16 @@
-"""Checkpoints from mmengine 0.1 hold the input's mean and deviation, which strict loads refuse."""
+"""Loads checkpoints from mmengine 0.1, which stored the preprocessor's `mean` and `std`."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from mmaction.models import ActionDataPreprocessor
 
-from .patching import around
+from .patching import Original, around
 
 
-def _load_without_statistics(
-    load: Callable[..., None], self: Any, weights: dict[str, Any], prefix: str, *args: Any
-) -> None:
+def _drop_statistics(load: Original, self: Any, weights: dict, prefix: str, *args: Any) -> None:
+    """Ignore a stored `mean` and `std`, which a strict load would refuse."""
     weights = dict(weights)
     for name in ('mean', 'std'):
         if (stored := weights.pop(prefix + name, None)) is None:
@@ -29,4 +27,4 @@ def _load_without_statistics(
 
 
 def repair() -> None:
-    around(ActionDataPreprocessor, '_load_from_state_dict')(_load_without_statistics)
+    around(ActionDataPreprocessor, '_load_from_state_dict', _drop_statistics)

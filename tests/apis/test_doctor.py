@@ -3,17 +3,23 @@ import sys
 import pytest
 import torch
 
-from msrf_mmaction import upstream
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.core import installation
 from msrf_mmaction.ops.cpu import convolution
+from msrf_mmaction.upstream.patching import PATCHES
 from tests.support import ROOT, run
 
 
 def test_a_sound_installation(capsys):
     main(['doctor'])
     report = capsys.readouterr().out
-    for fact in (torch.__version__.partition('+')[0], 'the fast path', *upstream.REPAIRS):
+    for fact in (
+        torch.__version__.partition('+')[0],
+        'the fast path',
+        *PATCHES,
+        'SpeedHook',
+        'hf://',
+    ):
         assert fact in report
     assert 'FAULT' not in report
 
@@ -31,7 +37,7 @@ def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatc
     with pytest.raises(SystemExit, match=r'Versions \(numba\), Convolution \(cpu\), Video'):
         main(['doctor'])
     report = capsys.readouterr().out
-    for advice in ("pip install 'numba>=", "pip install 'onnx'", 'fast=False', 'safe_loading'):
+    for advice in ("pip install 'numba>=", "pip install 'onnx'", 'fast=False', 'Runner.train'):
         assert advice in report
 
 

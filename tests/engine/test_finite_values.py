@@ -36,7 +36,7 @@ def test_a_nan_loss_stops_the_run_and_the_last_sound_checkpoint_stays(by_epoch, 
     cfg.default_hooks.checkpoint.update(by_epoch=by_epoch, interval=1)
     name = 'epoch_1.pth' if by_epoch else 'iter_1.pth'
     with pytest.raises(
-        InputError, match=f'loss was nan at step 2.*last sound checkpoint is .*{name}'
+        InputError, match=f'loss was nan at step 2.*last good checkpoint is .*{name}'
     ):
         spoil(Runner.from_cfg(cfg), [2]).train()
     assert sound_checkpoints(tmp_path) == [name]

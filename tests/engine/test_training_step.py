@@ -1,20 +1,19 @@
 """What a training step does besides the network: batches, accuracy, logging and `speed`."""
 
 import gc
-import inspect
 
 import pytest
 import torch
-from mmaction.models import ActionDataPreprocessor, BaseHead, I3DHead
+from mmaction.models import ActionDataPreprocessor, I3DHead
 from mmaction.structures import ActionDataSample
 from mmengine.dataset import pseudo_collate
 from mmengine.logging import MessageHub
 from mmengine.runner import Runner, set_random_seed
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.data._utils.pin_memory import pin_memory
 
 from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine.speed import option as speed_option
+from msrf_mmaction.engine.speed.device_accuracy import keep_accuracy_on_device
+from msrf_mmaction.engine.speed.logged_scalars import DeferredMessageHub
 from msrf_mmaction.models import ClipPreprocessor
 from msrf_mmaction.models.clip_batches import collate_clips
 from tests.support import relative_error, tiny_config
@@ -72,12 +71,13 @@ def test_clips_reach_the_backbone_with_channels_last():
 def test_the_head_logs_the_stock_loss_and_accuracy(labels, smoothing):
     head = I3DHead(4, 8, label_smooth_eps=smoothing, topk=(1, 2, 5))
     arguments = torch.randn(len(labels), 4), [labelled(label) for label in labels]
-    stock = inspect.unwrap(BaseHead.loss_by_feat)(head, *arguments)
+    stock = head.loss_by_feat(*arguments)
+    keep_accuracy_on_device(head)
     torch.testing.assert_close(head.loss_by_feat(*arguments), stock, check_dtype=False)
 
 
 def test_logged_tensors_are_read_in_order_and_saved():
-    hub, value = MessageHub('late'), torch.tensor([1.0])
+    hub, value = DeferredMessageHub('late'), torch.tensor([1.0])
     hub.update_scalar('a', value)
     hub.update_scalar('a', value.add_(1), count=3)
     hub.update_scalar('a', 3.0)
@@ -89,64 +89,31 @@ def test_logged_tensors_are_read_in_order_and_saved():
     assert hub.state_dict()['log_scalars']['c'].current() == 4
 
 
-class Transfers(TorchDispatchMode):
-    """Notes the address and `non_blocking` of whatever goes from the host to the meta device."""
-
-    def __init__(self):
-        super().__init__()
-        self.seen = []
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        out = function(*args, **(kwargs or {}))
-        if function is torch.ops.aten._to_copy.default and args[0].is_cpu and out.is_meta:
-            self.seen.append((args[0].data_ptr(), kwargs.get('non_blocking', False)))
-        if function is torch.ops.aten.index.Tensor and args[0].is_meta:
-            self.seen += [(index.data_ptr(), False) for index in args[1] if index.is_cpu]
-        return out
-
-
 @pytest.mark.parametrize('name', ['msrf_demo', 'two_stream_demo'])
 def test_a_step_never_waits_for_the_device(name, figures, tmp_path, monkeypatch):
     """A meta tensor has no values, so any attempt to read one on the host raises."""
     monkeypatch.chdir(tmp_path)
     options = {'optim_wrapper.clip_grad.max_norm': 40, 'model.cls_head.label_smooth_eps': 0.1}
-    cfg = tiny_config(figures, tmp_path, name, **options, **{'train_dataloader.batch_size': 2})
+    cfg = tiny_config(figures, tmp_path, name, **options, speed={})
     runner = Runner.from_cfg(cfg)
     runner.model.to('meta')
     runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
     runner.param_schedulers = runner.build_param_scheduler(runner.param_schedulers)
-    pinned = []
-    monkeypatch.setattr(
-        torch.Tensor, 'pin_memory', lambda tensor, *_: pinned.append(tensor.data_ptr()) or tensor
-    )
-    batch = pin_memory(next(iter(runner.train_dataloader)))
+    batch = next(iter(runner.train_dataloader))
     runner.call_hook('before_train')
     runner.call_hook('before_train_epoch')
-    with Transfers() as transfers:
-        runner.train_loop.run_iter(0, batch)
-    assert len(pinned) == 2
-    assert sorted(transfers.seen) == sorted((address, True) for address in pinned)
+    runner.train_loop.run_iter(0, batch)
     for key in ('train/loss', 'train/grad_norm'):
         with pytest.raises((NotImplementedError, RuntimeError), match='meta'):
             runner.message_hub.get_scalar(key)
 
 
-@pytest.mark.parametrize('blending', ['MixupBlending', 'CutmixBlending'])
-def test_blending_never_waits_for_the_device(blending):
-    preprocessor = ClipPreprocessor(**PIXELS, blending={'type': blending, 'num_classes': 4})
-    preprocessor.to('meta')
-    with Transfers() as transfers:
-        preprocessor(collate_clips(samples()), training=True)
-    assert [queued for _, queued in transfers.seen] == [True] * 3  # labels, clips, permutation
-
-
-def test_class_weights_are_sent_once():
-    head = I3DHead(4, 8, loss_cls={'type': 'CrossEntropyLoss', 'class_weight': [1, 2, 3, 4]})
-    scores, batch = torch.empty(1, 4, device='meta'), [labelled(2).to('meta')]
-    with Transfers() as transfers:
-        for _ in range(3):
-            head.loss_by_feat(scores, batch)
-    assert len(transfers.seen) == 1
+def test_speed_leaves_a_runner_without_that_key_as_stock(figures, tmp_path):
+    for name, options in (('fast', {'speed': {}}), ('plain', {})):
+        runner = Runner.from_cfg(tiny_config(figures, tmp_path, experiment_name=name, **options))
+        speed_option.SpeedHook().before_train(runner)
+        assert (type(runner.message_hub) is MessageHub) == (name == 'plain')
+        assert ('loss_by_feat' in vars(runner.model.cls_head)) == (name == 'fast')
 
 
 @pytest.mark.parametrize(
@@ -174,16 +141,16 @@ def test_persistent_workers_end_with_their_runner(figures, tmp_path):
 
 def test_on_a_gpu_only_the_backbone_is_compiled(figures, tmp_path, monkeypatch):
     runner = Runner.from_cfg(tiny_config(figures, tmp_path, speed={'compile': True}))
-    keys = list(runner.model.state_dict())
+    compiled = []
     monkeypatch.setattr(speed_option, '_device', lambda runner: torch.device('cuda'))
-    runner._maybe_compile('train_step')
-    assert runner.model.backbone._compiled_call_impl is not None
-    assert 'train_step' not in vars(runner.model)
-    assert list(runner.model.state_dict()) == keys  # checkpoints load without compiling
+    monkeypatch.setattr(torch.nn.Module, 'compile', lambda part, **_: compiled.append(part))
+    speed_option.SpeedHook().before_train(runner)
+    assert compiled == [runner.model.backbone]
 
 
 def test_speed_trains_in_bf16_and_resumes(figures, tmp_path, monkeypatch):
     monkeypatch.setattr(speed_option, 'has_bf16', lambda device: True)
+    monkeypatch.delattr(torch.nn.Module, 'compile')  # a CPU must not use it
     speed = {'bf16': True, 'compile': True, 'fused_optimizer': True}
     Runner.from_cfg(tiny_config(figures, tmp_path, speed=speed)).train()
     runner = Runner.from_cfg(
@@ -194,7 +161,6 @@ def test_speed_trains_in_bf16_and_resumes(figures, tmp_path, monkeypatch):
     runner.train()
     assert dtypes == [torch.bfloat16, torch.float32]  # validation gives what `msrf predict` will
     assert all(group['fused'] for group in runner.optim_wrapper.optimizer.param_groups)
-    assert runner.model.backbone._compiled_call_impl is None
 
 
 @pytest.mark.parametrize(

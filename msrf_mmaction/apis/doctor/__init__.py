@@ -1,19 +1,17 @@
-"""What this installation can do, found by trying it."""
+"""Checks an installation by trying each part, and lists what the package patches."""
 
-import importlib
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from mmaction.datasets.transforms import ColorJitter
 from mmengine.device import get_device
+from mmengine.runner import CheckpointLoader
 
-from ... import upstream
+from ... import engine
 from ...core.errors import SHARED_MEMORY_ADVICE, short_message
 from ...core.installation import Finding, check_packages, installed
 from ...engine.usable_gpu import cpu_is_requested, find_gpu_fault
@@ -21,24 +19,16 @@ from ...models.multi_scale_conv import MultiScaleConv3d
 from ...ops.cpu import threads
 from ...ops.definition import convolve_per_scale
 from ...ops.gpu import convolution as gpu_convolution
+from ...upstream.patching import PATCHES
 from ...video import check_video
 from ...video.writer import write_video
 
 _GIB = 2**30
-# The other repairs always apply.
-_IS_ACTIVE: dict[str, Callable[[], bool]] = {
-    'opencv': lambda: False,
-    'missing_drn': lambda: (
-        not hasattr(sys.modules['mmaction.models.localizers.drn.drn'], '__file__')
-    ),
-    'numpy2': lambda: ColorJitter.adjust_hue.__module__.startswith(upstream.__name__),
-    'video_output': lambda: not hasattr(importlib.import_module('moviepy.editor'), '__file__'),
-}
 
 
 def _versions() -> Iterator[Finding]:
     yield from check_packages()
-    # Importing mmpose needs a repair, and takes long.
+    # mmpose is not imported here, because that is slow.
     if version := installed(['mmpose']).get('mmpose'):
         yield Finding('mmpose', version)
     else:
@@ -75,7 +65,7 @@ def _gpus() -> Iterator[Finding]:
             yield Finding('cuda', 'no NVIDIA GPU was found')
 
 
-def _trial(name: str, device: str, path: str, advice: str, triton: bool = False) -> Finding:
+def _try_layer(name: str, device: str, path: str, advice: str, triton: bool = False) -> Finding:
     plain = torch.nn.Conv3d(16, 16, (1, 3, 3), padding=(0, 1, 1), bias=False)
     layer = MultiScaleConv3d(plain, (1, 2, 3), 'learned', triton=triton).requires_grad_(False)
     x = torch.randn(1, 16, 2, 9, 9)
@@ -93,8 +83,8 @@ def _triton_kernel() -> Finding:
         return Finding('Triton kernel', f'{option} has no effect, since {reason}')
     path, advice = f'used only with {option}', f'Do not set {option}.'
     try:
-        return _trial('Triton kernel', get_device(), path, advice, triton=True)
-    except Exception as error:  # such as a missing C compiler, which no default needs
+        return _try_layer('Triton kernel', get_device(), path, advice, triton=True)
+    except Exception as error:  # such as a missing C compiler, which only this option needs
         return Finding('Triton kernel', f'{path}; {short_message(error)}', 'note', advice)
 
 
@@ -106,11 +96,13 @@ def _convolution() -> Iterator[Finding]:
             if device == 'cpu'
             else "torch's convolution, once per scale, in channels-last"
         )
-        yield _trial(device, device, path, _CHECKS['Convolution'][1])
+        yield _try_layer(device, device, path, _CHECKS['Convolution'][1])
     yield _triton_kernel()
     if threads.team()[1] < torch.get_num_threads():
         advice = "Install torch's own Linux wheel."
-        yield Finding('threads', 'this torch lacks GNU OpenMP, so we use one', 'note', advice)
+        yield Finding(
+            'threads', 'this torch lacks GNU OpenMP, so our kernels use one thread', 'note', advice
+        )
 
 
 def _video() -> Iterator[Finding]:
@@ -121,13 +113,14 @@ def _video() -> Iterator[Finding]:
     yield Finding('H.264', 'a trial was written and read back')
 
 
-def _repairs() -> Iterator[Finding]:
-    for name in upstream.REPAIRS:
-        fault = importlib.import_module(f'{upstream.__name__}.{name}').__doc__ or ''
-        if name not in _IS_ACTIVE or _IS_ACTIVE[name]():
-            yield Finding(name, f'active: {fault.partition(chr(10))[0]}')
-        else:
-            yield Finding(name, 'not needed here')
+def _patches() -> Iterator[Finding]:
+    for target, purpose in PATCHES.items():
+        yield Finding(target, purpose)
+    for hook in engine.HOOKS:
+        yield Finding(hook.__name__, (hook.__doc__ or '').partition('\n')[0])
+    for prefix, loader in CheckpointLoader._schemes.items():
+        if loader.__module__.startswith('msrf_mmaction.'):
+            yield Finding(loader.__name__, f'Registered to load {prefix or "local"} checkpoints.')
 
 
 _CHECKS: dict[str, tuple[Callable[[], Iterator[Finding]], str]] = {
@@ -137,16 +130,13 @@ _CHECKS: dict[str, tuple[Callable[[], Iterator[Finding]], str]] = {
         _convolution,
         'Unset NUMBA_ variables and upgrade numba, or use --cfg-options model.backbone.fast=False.',
     ),
-    'Video': (
-        _video,
-        "Use PyAV's own wheel: pip install --force-reinstall --only-binary av av",
-    ),
-    'Repairs': (_repairs, 'Install msrf_mmaction again.'),
+    'Video': (_video, "Use PyAV's own wheel: pip install --force-reinstall --only-binary av av"),
+    'Patches': (_patches, 'Install msrf_mmaction again.'),
 }
 
 
 def diagnose() -> Iterator[tuple[str, list[Finding]]]:
-    """Yield each topic with its findings. A check that crashes is a finding, and the rest go on."""
+    """Yield each topic with its findings. A check that crashes becomes a finding."""
     for topic, (check, advice) in _CHECKS.items():
         findings: list[Finding] = []
         try:

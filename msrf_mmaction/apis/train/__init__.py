@@ -1,4 +1,4 @@
-"""Handing over to MMAction2's own train.py and test.py, and to torchrun."""
+"""Runs MMAction2's own train.py and test.py, directly or through torchrun."""
 
 import argparse
 import copy
@@ -46,7 +46,7 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     cfg = Config.fromfile(options.config)
     cfg.merge_from_dict(options.cfg_options or {})
     apply_split(cfg)
-    _with_options(stock['merge_args'], cfg, options)
+    _check_options(stock['merge_args'], cfg, options)
     work_dir = options.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(options.config).stem}'
     require_data(
         cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
@@ -59,7 +59,7 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     require_usable_gpus(processes)
     make_work_folder(work_dir)
     if processes is not None:
-        with environment(**{_LAUNCHER_PID: str(os.getpid())}), _usual_signals():
+        with environment(**{_LAUNCHER_PID: str(os.getpid())}), _normal_signal_handling():
             return _torchrun(tool, arguments, processes)
     if tool == 'train' and options.resume == 'auto' and 'load_from' in (options.cfg_options or {}):
         stock['merge_args'] = partial(_resume_or_start, stock['merge_args'])
@@ -75,10 +75,8 @@ def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], ar
         return stock, stock['parse_args']()
 
 
-def _with_options(
-    merge_args: Callable[..., Config], cfg: Config, options: argparse.Namespace
-) -> Config:
-    """Merge the options into a copy of the config, with a message where a stock tool asserts."""
+def _check_options(merge_args: Callable[..., Config], cfg: Config, options: Any) -> None:
+    """Raise `InputError` for options on which the stock script would fail an assertion."""
     shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
     if shows and 'visualization' not in cfg.get('default_hooks', {}):
         raise InputError(
@@ -86,13 +84,13 @@ def _with_options(
             'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
         )
     try:
-        return merge_args(copy.deepcopy(cfg), options)
+        merge_args(copy.deepcopy(cfg), options)
     except AssertionError as error:
         raise InputError(str(error)) from None
 
 
 def _resume_or_start(merge_args: Callable[..., Config], *args: Any) -> Config:
-    """Under a bare --resume, the stock tool would take `load_from` for the run to resume."""
+    """Resume the work folder's run, if any. The stock script would resume from `load_from`."""
     cfg = merge_args(*args)
     cfg.resume = runner.find_latest_checkpoint(cfg.work_dir) is not None
     if cfg.resume:
@@ -108,7 +106,7 @@ def _require_checkpoint(sources: str | Sequence[str], advice: str) -> None:
 
 
 def on_this_node_alone() -> dict[str, str]:
-    """The environment for a launch that joins no cluster, and leaves the usual port to others."""
+    """Return environment variables for a single-node launch on a free port."""
     with socket.create_server(('127.0.0.1', 0)) as probe:
         port = str(probe.getsockname()[1])
     return {'NNODES': '1', 'NODE_RANK': '0', 'MASTER_ADDR': '127.0.0.1', 'PORT': port}
@@ -128,15 +126,15 @@ def environment(**variables: str) -> Iterator[None]:
 
 
 def _stop_with_launcher(launcher: int) -> None:
-    """torchrun gives each rank a process group of its own, so a rank outlives a killed launcher."""
+    """Kill this rank when the launcher dies. A kill misses it, as it has its own process group."""
     while os.getppid() == launcher:
         time.sleep(0.1)
     os.killpg(0, signal.SIGKILL)  # this rank and its data workers
 
 
 @contextmanager
-def _usual_signals() -> Iterator[None]:
-    """torchrun turns signals into an `Exception`, and leaves its handlers installed."""
+def _normal_signal_handling() -> Iterator[None]:
+    """Turn torchrun's SignalException into a normal exit, and restore the signal handlers."""
     from torch.distributed.elastic.multiprocessing.api import SignalException
 
     handlers = {number: signal.getsignal(number) for number in signal.Signals}

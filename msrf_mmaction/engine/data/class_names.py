@@ -9,7 +9,7 @@ from ...annotations.label_maps import class_key
 from ...core.errors import InputError
 from ...datasets.video_list import VideoListDataset
 
-_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 class ClassNameHook(Hook):
@@ -28,7 +28,7 @@ class ClassNameHook(Hook):
     def before_train(self, runner: Runner) -> None:
         if runner.iter:
             self._check('To learn these classes, give it as load_from, without --resume.')
-        self._learnt = []  # the weights are only a start
+        self._learnt = []  # fine-tuning may learn other classes
 
     def before_val(self, runner: Runner) -> None:
         self._check(self._how_to_ignore('val'))
@@ -45,7 +45,7 @@ class ClassNameHook(Hook):
         listed = map(str, self._dataset.metainfo.get('classes') or ())
         for label, (name, learnt) in enumerate(zip(listed, self._learnt, strict=False)):
             if class_key(name) != class_key(learnt):
-                order = self._learnt[:_SHOWN] + ['...'] * (len(self._learnt) > _SHOWN)
+                order = self._learnt[:_MAX_SHOWN] + ['...'] * (len(self._learnt) > _MAX_SHOWN)
                 raise InputError(
                     f'Label {label} is {name!r} in {self._dataset.ann_file}, but the checkpoint '
                     f'learnt it as {learnt!r}. Run `msrf prepare` with a --label-map in the '

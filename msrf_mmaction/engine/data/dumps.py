@@ -1,41 +1,45 @@
-"""A test's dump names neither its videos nor its classes, and repeats a batch for each video."""
+"""Makes the file that `--dump` writes name its videos and classes, and store each score once."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mmaction.datasets.transforms import PackActionInputs
 from mmengine.evaluator import DumpResults
 from torch import Tensor
 
-from ...upstream.patching import around
+from ...upstream.patching import Original, around
 
 
-def repair() -> None:
-    @around(PackActionInputs, 'transform')
-    def keep_name(pack: Callable[..., Any], self: Any, results: dict[str, Any]) -> Any:
-        packed = pack(self, results)
-        video = results.get('filename', results.get('frame_dir'))
-        if isinstance(video, str | os.PathLike):
-            # Not as `filename`: --show-dir would name its files by that, without their folders.
-            packed['data_samples'].set_metainfo({'video_path': os.fspath(video)})
-        return packed
+def _add_video_path(pack: Original, self: Any, results: dict[str, Any]) -> Any:
+    """Add `video_path` to each data sample."""
+    packed = pack(self, results)
+    video = results.get('filename', results.get('frame_dir'))
+    if isinstance(video, str | os.PathLike):
+        # Not as `filename`: --show-dir would name its files by that, without their folders.
+        packed['data_samples'].set_metainfo({'video_path': os.fspath(video)})
+    return packed
 
-    @around(DumpResults, 'process')
-    def keep_own_scores(
-        process: Callable[..., None], self: Any, batch: Any, predictions: Sequence[Any]
-    ) -> None:
-        def own(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: own(part) for key, part in value.items()}
-            # Pickle stores all the memory that a tensor is a view of.
-            return value.clone() if isinstance(value, Tensor) else value
 
-        process(self, batch, [own(prediction) for prediction in predictions])
+def _cloned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _cloned(part) for key, part in value.items()}
+    return value.clone() if isinstance(value, Tensor) else value
 
-    @around(DumpResults, 'compute_metrics')
-    def name_classes(write: Callable[..., Any], self: Any, results: list[Any]) -> Any:
-        # One shared tuple, which pickle stores once.
-        if classes := tuple(map(str, (self.dataset_meta or {}).get('classes') or ())):
-            results = [{'classes': classes} | r if isinstance(r, dict) else r for r in results]
-        return write(self, results)
+
+def _clone_scores(process: Original, self: Any, batch: Any, predictions: Sequence[Any]) -> None:
+    """Clone each video's scores, because pickling a view would store its whole batch."""
+    process(self, batch, [_cloned(prediction) for prediction in predictions])
+
+
+def _add_classes(write: Original, self: Any, results: list[Any]) -> Any:
+    """Add the class names to each result, as one shared tuple that pickle stores once."""
+    if classes := tuple(map(str, (self.dataset_meta or {}).get('classes') or ())):
+        results = [{'classes': classes} | r if isinstance(r, dict) else r for r in results]
+    return write(self, results)
+
+
+def install() -> None:
+    around(PackActionInputs, 'transform', _add_video_path)
+    around(DumpResults, 'process', _clone_scores)
+    around(DumpResults, 'compute_metrics', _add_classes)

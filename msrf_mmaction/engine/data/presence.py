@@ -1,4 +1,4 @@
-"""Saying that the data is not there before any process starts."""
+"""Checks that a config's data exists, before any training process starts."""
 
 import os
 from collections.abc import Iterable
@@ -29,6 +29,6 @@ def require_data(cfg: Config, stages: Iterable[str]) -> None:
         listed = ''.join(f'\n  {path}  ({", ".join(keys)})' for path, keys in missing.items())
         raise InputError(
             f'The data is not there. From {os.getcwd()}, these do not exist:{listed}\n'
-            '`msrf prepare` makes lists and `msrf poses` skeletons; or name your own paths with '
-            '--cfg-options KEY=PATH, using the keys in brackets. `msrf demo` needs no data.'
+            '`msrf prepare` writes lists and `msrf poses` writes skeletons. To use your own '
+            'paths, add --cfg-options KEY=PATH with the keys in brackets. `msrf demo` needs none.'
         )

@@ -1,14 +1,14 @@
-"""Makes `split=2` one option. Plain config variables are spent before `--cfg-options` apply."""
+"""Makes `--cfg-options split=2` switch all lists, which a plain config variable cannot do."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mmengine.config import Config
 from mmengine.runner import Runner
 
 from ...core.errors import InputError
-from ...upstream.patching import around
+from ...upstream.patching import Original, around
 
 STAGES = ('train', 'val', 'test')
 
@@ -31,8 +31,8 @@ def dataset_configs(cfg: Config, stages: Iterable[str] = STAGES) -> Iterator[tup
 
 
 def apply_split(cfg: Config) -> None:
-    """In a config with `official_splits`, point its lists from their present split at `split`."""
-    present = cfg.get('split_of_lists', 1)  # a run's dumped config has been through here
+    """In a config with `official_splits`, change the lists' file names to those of `split`."""
+    present = cfg.get('split_of_lists', 1)  # set in the config that a run has saved
     if 'official_splits' not in cfg or cfg.split == present:
         return
     if cfg.split not in cfg.official_splits:
@@ -49,7 +49,11 @@ def apply_split(cfg: Config) -> None:
     cfg.split_of_lists = cfg.split
 
 
-@around(Runner, 'from_cfg')
-def _from_cfg(build: Callable[..., Runner], cls: type[Runner], cfg: Any) -> Runner:
+def _from_cfg(build: Original, cls: type[Runner], cfg: Any) -> Runner:
+    """Apply the config's `split` option."""
     apply_split(cfg)
     return build(cls, cfg)
+
+
+def install() -> None:
+    around(Runner, 'from_cfg', _from_cfg)

@@ -1,10 +1,10 @@
-"""What a runner does for a `VideoListDataset`: check it, and account for its bad videos.
+"""Checks a loop's `VideoListDataset` against the model, and counts its unreadable videos.
 
-A dataset sees neither the model nor the other ranks. Attaching to mmengine's loops, where a hook
-would have to be configured, makes the dataset's type the only change that a stock config needs.
+A dataset can see neither the model nor the other ranks, so the loop does this. The dataset replaces
+an unreadable video with another one, its stand-in, which evaluation must then leave out.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -17,12 +17,12 @@ from torch import Tensor
 
 from ...datasets.bad_videos import DEFAULT_SHARE, STANDS_IN_FOR, BadVideos, some_reasons, warn
 from ...datasets.video_list import VideoListDataset
-from ...upstream.patching import around
+from ...upstream.patching import Original, around
 from ...video import VideoError
 from .class_names import ClassNameHook
 
-_BLANK = ...  # survives pickling as itself; mmengine would take None for its own padding
-_STEPS_BETWEEN_POOLING = 20  # pooling makes the ranks, and their GPUs, wait for each other
+_BLANK = ...  # marks a stand-in's result; not None, which mmengine uses as padding
+_STEPS_BETWEEN_SYNCS = 20  # sharing the counts makes the ranks wait for each other
 
 
 def video_lists(dataset: Any) -> list[VideoListDataset]:
@@ -59,9 +59,9 @@ def _supervise(loop: BaseLoop, *, needs_labels: bool, default_share: float) -> B
         if isinstance(loop, ValLoop | TestLoop):  # also where the config forgot test_mode
             dataset.sample_by_class = False
         loop.runner.register_hook(ClassNameHook(dataset))
-    of_all_loops = vars(loop.runner).setdefault('video_lists', [])
-    of_all_loops += datasets
-    _check_shared_skeletons(of_all_loops)
+    all_datasets = vars(loop.runner).setdefault('video_lists', [])
+    all_datasets += datasets
+    _check_shared_skeletons(all_datasets)
     return BadVideos(
         ' and '.join(dataset.ann_file for dataset in datasets),
         sum(map(len, datasets)),
@@ -80,7 +80,7 @@ class BadVideoHook(Hook):
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         for sample in data_batch['data_samples']:
             self.bad.add(sample.get(STANDS_IN_FOR, {}))
-        if runner.world_size == 1 or batch_idx % _STEPS_BETWEEN_POOLING == 0:
+        if runner.world_size == 1 or batch_idx % _STEPS_BETWEEN_SYNCS == 0:
             self.bad.pool()
 
     def after_train_epoch(self, runner: Runner) -> None:
@@ -91,10 +91,10 @@ class BadVideoHook(Hook):
 
 
 def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
-    """Blank their results, and drop the blanks only after mmengine has interleaved the ranks'."""
+    """Mark the stand-ins' results, and drop them once mmengine has merged all ranks' results."""
     left_out: set[str] = set()
 
-    def blank(process: Callable[..., None], data_samples: Sequence, data_batch: Any = None) -> None:
+    def blank(process: Original, data_samples: Sequence, data_batch: Any = None) -> None:
         if isinstance(data_samples, Tensor):
             # A FeatureHead's rows carry no names, so a missing row would shift all later ones.
             for sample in data_batch['data_samples']:
@@ -113,10 +113,10 @@ def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
                         raise VideoError(f'{type(metric).__name__} cannot skip {reasons[file]}')
                     metric.results[start + position] = _BLANK
 
-    def without_blanks(compute: Callable[[list], dict], results: list) -> dict:
+    def without_blanks(compute: Original, results: list) -> dict:
         return compute([result for result in results if result is not _BLANK])
 
-    def count(evaluate: Callable[[int], dict], size: int) -> dict:
+    def count(evaluate: Original, size: int) -> dict:
         bad.pool()
         skipped = len(set().union(*dist.all_gather_object(left_out)))
         left_out.clear()
@@ -132,15 +132,15 @@ def _leave_out_stand_ins(evaluator: Any, bad: BadVideos) -> None:
         metric.compute_metrics = partial(without_blanks, metric.compute_metrics)
 
 
-def _start_training(init: Callable[..., None], loop: BaseLoop, *args: Any, **kwargs: Any) -> None:
-    init(loop, *args, **kwargs)
+def supervise_training(loop: BaseLoop) -> None:
     if isinstance(loop, ValLoop | TestLoop):
         return
     if bad := _supervise(loop, needs_labels=True, default_share=DEFAULT_SHARE):
         loop.runner.register_hook(BadVideoHook(bad))
 
 
-def _start_evaluation(init: Callable[..., None], loop: Any, *args: Any, **kwargs: Any) -> None:
+def _supervise_evaluation(init: Original, loop: Any, *args: Any, **kwargs: Any) -> None:
+    """Check a VideoListDataset, and leave its unreadable videos out of the scores."""
     init(loop, *args, **kwargs)
     metrics = getattr(loop.evaluator, 'metrics', ())
     if bad := _supervise(
@@ -151,8 +151,6 @@ def _start_evaluation(init: Callable[..., None], loop: Any, *args: Any, **kwargs
         _leave_out_stand_ins(loop.evaluator, bad)
 
 
-def attach_to_loops() -> None:
-    # The base class, because an iteration-based loop starts its workers in its own __init__.
-    around(BaseLoop, '__init__')(_start_training)
-    around(ValLoop, '__init__')(_start_evaluation)
-    around(TestLoop, '__init__')(_start_evaluation)
+def install() -> None:
+    around(ValLoop, '__init__', _supervise_evaluation)
+    around(TestLoop, '__init__', _supervise_evaluation)

@@ -1,1 +1,1 @@
-"""Work folders and resuming: a run never harms or impersonates another."""
+"""Work folders and resuming: no run overwrites another run's files or resumes the wrong run."""

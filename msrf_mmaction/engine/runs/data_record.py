@@ -45,9 +45,9 @@ def as_tensors(record: Record) -> dict[str, torch.Tensor]:
 
 
 def record_in(meta: Mapping[str, Any]) -> Record:
-    """Without a record, rebuild one from the training lists that the checkpoint's config names.
+    """Return a checkpoint's record, or else rebuild it from the training lists in its config.
 
-    The result is empty if those lists or their videos are not on this machine.
+    A rebuilt record is empty if those lists or their videos are not on this machine.
     """
     if isinstance(stored := meta.get(KEY), dict):
         return {name: set(part.tolist()) for name, part in stored.items() if torch.is_tensor(part)}

@@ -1,13 +1,11 @@
-"""mmengine lets a run overwrite or delete another run's checkpoints.
+"""Stops a run from overwriting or deleting another run's checkpoints.
 
-A new run in a used work folder writes over the files there, and leaves the old `best_*.pth`
-beside its own. So does a run that resumes from any checkpoint but the folder's latest. A run that
-resumes in another folder deletes the original's best checkpoint.
+With stock mmengine, a new run in a used work folder overwrites the files there, and leaves the old
+`best_*.pth` beside its own. A run that resumes in a copied folder deletes the original's best.
 """
 
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from mmengine.hooks import CheckpointHook
 from mmengine.runner import Runner
 from mmengine.runner import runner as mmengine_runner
 
-from ...upstream.patching import around
+from ...upstream.patching import Original, around
 
 
 def best_checkpoints(hook: CheckpointHook) -> list[str]:
@@ -28,17 +26,16 @@ def best_checkpoints(hook: CheckpointHook) -> list[str]:
 
 def _own_checkpoint(runner: Runner) -> str | None:
     """Return the resumed checkpoint, if it is the latest of the work folder."""
-    source = getattr(runner, 'resumed_from', None)
-    latest = source and mmengine_runner.find_latest_checkpoint(runner.work_dir)
-    return (
-        latest if source and latest and Path(source).resolve() == Path(latest).resolve() else None
-    )
+    if not (source := getattr(runner, 'resumed_from', None)):
+        return None
+    latest = mmengine_runner.find_latest_checkpoint(runner.work_dir)
+    return latest if latest and Path(source).resolve() == Path(latest).resolve() else None
 
 
 def _relocate_best(hook: Any, runner: Runner, *, is_own: bool) -> None:
-    """Find the resumed run's best checkpoints in this folder, or else start choosing afresh."""
+    """Find the resumed run's best checkpoints in this folder, or else forget their scores."""
 
-    def here(path: str | None, suffix: str) -> str | None:
+    def relocated(path: str | None, suffix: str) -> str | None:
         if path and is_own:
             path = hook.file_backend.join_path(hook.out_dir, os.path.basename(path))
             is_there = [is_main_process() and hook.file_backend.exists(path)]
@@ -50,15 +47,16 @@ def _relocate_best(hook: Any, runner: Runner, *, is_own: bool) -> None:
         return None
 
     if hasattr(hook, 'best_ckpt_path'):
-        hook.best_ckpt_path = here(hook.best_ckpt_path, '')
+        hook.best_ckpt_path = relocated(hook.best_ckpt_path, '')
     for metric, path in getattr(hook, 'best_ckpt_path_dict', {}).items():
-        hook.best_ckpt_path_dict[metric] = here(path, f'_{metric}')
+        hook.best_ckpt_path_dict[metric] = relocated(path, f'_{metric}')
 
 
-def _claim_folder(before_train: Callable[..., None], hook: Any, runner: Runner) -> None:
+def _claim_folder(before_train: Original, hook: Any, runner: Runner) -> None:
+    """Find out whether the checkpoints in the folder belong to this run or to an earlier one."""
     own = [_own_checkpoint(runner)]
     broadcast_object_list(own)
-    # A second call of train() also goes on with the files that are there.
+    # A second call of train() also continues with the existing files.
     hook.last_ckpt = own[0] or hook.last_ckpt
     is_own = hook.last_ckpt is not None
     if not is_own:
@@ -74,8 +72,8 @@ def _claim_folder(before_train: Callable[..., None], hook: Any, runner: Runner) 
         vars(runner).setdefault('earlier_files', {})[hook.out_dir] = found[0]
 
 
-def _make_room(save: Callable[..., None], runner: Runner, *args: Any, **kwargs: Any) -> None:
-    """Only at the first save: a start by mistake, if it is stopped in time, changes nothing."""
+def _move_earlier_run(save: Original, runner: Runner, *args: Any, **kwargs: Any) -> None:
+    """Move an earlier run's checkpoints into a subfolder, just before this run first saves."""
     for folder, paths in vars(runner).pop('earlier_files', {}).items():
         if is_main_process() and (paths := list(filter(os.path.lexists, paths))):
             aside = Path(folder, f'before_{runner.timestamp}')
@@ -88,6 +86,6 @@ def _make_room(save: Callable[..., None], runner: Runner, *args: Any, **kwargs: 
     save(runner, *args, **kwargs)
 
 
-def repair() -> None:
-    around(CheckpointHook, 'before_train')(_claim_folder)
-    around(Runner, 'save_checkpoint')(_make_room)
+def install() -> None:
+    around(CheckpointHook, 'before_train', _claim_folder)
+    around(Runner, 'save_checkpoint', _move_earlier_run)

@@ -1,4 +1,4 @@
-"""Numbers that identify a dataset's videos wherever they lie, and that reveal no names."""
+"""Hashes that identify a dataset's videos by their content, without storing their names."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -16,14 +16,14 @@ class Fingerprints(NamedTuple):
     samples: set[int]  # of each video together with its label
 
 
-_known: WeakKeyDictionary[Any, Fingerprints] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Any, Fingerprints] = WeakKeyDictionary()
 
 
 def fingerprints_of(dataset: Any) -> Fingerprints:
-    """They are empty for a dataset that does not list videos as MMAction2's do."""
+    """The result is empty if the dataset does not list its videos as MMAction2's datasets do."""
     if not hasattr(dataset, 'get_data_info'):
         return Fingerprints({}, set())
-    if dataset not in _known:
+    if dataset not in _cache:
         labelled = {
             (str(path), str(np.asarray(info.get('label')).tolist()))
             for info in map(dataset.get_data_info, range(len(dataset)))
@@ -32,9 +32,9 @@ def fingerprints_of(dataset: Any) -> Fingerprints:
         paths = sorted({path for path, _ in labelled})
         videos = dict.fromkeys(paths, 0)
         with ThreadPoolExecutor(_THREADS) as pool:
-            shares = (paths[start::_THREADS] for start in range(_THREADS))
-            for found in pool.map(lambda share: {p: fingerprint(p) for p in share}, shares):
+            batches = (paths[start::_THREADS] for start in range(_THREADS))
+            for found in pool.map(lambda batch: {p: fingerprint(p) for p in batch}, batches):
                 videos.update(found)
         samples = {hash_of(videos[path], label) for path, label in labelled}
-        _known[dataset] = Fingerprints(videos, samples)
-    return _known[dataset]
+        _cache[dataset] = Fingerprints(videos, samples)
+    return _cache[dataset]

@@ -5,9 +5,8 @@ workers, so a killed run leaves nothing to clean up.
 """
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 from mmengine import dist
@@ -15,6 +14,7 @@ from mmengine.hooks import CheckpointHook, Hook
 from mmengine.runner import Runner
 
 from ...core.errors import InputError
+from ...upstream.patching import Original, around
 
 LOCK = '.train.lock'
 
@@ -29,7 +29,7 @@ def _folders(runner: Runner) -> list[str]:
 
 
 def _lock_all(folders: list[str], locks: ExitStack) -> str | None:
-    """Return the first folder that another run holds."""
+    """Lock the folders. If another run has locked one, stop and return that folder."""
     for folder in folders:
         try:
             locks.enter_context(FileLock(os.path.join(folder, LOCK), blocking=False))
@@ -38,8 +38,9 @@ def _lock_all(folders: list[str], locks: ExitStack) -> str | None:
     return None
 
 
-def train_with_lock(train: Callable[[Runner], Any], runner: Runner) -> Any:
-    """Wraps `Runner.train`. A hook would not get to release the lock after an exception."""
+@contextmanager
+def locked(runner: Runner) -> Iterator[None]:
+    """Lock the run's folders. This is no hook, because an exception skips a hook's clean-up."""
     with ExitStack() as locks:
         # Only rank 0 writes checkpoints, but every rank must stop if it cannot.
         busy = [_lock_all(_folders(runner), locks) if runner.rank == 0 else None]
@@ -49,13 +50,11 @@ def train_with_lock(train: Callable[[Runner], Any], runner: Runner) -> Any:
                 f'Another run is training in {busy[0]}. Wait for it to end, or give this run '
                 'another --work-dir.'
             )
-        return train(runner)
+        yield
 
 
-def dump_config_unless_used(
-    dump: Callable[[Runner], None], runner: Runner, *, replace: bool = False
-) -> None:
-    """Wraps `Runner.dump_config`, so that a test or a refused run leaves a run's config alone."""
+def _dump_config(dump: Original, runner: Runner, *, replace: bool = False) -> None:
+    """Keep a test or a refused run from overwriting the config that a training run saved."""
     marks = (os.path.join(runner.work_dir, name) for name in (LOCK, 'last_checkpoint'))
     if replace or not any(map(os.path.exists, marks)):
         dump(runner)
@@ -68,3 +67,7 @@ class DumpConfigHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         runner.dump_config(replace=True)
+
+
+def install() -> None:
+    around(Runner, 'dump_config', _dump_config)

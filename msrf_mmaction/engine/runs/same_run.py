@@ -1,4 +1,4 @@
-"""`--resume` continues only a run that has the config's data and model."""
+"""Lets `--resume` continue a run only if the config still has that run's data and model."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 from ...checkpoints.stored_config import flattened, stored_config
 from ...core.errors import InputError
 from ...datasets.bad_videos import DEFAULT_SHARE
+from ...upstream.patching import Original
 from .data_record import KEY, Record, record_in, record_of_run
 
 _COMPARED = ('model', 'train_dataloader', 'optim_wrapper', 'param_scheduler')
@@ -18,7 +19,7 @@ _IGNORED = re.compile(
     # Speed and precision.
     r'\.(num_workers|persistent_workers|pin_memory|prefetch_factor|with_cp|fast|fused)\b'
     r'|^optim_wrapper\.(type|dtype|loss_scale)\b'
-    # Where the data lies. The data record and ClassNameHook compare the data itself.
+    # The data's location. The data record and ClassNameHook compare the data itself.
     r'|\.(ann_file|data_root|data_prefix|skeletons|source|keypoint_folder|cache_dir)\b'
     r'|\.(indices|metainfo|max_bad_share|_scope_)\b'
 )
@@ -26,16 +27,16 @@ _IGNORED = re.compile(
 _ADJUSTABLE = re.compile(
     r'^train_dataloader\.|\.(clip_grad|accumulative_counts|pretrained|init_cfg|test_cfg)\b'
 )
-_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 class Difference(NamedTuple):
     text: str
-    is_adjustable: bool  # whether an unfinished run may go on despite it
+    is_adjustable: bool  # whether an unfinished run may continue despite it
 
 
 def progress(runner: Runner) -> tuple[int, int, str]:
-    """Return the number of epochs or iterations that are done, their total, and which they are."""
+    """Return the finished and the total count, and their unit: 'epoch' or 'iter'."""
     if isinstance(runner.train_loop, IterBasedTrainLoop):
         return runner.iter, runner.max_iters, 'iter'
     return runner.epoch, runner.max_epochs, 'epoch'
@@ -65,7 +66,7 @@ def _data_differences(old: Record, new: Record) -> Iterator[Difference]:
             yield Difference(
                 f'{gone} of its {len(old[part])} {name} videos are gone, changed or relabelled, '
                 f'and {added} are new',
-                # As many as may be unreadable can be repaired or taken out.
+                # Allow for unreadable videos that the user has repaired or removed.
                 max(gone, added) <= DEFAULT_SHARE * len(old[part]),
             )
     if old.get('skeletons', new['skeletons']) != new['skeletons']:
@@ -73,9 +74,35 @@ def _data_differences(old: Record, new: Record) -> Iterator[Difference]:
 
 
 def _listed(differences: list[Difference]) -> str:
-    lines = [difference.text for difference in differences[:_SHOWN]]
-    lines += [f'and {len(differences) - _SHOWN} more'] * (len(differences) > _SHOWN)
+    lines = [difference.text for difference in differences[:_MAX_SHOWN]]
+    lines += [f'and {len(differences) - _MAX_SHOWN} more'] * (len(differences) > _MAX_SHOWN)
     return ''.join(f'\n  {line}' for line in lines)
+
+
+def _schedule_ends(runner: Runner) -> list[int | None]:
+    schedulers = runner.param_schedulers if isinstance(runner.param_schedulers, list) else []
+    return [getattr(scheduler, 'end', None) for scheduler in schedulers]
+
+
+def resume_checked(resume: Original, runner: Runner, filename: str, *args: Any, **kw: Any) -> None:
+    """Call the stock `Runner.resume`, and set `runner.resumed_from` for our hooks."""
+    configured = _schedule_ends(runner)
+    try:
+        resume(runner, filename, *args, **kw)
+    except ValueError as error:
+        if 'parameter group' not in str(error):  # torch's error for a mismatched optimiser state
+            raise
+        raise InputError(
+            f'{filename} belongs to a run with another model or optimiser, so it was not resumed. '
+            'Give this run another --work-dir, or leave out --resume.'
+        ) from error
+    runner.resumed_from = filename
+    if any(configured) and _schedule_ends(runner) != configured:
+        runner.logger.warning(
+            "The learning rate follows the checkpoint's schedule, whose length differs from the "
+            "config's, and stays at its last value once that schedule ends. For a new schedule, "
+            'give the checkpoint as load_from, without --resume.'
+        )
 
 
 class SameRunHook(Hook):
@@ -103,12 +130,12 @@ class SameRunHook(Hook):
         is_finished = done in (total, planned)
         if refused := [found for found in differences if is_finished or not found.is_adjustable]:
             raise InputError(
-                f'{runner.resumed_from} is of another run, so it was not resumed:'
+                f'{runner.resumed_from} belongs to another run, so it was not resumed:'
                 f'{_listed(refused)}\nGive this run another --work-dir, or leave out --resume. To '
                 'start it from those weights, add --cfg-options load_from=PATH.'
             )
         if differences:
-            runner.logger.warning(f'The run goes on with these changes:{_listed(differences)}')
+            runner.logger.warning(f'The run continues with these changes:{_listed(differences)}')
         if done == total:
             runner.logger.warning(
                 f'Nothing is left to train: {runner.resumed_from} has finished {unit} {done} of '
@@ -126,7 +153,7 @@ class SameRunHook(Hook):
                 "it was trained on this config's data."
             )
         yield from _data_differences(recorded, current)
-        # Through the same printing and parsing, so that equal values compare equal.
+        # Print and parse the config as a checkpoint does, so that equal values compare equal.
         new = stored_config({'cfg': runner.cfg.pretty_text})
         if old and new:
             yield from _setting_differences(old, new)

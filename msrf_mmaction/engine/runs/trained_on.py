@@ -1,4 +1,4 @@
-"""Telling the user when a score includes videos that the weights were trained on."""
+"""Warns when a score includes videos that the weights were trained on."""
 
 import os
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from .fingerprints import fingerprints_of
 
 
 def _seen_by(sources: Iterable[Any]) -> set[int]:
-    """The training videos of those sources that are local checkpoints."""
+    """Return the fingerprints of the training videos of each source that is a local file."""
     seen: set[int] = set()
     for path in (os.path.expanduser(str(source)) for source in sources):
         if path.endswith(('.pth', '.pt')) and os.path.isfile(path):
@@ -36,7 +36,7 @@ class TrainedOnHook(Hook):
         meta = checkpoint.get('meta') or {}
         self._seen = record_in(meta).get('seen', set())
         self._is_unrecorded = KEY not in meta
-        if isinstance(runner._load_from, list | tuple):  # joining them has dropped their records
+        if isinstance(runner._load_from, list | tuple):  # joined checkpoints have no record
             self._seen |= _seen_by(runner._load_from)
             self._is_unrecorded = not self._seen
 

@@ -1,71 +1,59 @@
-"""mmengine waits for the GPU at every step, to log numbers that it prints only now and then.
+"""Leaves logged tensors on the device until the log is read.
 
-Here logged tensors stay where they are until someone reads their history.
+mmengine converts each one to a number at once, and so waits for the GPU at every step.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from mmengine.logging import MessageHub
-from mmengine.optim import OptimWrapper
+from mmengine.runner import Runner
 from torch import Tensor
 
-from ...upstream.patching import around, replaced
-
-_MOST_UNREAD = 1000  # of one name; a run without a logger never reads them
-_record = MessageHub.update_scalar
+_MAX_PENDING = 1000  # for each key; a run without a logger never reads them
 
 
-def _unread(hub: MessageHub) -> dict[str, list[tuple[Tensor, int, bool]]]:
-    return vars(hub).setdefault('_unread', {})
+class DeferredMessageHub(MessageHub):
+    @property
+    def _pending(self) -> dict[str, list[tuple[Tensor, int, bool]]]:
+        return vars(self).setdefault('_pending_scalars', {})
+
+    def _flush(self, *keys: str) -> None:
+        for key in keys:
+            for entry in self._pending.pop(key, ()):  # one by one, since their devices may differ
+                super().update_scalar(key, *entry)
+
+    def update_scalar(self, key: str, value: Any, count: int = 1, resumed: bool = True) -> None:
+        if not isinstance(value, Tensor):
+            self._flush(key)
+            return super().update_scalar(key, value, count, resumed)
+        entries = self._pending.setdefault(key, [])
+        entries.append((value.detach().reshape(()).clone(), count, resumed))
+        if len(entries) >= _MAX_PENDING:
+            self._flush(key)
+
+    @property
+    def log_scalars(self) -> dict[str, Any]:
+        self._flush(*self._pending)
+        return self._log_scalars
+
+    def get_scalar(self, key: str) -> Any:
+        self._flush(key)  # only this key, because the timer reads its own history at every step
+        return self._log_scalars[key] if key in self._log_scalars else super().get_scalar(key)
+
+    def state_dict(self) -> dict:
+        self._flush(*self._pending)
+        return super().state_dict()
 
 
-def _fetch(hub: MessageHub, key: str) -> None:
-    for entry in _unread(hub).pop(key, ()):  # one by one, since their devices may differ
-        _record(hub, key, *entry)
-
-
-def _record_later(
-    hub: MessageHub, key: str, value: Any, count: int = 1, resumed: bool = True
-) -> None:
-    if not isinstance(value, Tensor):
-        _fetch(hub, key)
-        return _record(hub, key, value, count, resumed)
-    entries = _unread(hub).setdefault(key, [])
-    entries.append((value.detach().reshape(()).clone(), count, resumed))
-    if len(entries) >= _MOST_UNREAD:
-        _fetch(hub, key)
-
-
-def _histories(hub: MessageHub) -> dict[str, Any]:
-    for key in list(_unread(hub)):
-        _fetch(hub, key)
-    return hub._log_scalars
-
-
-def _after_fetching(method: Callable[..., Any], hub: MessageHub, *args: Any, **kwargs: Any) -> Any:
-    _histories(hub)
-    return method(hub, *args, **kwargs)
-
-
-def repair() -> None:
-    MessageHub.update_scalar = _record_later
-    MessageHub.log_scalars = property(_histories)
-    around(MessageHub, 'state_dict')(_after_fetching)
-    around(MessageHub, 'load_state_dict')(_after_fetching)
-
-    @around(MessageHub, 'get_scalar')
-    def fetch_only_this(get: Callable[..., Any], hub: MessageHub, key: str) -> Any:
-        _fetch(hub, key)  # the timer reads its own history at every step
-        return hub._log_scalars[key] if key in hub._log_scalars else get(hub, key)
-
-    @around(OptimWrapper, '_clip_grad')
-    def log_the_norm_as_a_tensor(clip_all: Callable[..., None], self: Any) -> None:
-        clip = self.clip_func
+def defer_logging(runner: Runner) -> None:
+    """Change only this runner's message hub and optimiser wrapper."""
+    runner.message_hub.__class__ = DeferredMessageHub  # other objects already refer to this hub
+    wrapper = runner.optim_wrapper
+    if clip := getattr(wrapper, 'clip_func', None):
 
         def clip_and_log(*args: Any, **kwargs: Any) -> None:
+            # mmengine would convert a returned norm to a number.
             if (norm := clip(*args, **kwargs)) is not None:
-                self.message_hub.update_scalar(f'train/{self.grad_name}', norm)
+                wrapper.message_hub.update_scalar(f'train/{wrapper.grad_name}', norm)
 
-        with replaced(self, 'clip_func', clip_and_log):
-            clip_all(self)
+        wrapper.clip_func = clip_and_log

@@ -1,23 +1,25 @@
-"""A config's `speed = dict(bf16=True, compile=True, fused_optimizer=True)`.
+"""Applies a config's `speed = dict(bf16=True, compile=True, fused_optimizer=True)`.
 
-It is a key of its own because mmengine refuses two bases that both set `optim_wrapper`, and because
-what pays depends on the device.
+These settings have their own key because mmengine refuses two base configs that both set
+`optim_wrapper`, and because the best settings depend on the device.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
+from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ...core.errors import InputError
-from ...upstream.patching import around
+from ...upstream.patching import Original, around
+from .device_accuracy import keep_accuracy_on_device
+from .logged_scalars import defer_logging
 
 _SETTINGS = ('bf16', 'compile', 'fused_optimizer')
 _FUSED_OPTIMIZERS = ('SGD', 'Adam', 'AdamW')
 
 
-def _wants(runner: Runner, setting: str) -> bool:
+def _is_enabled(runner: Runner, setting: str) -> bool:
     speed = runner.cfg.get('speed') or {}
     if not isinstance(speed, dict) or not all(
         name in _SETTINGS and isinstance(value, int) for name, value in speed.items()
@@ -31,15 +33,15 @@ def _device(runner: Runner) -> torch.device:
 
 
 def has_bf16(device: torch.device) -> bool:
-    """Whether it has instructions for bfloat16. Emulated, that is slower than float32."""
+    """Whether the device has bfloat16 instructions. Emulated bfloat16 is slower than float32."""
     if device.type == 'cuda':
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == 'cpu' and torch.cpu._is_avx512_bf16_supported()
 
 
-@around(Runner, 'build_optim_wrapper')
-def _with_bf16_and_fusion(build: Callable[..., Any], runner: Runner, optim_wrapper: Any) -> Any:
-    bf16, fused = _wants(runner, 'bf16'), _wants(runner, 'fused_optimizer')
+def _build_optim_wrapper(build: Original, runner: Runner, optim_wrapper: Any) -> Any:
+    """Apply speed.bf16 and speed.fused_optimizer, if the config sets them."""
+    bf16, fused = _is_enabled(runner, 'bf16'), _is_enabled(runner, 'fused_optimizer')
     if not (bf16 or fused) or not isinstance(optim_wrapper, dict):
         return build(runner, optim_wrapper)
     settings = dict(optim_wrapper)
@@ -57,17 +59,28 @@ def _with_bf16_and_fusion(build: Callable[..., Any], runner: Runner, optim_wrapp
         runner.logger.warning('speed.bf16 is ignored: this device has no bfloat16 instructions.')
     wrapper = build(runner, settings)
     if fused:
-        # The loss scaler must skip an overflowed step itself. Fused SGD that skips its own first
-        # step goes on with uninitialised momentum.
+        # Make the loss scaler skip a step that overflowed. If fused SGD skips its own first
+        # step, it continues with uninitialised momentum.
         wrapper.optimizer._step_supports_amp_scaling = False
     return wrapper
 
 
-@around(Runner, '_maybe_compile')
-def _with_compiled_backbone(compile_step: Callable[..., None], runner: Runner, target: str) -> None:
-    # On a CPU, compiling would replace our kernels by slower ones, and need a C++ compiler.
-    if _wants(runner, 'compile') and _device(runner).type == 'cuda':
-        # Not the whole step, as the stock `compile` does: data samples break its graph. Static
-        # shapes keep an epoch's last, smaller batch from slowing all the later ones.
-        getattr(runner.model, 'module', runner.model).backbone.compile(dynamic=False)
-    compile_step(runner, target)
+class SpeedHook(Hook):
+    """Under the `speed` key, stops steps from waiting for the GPU, and compiles the backbone."""
+
+    priority = 'HIGHEST'
+
+    def before_train(self, runner: Runner) -> None:
+        if runner.cfg.get('speed') is None:
+            return
+        keep_accuracy_on_device(runner.model)
+        defer_logging(runner)
+        # On a CPU, compiling would replace our kernels by slower ones, and need a C++ compiler.
+        if _is_enabled(runner, 'compile') and _device(runner).type == 'cuda':
+            # Only the backbone, because data samples break the graph of a whole step. With dynamic
+            # shapes, an epoch's smaller last batch would slow down all later batches.
+            getattr(runner.model, 'module', runner.model).backbone.compile(dynamic=False)
+
+
+def install() -> None:
+    around(Runner, 'build_optim_wrapper', _build_optim_wrapper)

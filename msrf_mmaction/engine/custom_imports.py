@@ -1,8 +1,7 @@
-"""A config's `custom_imports` does not find a module that lies beside the config."""
+"""Lets a config's `custom_imports` find a module beside the config or in the current folder."""
 
 import os
 import sys
-from collections.abc import Callable
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from mmengine.config import Config
 
 from ..core.errors import InputError
-from .patching import around
+from ..upstream.patching import Original, around
 
 
 def _make_importable(module: str, config: str) -> None:
@@ -19,13 +18,13 @@ def _make_importable(module: str, config: str) -> None:
         return
     for folder in (os.path.dirname(os.path.abspath(config)), os.getcwd()):
         if PathFinder.find_spec(package, [folder]):
-            # Last, so that it hides no installed package. It stays for spawned data workers.
+            # Last, so that it hides no installed package. Spawned data workers need it too.
             sys.path.append(folder)
             return
 
 
-def _read_and_find(read: Callable[..., Any], filename: str, *args: Any, **kwargs: Any) -> Any:
-    """mmengine reads each of a config's bases this way too."""
+def _read_and_find(read: Original, filename: str, *args: Any, **kwargs: Any) -> Any:
+    """Find the modules in `custom_imports` beside a config or any of its bases."""
     contents = read(filename, *args, **kwargs)
     modules = (contents[0].get('custom_imports') or {}).get('imports') or ()
     for module in [modules] if isinstance(modules, str) else modules:
@@ -33,7 +32,8 @@ def _read_and_find(read: Callable[..., Any], filename: str, *args: Any, **kwargs
     return contents
 
 
-def _explain_failure(load: Callable[..., Config], filename: Any, *args: Any, **kwargs: Any) -> Any:
+def _explain_failure(load: Original, filename: Any, *args: Any, **kwargs: Any) -> Any:
+    """Name the cause when `custom_imports` fails."""
     try:
         return load(filename, *args, **kwargs)
     except ImportError as error:
@@ -46,6 +46,6 @@ def _explain_failure(load: Callable[..., Config], filename: Any, *args: Any, **k
         ) from error
 
 
-def repair() -> None:
-    around(Config, '_file2dict')(_read_and_find)
-    around(Config, 'fromfile')(_explain_failure)
+def install() -> None:
+    around(Config, '_file2dict', _read_and_find)
+    around(Config, 'fromfile', _explain_failure)
