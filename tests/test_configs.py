@@ -11,7 +11,12 @@ from msrf_mmaction.apis.shipped_configs import CONFIGS, find_config
 from msrf_mmaction.core.errors import InputError
 from tests.support import NARROW, narrow_small_recipe, randomised, relative_error
 
-NAMES = sorted(path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in path.parts)
+pytestmark = pytest.mark.slow
+
+# Other tests train the demos. The others here differ from a config that is run only in their data
+# or schedule, which `test_the_papers_recipe` checks.
+COVERED = {'msrf_demo', 'two_stream_demo', 'msrf_ucf101', 'msrf_hmdb51', 'msrf_hmdb51_finetune'}
+NAMES = {path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in path.parts}
 
 
 def shrink(cfg):
@@ -38,7 +43,7 @@ def shrink(cfg):
     cfg.model.neck.level_fusion_cfg.update(in_channels=(128, 128), mid_channels=(128, 128))
 
 
-@pytest.mark.parametrize('name', NAMES)
+@pytest.mark.parametrize('name', sorted(NAMES - COVERED))
 def test_a_training_and_a_test_step(name, figures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cfg = Config.fromfile(find_config(name))

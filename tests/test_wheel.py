@@ -2,28 +2,25 @@ import re
 import shutil
 import sys
 
+import pytest
+
 from tests.support import ROOT, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_reaches_90_percent_from_a_wheel_outside_the_checkout(tmp_path):
     source, site = tmp_path / 'source', tmp_path / 'site'
-    unneeded = shutil.ignore_patterns(
-        '.*', '__pycache__', '*.egg-info', 'build', 'data', 'work_dirs'
-    )
+
+    def unneeded(folder, names):
+        outputs = ('build', 'data', 'work_dirs') if folder == str(ROOT) else ()
+        return shutil.ignore_patterns('.*', '__pycache__', '*.egg-info', *outputs)(folder, names)
+
     shutil.copytree(ROOT, source, symlinks=True, ignore=unneeded)
     run(sys.executable, '-m', 'build', '--no-isolation', '--outdir', tmp_path, source)
     shutil.rmtree(source)
-    run(
-        sys.executable,
-        '-m',
-        'pip',
-        'install',
-        '--no-deps',
-        '--no-index',
-        '--target',
-        site,
-        *tmp_path.glob('*.whl'),
-    )
+    (wheel,) = tmp_path.glob('*.whl')
+    run(sys.executable, '-m', 'pip', 'install', '--no-deps', '--no-index', '--target', site, wheel)
 
     def configs(folder):
         return sorted(path.relative_to(folder) for path in folder.rglob('*.py'))

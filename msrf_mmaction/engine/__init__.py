@@ -8,7 +8,7 @@ from mmengine.runner import BaseLoop, FlexibleRunner, Runner
 
 from ..checkpoints import sources  # noqa: F401  (registers checkpoint loaders)
 from ..upstream.cpu_training import GlooBarrierHook
-from ..upstream.patching import Original, around
+from ..upstream.patching import Original, around, patch
 from . import checkpoint_guard, custom_imports, stock_tools, weight_decay
 from .checkpoint_guard import Purpose, loading_to
 from .data import dumps, splits_option, supervision
@@ -53,12 +53,6 @@ def _resume(resume: Original, runner: Runner, *args: Any, **kwargs: Any) -> None
         same_run.resume_checked(resume, runner, *args, **kwargs)
 
 
-def _flexible_runner_step(method: Original, *args: Any, **kwargs: Any) -> Any:
-    """Record whether weights are loaded to start a run or to resume one."""
-    with loading_to(Purpose.RESUME if method.__name__ == 'resume' else Purpose.START):
-        return method(*args, **kwargs)
-
-
 def _init_loop(init: Original, loop: BaseLoop, runner: Runner, dataloader: Any) -> None:
     """Give ClipPreprocessor its dataloader defaults, and check a training VideoListDataset."""
     init_with_loader_defaults(init, loop, runner, dataloader)
@@ -71,8 +65,9 @@ def install() -> None:
     around(Runner, 'register_hooks', _add_hooks)
     around(Runner, 'train', _train)
     around(Runner, 'resume', _resume)
-    around(FlexibleRunner, 'train', _flexible_runner_step)
-    around(FlexibleRunner, 'resume', _flexible_runner_step)
+    for name, purpose in (('train', Purpose.START), ('resume', Purpose.RESUME)):
+        method = loading_to(purpose)(getattr(FlexibleRunner, name))
+        patch(FlexibleRunner, name, method, 'Record what the loaded weights are for.')
     around(BaseLoop, '__init__', _init_loop)
     for module in (
         *(checkpoint_guard, custom_imports, stock_tools, weight_decay, speed),

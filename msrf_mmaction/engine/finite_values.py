@@ -47,13 +47,11 @@ class FiniteValuesHook(Hook):
         if len(self._unread_losses) >= STEPS_BETWEEN_CHECKS:
             self._check_losses(runner)
 
-    def after_train_epoch(self, runner: Runner) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: Any = None) -> None:
         self._check_losses(runner)
         self._check_weights(runner)
 
-    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        self._check_losses(runner)
-        self._check_weights(runner)
+    after_train_epoch = before_save_checkpoint
 
     def before_val_epoch(self, runner: Runner) -> None:
         barrier()  # or a rank could stop the run while rank 0 is still saving

@@ -42,10 +42,6 @@ def _mark_drop_ins(value: Any) -> None:
         _mark_drop_ins(part)
 
 
-def _test_pipeline(cfg: Config) -> Any:
-    return cfg.get('test_pipeline') or cfg.test_dataloader.dataset.pipeline
-
-
 def _init_config(init: Original, cfg: Config, *args: Any, **kwargs: Any) -> None:
     """In check_videos.py and clip_feature_extraction.py only, let our types pass as stock ones."""
     init(cfg, *args, **kwargs)
@@ -61,7 +57,8 @@ def _log_without_deprecations(log: Original, message: str, *args: Any, **kwargs:
 
 def install() -> None:
     # `vis_cam.py` and `inference_recognizer` read this variable, which a prepared config lacks.
-    patch(Config, 'test_pipeline', property(_test_pipeline), "Default to the test set's pipeline.")
+    value = property(lambda cfg: cfg.get('test_pipeline') or cfg.test_dataloader.dataset.pipeline)
+    patch(Config, 'test_pipeline', value, "Default to the test set's pipeline.")
     # Not `fromfile`, which is already running when `custom_imports` loads this package.
     around(Config, '__init__', _init_config)
     around(file_client, 'print_log', _log_without_deprecations)

@@ -14,6 +14,10 @@ from mmengine.runner import BaseLoop, Runner
 from ..core.errors import InputError
 
 _BLACKWELL = (10, 0)  # the first compute capability that the cu126 wheels lack
+_INSTALL = (
+    'pip uninstall -y torch torchvision && '
+    'pip install torch torchvision --index-url https://download.pytorch.org/whl/'
+)
 
 
 class GpuFault(NamedTuple):
@@ -56,13 +60,6 @@ class UsableGpuHook(Hook):
             require_usable_gpus()
 
 
-def _install_command(wheel: str) -> str:
-    return (
-        'pip uninstall -y torch torchvision && '
-        f'pip install torch torchvision --index-url https://download.pytorch.org/whl/{wheel}'
-    )
-
-
 def _driver_fault() -> GpuFault:
     """torch counts GPUs through the driver's management library, which works without CUDA."""
     wheel = 'cu118' if (torch.version.cuda or '').startswith('12.') else 'cu126'
@@ -70,7 +67,7 @@ def _driver_fault() -> GpuFault:
         f'CUDA does not start, most likely because the NVIDIA driver is too old for torch '
         f'{torch.__version__}, which needs CUDA {torch.version.cuda}',
         f'Update the driver or, for a GPU older than Blackwell, install the {wheel} wheel: '
-        f'{_install_command(wheel)}',
+        f'{_INSTALL}{wheel}',
     )
 
 
@@ -85,7 +82,7 @@ def _unseen_gpu_fault() -> GpuFault | None:
     if not torch.version.cuda:
         return GpuFault(
             f'torch {torch.__version__} is built for CPUs only',
-            f'Install the cu126 wheel (cu130 for Blackwell or newer): {_install_command("cu126")}',
+            f'Install the cu126 wheel (cu130 for Blackwell or newer): {_INSTALL}cu126',
         )
     visible = os.environ.get('CUDA_VISIBLE_DEVICES')
     return GpuFault(
@@ -109,7 +106,7 @@ def _kernel_fault(index: int) -> GpuFault | None:
     return GpuFault(
         f'torch {torch.__version__} has no kernels for GPU {index}, whose compute capability is '
         f'{capability[0]}.{capability[1]} (it has {" ".join(architectures)})',
-        f'Install the {wheel} wheel: {_install_command(wheel)}'
+        f'Install the {wheel} wheel: {_INSTALL}{wheel}'
         if capability >= (5, 0)
         else 'No torch wheel that this package accepts supports so old a GPU.',
     )

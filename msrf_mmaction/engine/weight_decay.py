@@ -16,9 +16,8 @@ def _grouped(parameters: Iterable[Any], exempt: set[int]) -> list[dict[str, Any]
     listed = list(parameters)
     groups = []
     for group in listed if isinstance(listed[0], dict) else [{'params': listed}]:
-        members = (
-            [group['params']] if isinstance(group['params'], Tensor) else list(group['params'])
-        )
+        params = group['params']
+        members = [params] if isinstance(params, Tensor) else list(params)
         undecayed = [parameter for parameter in members if id(parameter) in exempt]
         others = [parameter for parameter in members if id(parameter) not in exempt]
         if others or not undecayed:

@@ -20,28 +20,17 @@ from .patching import Original, around, patch, replaced
 _format_config = Config.pretty_text.fget
 
 
-class _PostponedRemoval:
-    """A file backend that records the files to remove, with their inodes, and removes nothing."""
-
-    def __init__(self, backend: Any) -> None:
-        self.backend = backend
-        self.outdated: dict[str, int] = {}
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.backend, name)
-
-    def remove(self, path: str) -> None:
-        self.outdated[path] = os.stat(path).st_ino
-
-
 def _save_then_remove(save: Original, hook: CheckpointHook, *args: Any) -> None:
     """Remove old checkpoints only after the new one is written."""
     if not isinstance(hook.file_backend, LocalBackend):
         return save(hook, *args)
-    backend = _PostponedRemoval(hook.file_backend)
-    with replaced(hook, 'file_backend', backend):
+    outdated = vars(hook).setdefault('outdated', {})  # the inode of each file to remove, by path
+
+    def postpone(path: str) -> None:
+        outdated[path] = os.stat(path).st_ino
+
+    with replaced(hook.file_backend, 'remove', postpone):
         save(hook, *args)
-    vars(hook).setdefault('outdated', {}).update(backend.outdated)
     # If only one checkpoint is kept, the old one stays until validation has tried the new weights.
     if save.__name__ == '_save_best_checkpoint' or hook.max_keep_ckpts != 1:
         _remove_outdated(hook)

@@ -3,7 +3,6 @@
 Pipelines of `PoseDataset` are not changed, because published weights were trained with them.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from mmaction.datasets import transforms as stock
 
 from ..core.errors import InputError
 from ..skeleton.geometry import mirrored, resized, zero_where_absent
-from .patching import around
+from .patching import Original, around
 
 Results = dict[str, Any]
-Transform = Callable[[Any, Results], Results]
 
 # Keys of the results dict. This one holds a message that says why `keypoint` may no longer match
 # `imgs`, and what to do about it.
@@ -39,7 +37,7 @@ def _set_keypoints(results: Results, keypoints: np.ndarray) -> None:
     results['keypoint'] = keypoints if scores is None else zero_where_absent(keypoints, scores)
 
 
-def _resize(transform: Transform, self: Any, results: Results) -> Results:
+def _resize(transform: Original, self: Any, results: Results) -> Results:
     """Scale joints as the image is scaled: about its corner, not its first pixel's centre."""
     before = results.get('keypoint') if _has_both(results) else None
     results = transform(self, results)
@@ -48,7 +46,7 @@ def _resize(transform: Transform, self: Any, results: Results) -> Results:
     return results
 
 
-def _flip(transform: Transform, self: Any, results: Results) -> Results:
+def _flip(transform: Original, self: Any, results: Results) -> Results:
     """Mirror joints as the image is mirrored. Stock is one pixel off, and skips x = 0."""
     if not _has_both(results):
         return transform(self, results)
@@ -66,7 +64,7 @@ def _flip(transform: Transform, self: Any, results: Results) -> Results:
     return results
 
 
-def _third_party_step(transform: Transform, self: Any, results: Results) -> Results:
+def _third_party_step(transform: Original, self: Any, results: Results) -> Results:
     """Record that the step may move the pixels without the joints."""
     is_torchvision = isinstance(self, stock.TorchVisionWrapper)
     if is_torchvision and type(self.trans).__name__ in _KEEP_PIXELS_IN_PLACE:
@@ -78,7 +76,7 @@ def _third_party_step(transform: Transform, self: Any, results: Results) -> Resu
     return transform(self, results)
 
 
-def _recolour(transform: Transform, self: Any, results: Results) -> Results:
+def _recolour(transform: Original, self: Any, results: Results) -> Results:
     """Refuse to change the colours of a drawn skeleton."""
     if DRAWN in results:
         raise InputError(
@@ -87,7 +85,7 @@ def _recolour(transform: Transform, self: Any, results: Results) -> Results:
     return transform(self, results)
 
 
-def _decode(transform: Transform, self: Any, results: Results) -> Results:
+def _decode(transform: Original, self: Any, results: Results) -> Results:
     """Record that keyframes do not match the joints of the sampled frames."""
     if self.mode == 'efficient':
         results[LEFT_BEHIND] = (
@@ -97,7 +95,7 @@ def _decode(transform: Transform, self: Any, results: Results) -> Results:
     return transform(self, results)
 
 
-def _crop(transform: Transform, self: Any, results: Results) -> Results:
+def _crop(transform: Original, self: Any, results: Results) -> Results:
     """Redraw the skeleton after a crop."""
     results = transform(self, results)
     if redraw := results.get(DRAWN):

@@ -12,16 +12,13 @@ from mmengine.runner import IterBasedTrainLoop, Runner, runner
 from .patching import Original, around
 
 
-def _is_in_out_dir(checkpoint: Path) -> bool:
-    """A work folder has a `last_checkpoint` file, and a CheckpointHook's `out_dir` has none."""
-    return checkpoint.exists() and not checkpoint.with_name('last_checkpoint').exists()
-
-
 def _find_latest(find: Original, work_dir: str) -> str | None:
     """Find the checkpoint even if `last_checkpoint` is empty, or the folder was copied or moved."""
     named = find(work_dir)
-    if named and ('://' in named or _is_in_out_dir(Path(named))):
+    if named and '://' in named:
         return named
+    if named and Path(named).exists() and not Path(named).with_name('last_checkpoint').exists():
+        return named  # it is in a CheckpointHook's `out_dir`, not in another run's work folder
     if named and (own := Path(work_dir, Path(named).name)).exists():
         return str(own)
     saved = [*Path(work_dir).glob('epoch_*.pth'), *Path(work_dir).glob('iter_*.pth')]

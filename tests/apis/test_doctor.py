@@ -10,6 +10,7 @@ from msrf_mmaction.upstream.patching import PATCHES
 from tests.support import ROOT, run
 
 
+@pytest.mark.slow
 def test_a_sound_installation(capsys):
     main(['doctor'])
     report = capsys.readouterr().out
@@ -24,6 +25,7 @@ def test_a_sound_installation(capsys):
     assert 'FAULT' not in report
 
 
+@pytest.mark.slow
 def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatch):
     version = installation.metadata.version
 
@@ -41,6 +43,7 @@ def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatc
         assert advice in report
 
 
+@pytest.mark.slow
 def test_it_reports_when_the_package_itself_cannot_load(tmp_path):
     (tmp_path / 'cv2.py').write_text("raise ImportError('libGL.so.1: cannot open')")
     (tmp_path / 'torch.py').write_text("raise OSError('libcudnn.so: cannot open')")

@@ -4,6 +4,8 @@ from mmengine.runner import Runner
 from msrf_mmaction.core.errors import InputError
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 NAMES = ('a b', 'c', 'd', 'e', 'f')
 SWAPPED = ('a b', 'd', 'c', 'e', 'f')
 

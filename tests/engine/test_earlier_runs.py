@@ -7,6 +7,8 @@ from mmengine.runner import Runner
 
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 
 def train(figures, folder, epochs, best='acc/top1', **options):
     options |= {'train_cfg.max_epochs': epochs, 'default_hooks.checkpoint.save_best': best}

@@ -8,6 +8,8 @@ from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine import finite_values
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 KEEP_ONE = {'train_cfg.max_epochs': 3, 'default_hooks.checkpoint.max_keep_ckpts': 1}
 
 

@@ -85,6 +85,8 @@ def test_every_rank_stops_if_the_folder_is_taken(figures, tmp_path):
 import multiprocessing, os, sys
 from msrf_mmaction.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 def rank(number):
     os.environ.update(RANK=number, LOCAL_RANK=number, WORLD_SIZE='2', MASTER_ADDR='127.0.0.1')
     os.environ['MASTER_PORT'] = os.environ['PORT']

@@ -10,6 +10,8 @@ from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine.runs.data_record import KEY
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 LONGER = {'train_cfg.max_epochs': 2}
 BEST = {'default_hooks.checkpoint.save_best': 'acc/top1'}
 

@@ -11,6 +11,8 @@ from msrf_mmaction.engine.runs.data_record import KEY
 from msrf_mmaction.engine.runs.fingerprints import fingerprint
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope='module')
 def mixed(figures, tmp_path_factory):

@@ -90,6 +90,7 @@ def test_logged_tensors_are_read_in_order_and_saved():
 
 
 @pytest.mark.parametrize('name', ['msrf_demo', 'two_stream_demo'])
+@pytest.mark.slow
 def test_a_step_never_waits_for_the_device(name, figures, tmp_path, monkeypatch):
     """A meta tensor has no values, so any attempt to read one on the host raises."""
     monkeypatch.chdir(tmp_path)
@@ -108,6 +109,7 @@ def test_a_step_never_waits_for_the_device(name, figures, tmp_path, monkeypatch)
             runner.message_hub.get_scalar(key)
 
 
+@pytest.mark.slow
 def test_speed_leaves_a_runner_without_that_key_as_stock(figures, tmp_path):
     for name, options in (('fast', {'speed': {}}), ('plain', {})):
         runner = Runner.from_cfg(tiny_config(figures, tmp_path, experiment_name=name, **options))
@@ -124,12 +126,14 @@ def test_speed_leaves_a_runner_without_that_key_as_stock(figures, tmp_path):
         ({'model.data_preprocessor.type': 'ActionDataPreprocessor'}, False, False),
     ],
 )
+@pytest.mark.slow
 def test_loaders_follow_the_preprocessor(options, persistent, stacked, figures, tmp_path):
     loader = Runner.from_cfg(tiny_config(figures, tmp_path, **options)).train_dataloader
     assert loader.persistent_workers == persistent
     assert torch.is_tensor(next(iter(loader))['inputs']) == stacked
 
 
+@pytest.mark.slow
 def test_persistent_workers_end_with_their_runner(figures, tmp_path):
     runner = Runner.from_cfg(tiny_config(figures, tmp_path, **{'train_dataloader.num_workers': 1}))
     (worker,) = iter(runner.train_dataloader)._workers
@@ -139,6 +143,7 @@ def test_persistent_workers_end_with_their_runner(figures, tmp_path):
     assert worker.exitcode == 0
 
 
+@pytest.mark.slow
 def test_on_a_gpu_only_the_backbone_is_compiled(figures, tmp_path, monkeypatch):
     runner = Runner.from_cfg(tiny_config(figures, tmp_path, speed={'compile': True}))
     compiled = []
@@ -148,6 +153,7 @@ def test_on_a_gpu_only_the_backbone_is_compiled(figures, tmp_path, monkeypatch):
     assert compiled == [runner.model.backbone]
 
 
+@pytest.mark.slow
 def test_speed_trains_in_bf16_and_resumes(figures, tmp_path, monkeypatch):
     monkeypatch.setattr(speed_option, 'has_bf16', lambda device: True)
     monkeypatch.delattr(torch.nn.Module, 'compile')  # a CPU must not use it
@@ -166,6 +172,7 @@ def test_speed_trains_in_bf16_and_resumes(figures, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     'optimizer', [{'type': 'SGD', 'momentum': 0.9}, {'type': 'AdamW', 'eps': 1}]
 )
+@pytest.mark.slow
 def test_a_fused_optimiser_takes_the_same_steps(optimizer, figures, tmp_path):
     """Its kernels walk the memory, so they need gradients that are laid out as the weights are."""
     steps = []
@@ -181,6 +188,7 @@ def test_a_fused_optimiser_takes_the_same_steps(optimizer, figures, tmp_path):
     assert relative_error(*steps) < 1e-2
 
 
+@pytest.mark.slow
 def test_a_fused_optimiser_survives_an_overflow_in_its_first_step(figures, tmp_path):
     """Under `--amp` on a GPU the first steps usually overflow, until the loss scale has fallen."""
     cfg = tiny_config(figures, tmp_path, speed={'fused_optimizer': True})
@@ -207,6 +215,7 @@ def test_a_fused_optimiser_survives_an_overflow_in_its_first_step(figures, tmp_p
         ({'speed.fused_optimizer': True, 'optim_wrapper.optimizer.type': 'RMSprop'}, 'RMSprop'),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_speed_is_refused(options, message, figures, tmp_path):
     with pytest.raises(InputError, match=message):
         Runner.from_cfg(tiny_config(figures, tmp_path, **options)).train()

@@ -79,6 +79,7 @@ def test_the_commands_and_the_doctor_say_the_same(starts, cause, machine, figure
     assert not (tmp_path / 'run').exists()
 
 
+@pytest.mark.slow
 def test_a_plain_runner_trains_on_the_cpu_only_when_asked(machine, figures, tmp_path, monkeypatch):
     machine((8, 0), starts=False)
     with pytest.raises(InputError, match='cu126'):
@@ -97,6 +98,7 @@ def test_a_plain_runner_trains_on_the_cpu_only_when_asked(machine, figures, tmp_
         ('No devices found.', '13.0', None),
     ],
 )
+@pytest.mark.slow
 def test_a_gpu_that_only_nvidia_smi_sees(listed, cuda, cause, machine, tmp_path, monkeypatch):
     (tmp_path / 'nvidia-smi').write_text(f'#!/bin/sh\necho {listed}')
     (tmp_path / 'nvidia-smi').chmod(0o755)

@@ -32,6 +32,7 @@ def test_a_flipped_bit_in_the_weights_is_refused(scheme, tmp_path, url_of_tmp_pa
         CheckpointLoader.load_checkpoint(f'{folder}/bad.pth')
 
 
+@pytest.mark.slow
 def test_no_damaged_byte_changes_what_loads(tmp_path):
     content, path = saved(), tmp_path / 'bad.pth'
     for position in range(len(content)):

@@ -12,6 +12,7 @@ def interrupt(*args, **kwargs):
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 def test_ctrl_c_during_a_save_stays_an_interrupt(figures, tmp_path, monkeypatch):
     runner = Runner.from_cfg(tiny_config(figures, tmp_path))
     runner.train()

@@ -2,7 +2,11 @@
 
 import textwrap
 
+import pytest
+
 from tests.support import ROOT, run_python, tiny_config
+
+pytestmark = pytest.mark.slow
 
 
 def install(folder, name, version, source):

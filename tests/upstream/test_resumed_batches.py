@@ -28,6 +28,7 @@ class Recorder(BaseModel):
 
 
 @pytest.mark.parametrize('workers', [0, 1])
+@pytest.mark.slow
 def test_a_resumed_run_continues_the_order_and_reads_nothing_earlier(workers, tmp_path):
     def train(name, **options):
         runner = Runner(

@@ -48,6 +48,7 @@ def test_getattr_reaches_only_the_log_statistics(tmp_path):
         CheckpointLoader.load_checkpoint(tmp_path / 'bad.pth')
 
 
+@pytest.mark.slow
 def test_a_config_inside_a_checkpoint_is_never_run(figures, tmp_path):
     Runner.from_cfg(tiny_config(figures, tmp_path)).train()
     path = str(tmp_path / 'epoch_1.pth')

@@ -6,6 +6,8 @@ from mmengine.runner import Runner
 from msrf_mmaction.apis.train import launch
 from tests.support import tiny_config
 
+pytestmark = pytest.mark.slow
+
 TWO_EPOCHS = {'train_cfg.max_epochs': 2}
 
 
@@ -18,15 +20,15 @@ def test_only_the_newest_and_the_best_checkpoints_stay(figures, tmp_path):
     assert newest == 'epoch_2.pth'
 
 
-@pytest.mark.parametrize('pointer', ['', '/moved/away/epoch_1.pth', None])
-def test_resuming_survives_a_lost_pointer(pointer, figures, tmp_path):
+def test_resuming_survives_a_lost_pointer(figures, tmp_path):
     Runner.from_cfg(tiny_config(figures, tmp_path)).train()
-    (tmp_path / 'last_checkpoint').unlink()
-    if pointer is not None:
-        (tmp_path / 'last_checkpoint').write_text(pointer)
-    runner = Runner.from_cfg(tiny_config(figures, tmp_path, resume=True, **TWO_EPOCHS))
-    runner.load_or_resume()
-    assert runner.epoch == 1
+    for pointer in (None, '', '/moved/away/epoch_1.pth'):
+        (tmp_path / 'last_checkpoint').unlink(missing_ok=True)
+        if pointer is not None:
+            (tmp_path / 'last_checkpoint').write_text(pointer)
+        runner = Runner.from_cfg(tiny_config(figures, tmp_path, resume=True, **TWO_EPOCHS))
+        runner.load_or_resume()
+        assert runner.epoch == 1
 
 
 def test_resuming_nothing_starts_from_load_from(figures, tmp_path):

@@ -52,6 +52,7 @@ def test_pose_compact_runs():
     )
 
 
+@pytest.mark.slow
 def test_mixed_precision_trains_validates_and_resumes(figures, tmp_path):
     options = {'optim_wrapper.type': 'AmpOptimWrapper', 'val_cfg.fp16': True}
     Runner.from_cfg(tiny_config(figures, tmp_path, **options)).train()
@@ -77,6 +78,7 @@ def test_the_stock_visualiser_writes_videos(kind, suffix, tmp_path):
     np.testing.assert_allclose(written[0][-5, -5], (255, 0, 0), atol=8)
 
 
+@pytest.mark.slow
 def test_a_fresh_process_gets_the_repairs_with_a_stock_pipeline(tmp_path):
     torch.save(Compose([ColorJitter(hue=(-0.2, -0.1))]), tmp_path / 'pipeline')
     output = run_python(
@@ -90,6 +92,7 @@ def test_a_fresh_process_gets_the_repairs_with_a_stock_pipeline(tmp_path):
     assert output == '(2, 2, 3)\n'
 
 
+@pytest.mark.slow
 def test_opencv_without_libgl_says_what_to_install(tmp_path):
     (tmp_path / 'cv2.py').write_text('raise ImportError("libGL.so.1: cannot open")')
     output = run_python('import msrf_mmaction', cwd=tmp_path, succeeds=False)

@@ -42,12 +42,8 @@ def _devices() -> Iterator[Finding]:
     yield from _gpus()
     yield Finding('default device', get_device())
     if os.path.isdir('/dev/shm') and (shared := shutil.disk_usage('/dev/shm').total) < _GIB:
-        yield Finding(
-            'shared memory',
-            f'{shared >> 20} MiB, which data workers can exhaust',
-            'note',
-            SHARED_MEMORY_ADVICE,
-        )
+        detail = f'{shared >> 20} MiB, which data workers can exhaust'
+        yield Finding('shared memory', detail, 'note', SHARED_MEMORY_ADVICE)
 
 
 def _gpus() -> Iterator[Finding]:
@@ -100,9 +96,8 @@ def _convolution() -> Iterator[Finding]:
     yield _triton_kernel()
     if threads.team()[1] < torch.get_num_threads():
         advice = "Install torch's own Linux wheel."
-        yield Finding(
-            'threads', 'this torch lacks GNU OpenMP, so our kernels use one thread', 'note', advice
-        )
+        detail = 'this torch lacks GNU OpenMP, so our kernels use one thread'
+        yield Finding('threads', detail, 'note', advice)
 
 
 def _video() -> Iterator[Finding]:
@@ -140,8 +135,7 @@ def diagnose() -> Iterator[tuple[str, list[Finding]]]:
     for topic, (check, advice) in _CHECKS.items():
         findings: list[Finding] = []
         try:
-            for finding in check():
-                findings.append(finding)
+            findings.extend(check())  # keeps the findings from before a crash
         except Exception as error:
             findings.append(Finding('trial', short_message(error), 'FAULT', advice))
         yield topic, findings

@@ -48,9 +48,8 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     apply_split(cfg)
     _check_options(stock['merge_args'], cfg, options)
     work_dir = options.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(options.config).stem}'
-    require_data(
-        cfg, ['test'] if tool == 'test' else ['train'] if options.no_validate else ['train', 'val']
-    )
+    stages = ['train', 'val'] if tool == 'train' and not options.no_validate else [tool]
+    require_data(cfg, stages)
     if tool == 'test':
         _require_checkpoint(options.checkpoint, 'Name one that training saved.')
     elif not options.resume and cfg.get('load_from'):
@@ -164,21 +163,15 @@ def _torchrun(tool: Tool, arguments: Sequence[str], processes: int) -> None:
         raise InputError(
             f'{processes} processes need a GPU each, but there are {torch.cuda.device_count()}.'
         )
+    options = [
+        f'--nnodes={os.environ.get("NNODES") or 1}',
+        f'--node-rank={os.environ.get("NODE_RANK") or 0}',
+        f'--master-addr={os.environ.get("MASTER_ADDR") or "127.0.0.1"}',
+        f'--master-port={os.environ.get("PORT") or 29500}',
+        f'--nproc-per-node={processes}',
+    ]
     try:
-        torchrun(
-            [
-                f'--nnodes={os.environ.get("NNODES") or 1}',
-                f'--node-rank={os.environ.get("NODE_RANK") or 0}',
-                f'--master-addr={os.environ.get("MASTER_ADDR") or "127.0.0.1"}',
-                f'--master-port={os.environ.get("PORT") or 29500}',
-                f'--nproc-per-node={processes}',
-                '--module',
-                'msrf_mmaction',
-                tool,
-                '--launcher=pytorch',
-                *arguments,
-            ]
-        )
+        torchrun([*options, '--module', 'msrf_mmaction', tool, '--launcher=pytorch', *arguments])
     except ChildFailedError as error:
         rank, failure = error.get_first_failure()
         raise InputError(

@@ -10,6 +10,7 @@ from ...core.errors import InputError
 from ...datasets.video_list import VideoListDataset
 
 _MAX_SHOWN = 10
+_HOW_TO_IGNORE = 'If only the names differ, add --cfg-options {}_dataloader.dataset.metainfo=None.'
 
 
 class ClassNameHook(Hook):
@@ -31,15 +32,10 @@ class ClassNameHook(Hook):
         self._learnt = []  # fine-tuning may learn other classes
 
     def before_val(self, runner: Runner) -> None:
-        self._check(self._how_to_ignore('val'))
+        self._check(_HOW_TO_IGNORE.format('val'))
 
     def before_test(self, runner: Runner) -> None:
-        self._check(self._how_to_ignore('test'))
-
-    @staticmethod
-    def _how_to_ignore(subset: str) -> str:
-        option = f'{subset}_dataloader.dataset.metainfo=None'
-        return f'If only the names differ, add --cfg-options {option}.'
+        self._check(_HOW_TO_IGNORE.format('test'))
 
     def _check(self, alternative: str) -> None:
         listed = map(str, self._dataset.metainfo.get('classes') or ())

@@ -143,9 +143,7 @@ class SameRunHook(Hook):
             )
 
     @staticmethod
-    def _differences(
-        runner: Runner, meta: Mapping[str, Any], old: Mapping[str, Any]
-    ) -> Iterator[Difference]:
+    def _differences(runner: Runner, meta: Mapping, old: Mapping) -> Iterator[Difference]:
         recorded, current = record_in(meta), record_of_run(runner)
         if current['train'] and KEY not in meta:  # its lists may have been rewritten since
             runner.logger.warning(

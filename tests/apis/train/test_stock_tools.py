@@ -15,6 +15,8 @@ from msrf_mmaction.apis.shipped_configs import STOCK
 from msrf_mmaction.video import VideoError, VideoReader
 from tests.support import randomised, tiny_config
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope='module')
 def trained(figures, tmp_path_factory):
