@@ -24,13 +24,14 @@ def _save_then_remove(save: Original, hook: CheckpointHook, *args: Any) -> None:
     """Remove old checkpoints only after the new one is written."""
     if not isinstance(hook.file_backend, LocalBackend):
         return save(hook, *args)
-    outdated = vars(hook).setdefault('outdated', {})  # the inode of each file to remove, by path
+    outdated = {}  # the inode of each file to remove, by path
 
     def postpone(path: str) -> None:
         outdated[path] = os.stat(path).st_ino
 
     with replaced(hook.file_backend, 'remove', postpone):
         save(hook, *args)
+    vars(hook).setdefault('outdated', {}).update(outdated)
     # If only one checkpoint is kept, the old one stays until validation has tried the new weights.
     if save.__name__ == '_save_best_checkpoint' or hook.max_keep_ckpts != 1:
         _remove_outdated(hook)

@@ -29,7 +29,8 @@ _KEEP_PIXELS_IN_PLACE = {
 
 
 def _has_both(results: Results) -> bool:
-    return 'imgs' in results and 'keypoint' in results and results.get('modality') != 'Pose'
+    is_pose_dataset = 'Pose' in (results.get('modality') or '')  # a name, or a list of names
+    return 'imgs' in results and 'keypoint' in results and not is_pose_dataset
 
 
 def _set_keypoints(results: Results, keypoints: np.ndarray) -> None:

@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 import torch
-from mmaction.datasets.transforms import ColorJitter, PIMSDecode, PoseCompact
+from mmaction.datasets.transforms import ColorJitter, Flip, PIMSDecode, PoseCompact, Resize
 from mmaction.evaluation.functional import multisports_utils
 from mmaction.registry import MODELS
 from mmaction.visualization import ActionVisualizer
@@ -42,6 +42,14 @@ def test_hue_turns_both_ways(colour, half_degrees, expected):
     factor = (half_degrees + np.sign(half_degrees) / 2) / 255
     turned = ColorJitter.adjust_hue(np.full((2, 2, 3), colour, np.float32), factor)
     assert tuple(turned[0, 0]) == expected
+
+
+@pytest.mark.parametrize('modality', ['Pose', ['RGB', 'Pose']])
+def test_the_pipelines_of_stock_pose_models_keep_their_values(modality):
+    results = {'imgs': [np.zeros((8, 8, 3), np.uint8)], 'img_shape': (8, 8), 'modality': modality}
+    results['keypoint'] = np.array([[[[1.0, 3.0]]]])
+    steps = Compose([Resize((16, 16), keep_ratio=False), Flip(flip_ratio=1)])
+    assert steps(results)['keypoint'].ravel().tolist() == [14, 6]
 
 
 def test_pose_compact_runs():

@@ -3,6 +3,7 @@
 mmengine converts each one to a number at once, and so waits for the GPU at every step.
 """
 
+from functools import cached_property
 from typing import Any
 
 from mmengine.logging import MessageHub
@@ -13,9 +14,9 @@ _MAX_PENDING = 1000  # for each key; a run without a logger never reads them
 
 
 class DeferredMessageHub(MessageHub):
-    @property
+    @cached_property
     def _pending(self) -> dict[str, list[tuple[Tensor, int, bool]]]:
-        return vars(self).setdefault('_pending_scalars', {})
+        return {}  # not set in __init__, because an existing hub is converted to this class
 
     def _flush(self, *keys: str) -> None:
         for key in keys:
