@@ -65,9 +65,8 @@ class ClipPreprocessor(ActionDataPreprocessor):
 
     def preprocess(self, inputs: Any, data_samples: Any, training: bool = False) -> tuple:
         clips = _stacked(inputs)
-        if not isinstance(clips, Tensor):
-            return super().preprocess(inputs, data_samples, training)
-        if self.format_shape != 'NCTHW' or self.to_rgb or not self._enable_normalize:
+        is_supported = self.format_shape == 'NCTHW' and self._enable_normalize and not self.to_rgb
+        if not (isinstance(clips, Tensor) and is_supported):
             return super().preprocess(list(clips), data_samples, training)
         clips = self._normalised(clips)
         if not training or self.blending is None:

@@ -4,18 +4,13 @@ import re
 from typing import Any
 
 from mmengine.config import DictAction
+from torch.utils._pytree import tree_map_only
 
 from .patching import Original, around
 
 _PLACEHOLDER = '\0'  # cannot occur in a command-line argument
 # Spaces next to commas and brackets only format a list, so those may be deleted.
 _INNER_SPACES = re.compile(r"""(?<=[^\s,=(\['"]) +(?=[^\s,)\]'"])""")
-
-
-def _restored(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(map(_restored, value))
-    return value.replace(_PLACEHOLDER, ' ') if isinstance(value, str) else value
 
 
 def _keep_spaces(
@@ -25,7 +20,7 @@ def _keep_spaces(
     escaped = [_INNER_SPACES.sub(lambda run: _PLACEHOLDER * len(run[0]), value) for value in values]
     parse(action, parser, namespace, escaped, *args)
     options = getattr(namespace, action.dest)
-    options.update({key: _restored(value) for key, value in options.items()})
+    options.update(tree_map_only(str, lambda text: text.replace(_PLACEHOLDER, ' '), options))
 
 
 def repair() -> None:

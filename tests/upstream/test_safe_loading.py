@@ -42,6 +42,17 @@ def test_no_checkpoint_runs_code(
     assert os.environ == environment
 
 
+def test_a_loader_cannot_turn_safe_loading_off(tmp_path, monkeypatch):
+    def load_trusting(path, map_location):
+        return torch.load(path, weights_only=False)
+
+    monkeypatch.setattr(CheckpointLoader, '_schemes', {'': load_trusting})
+    torch.save({'weight': Calls(os.mkdir, str(tmp_path / 'ran'))}, tmp_path / 'bad.pth')
+    with pytest.raises(InputError, match='could run code'):
+        CheckpointLoader.load_checkpoint(tmp_path / 'bad.pth')
+    assert not (tmp_path / 'ran').exists()
+
+
 def test_getattr_reaches_only_the_log_statistics(tmp_path):
     torch.save({'step': Calls(getattr, HistoryBuffer, '__init__')}, tmp_path / 'bad.pth')
     with pytest.raises(InputError, match='__init__'):

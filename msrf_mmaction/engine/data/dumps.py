@@ -7,6 +7,7 @@ from typing import Any
 from mmaction.datasets.transforms import PackActionInputs
 from mmengine.evaluator import DumpResults
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from ...upstream.patching import Original, around
 
@@ -21,15 +22,9 @@ def _add_video_path(pack: Original, self: Any, results: dict[str, Any]) -> Any:
     return packed
 
 
-def _cloned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _cloned(part) for key, part in value.items()}
-    return value.clone() if isinstance(value, Tensor) else value
-
-
 def _clone_scores(process: Original, self: Any, batch: Any, predictions: Sequence[Any]) -> None:
     """Clone each video's scores, because pickling a view would store its whole batch."""
-    process(self, batch, [_cloned(prediction) for prediction in predictions])
+    process(self, batch, tree_map_only(Tensor, Tensor.clone, list(predictions)))
 
 
 def _add_classes(write: Original, self: Any, results: list[Any]) -> Any:
