@@ -3,21 +3,29 @@ import sys
 import pytest
 import torch
 
-from msrf_mmaction import upstream
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.core import installation
 from msrf_mmaction.ops.cpu import convolution
+from msrf_mmaction.upstream.patching import PATCHES
 from tests.support import ROOT, run
 
 
+@pytest.mark.slow
 def test_a_sound_installation(capsys):
     main(['doctor'])
     report = capsys.readouterr().out
-    for fact in (torch.__version__.partition('+')[0], 'the fast path', *upstream.REPAIRS):
+    for fact in (
+        torch.__version__.partition('+')[0],
+        'the fast path',
+        *PATCHES,
+        'SpeedHook',
+        'hf://',
+    ):
         assert fact in report
     assert 'FAULT' not in report
 
 
+@pytest.mark.slow
 def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatch):
     version = installation.metadata.version
 
@@ -31,10 +39,11 @@ def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatc
     with pytest.raises(SystemExit, match=r'Versions \(numba\), Convolution \(cpu\), Video'):
         main(['doctor'])
     report = capsys.readouterr().out
-    for advice in ("pip install 'numba>=", "pip install 'onnx'", 'fast=False', 'safe_loading'):
+    for advice in ("pip install 'numba>=", "pip install 'onnx'", 'fast=False', 'Runner.train'):
         assert advice in report
 
 
+@pytest.mark.slow
 def test_it_reports_when_the_package_itself_cannot_load(tmp_path):
     (tmp_path / 'cv2.py').write_text("raise ImportError('libGL.so.1: cannot open')")
     (tmp_path / 'torch.py').write_text("raise OSError('libcudnn.so: cannot open')")

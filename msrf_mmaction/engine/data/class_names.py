@@ -9,7 +9,8 @@ from ...annotations.label_maps import class_key
 from ...core.errors import InputError
 from ...datasets.video_list import VideoListDataset
 
-_SHOWN = 10
+_MAX_SHOWN = 10
+_HOW_TO_IGNORE = 'If only the names differ, add --cfg-options {}_dataloader.dataset.metainfo=None.'
 
 
 class ClassNameHook(Hook):
@@ -28,24 +29,19 @@ class ClassNameHook(Hook):
     def before_train(self, runner: Runner) -> None:
         if runner.iter:
             self._check('To learn these classes, give it as load_from, without --resume.')
-        self._learnt = []  # the weights are only a start
+        self._learnt = []  # fine-tuning may learn other classes
 
     def before_val(self, runner: Runner) -> None:
-        self._check(self._how_to_ignore('val'))
+        self._check(_HOW_TO_IGNORE.format('val'))
 
     def before_test(self, runner: Runner) -> None:
-        self._check(self._how_to_ignore('test'))
-
-    @staticmethod
-    def _how_to_ignore(subset: str) -> str:
-        option = f'{subset}_dataloader.dataset.metainfo=None'
-        return f'If only the names differ, add --cfg-options {option}.'
+        self._check(_HOW_TO_IGNORE.format('test'))
 
     def _check(self, alternative: str) -> None:
         listed = map(str, self._dataset.metainfo.get('classes') or ())
         for label, (name, learnt) in enumerate(zip(listed, self._learnt, strict=False)):
             if class_key(name) != class_key(learnt):
-                order = self._learnt[:_SHOWN] + ['...'] * (len(self._learnt) > _SHOWN)
+                order = self._learnt[:_MAX_SHOWN] + ['...'] * (len(self._learnt) > _MAX_SHOWN)
                 raise InputError(
                     f'Label {label} is {name!r} in {self._dataset.ann_file}, but the checkpoint '
                     f'learnt it as {learnt!r}. Run `msrf prepare` with a --label-map in the '
