@@ -20,7 +20,7 @@ from torch import nn
 
 from msrf_mmaction.apis.export import INPUT, to_onnx
 from msrf_mmaction.apis.export.layers import Sum, convolution, folded_kernel, gather_then_multiply
-from msrf_mmaction.apis.export.network import Deployed, rewrite_in_2d
+from msrf_mmaction.apis.export.network import ExportNetwork, rewrite_in_2d
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.models.multi_scale_conv import MultiScaleConv3d
 from tests.support import randomised
@@ -96,7 +96,7 @@ NAMES = [*(f'{layers}, {form}' for layers in ('3D', '2D') for form in FORMS), SH
 
 def network_in(name, model, example):
     layers, form = name[:2], FORMS.get(name[4:], gather_then_multiply)
-    network = Deployed(model)
+    network = ExportNetwork(model)
     if layers == '2D':
         rewrite_in_2d(
             network, example, lambda k: (form if len(k.shares) > 1 else gather_then_multiply)(k)

@@ -79,7 +79,7 @@ def check_allowed(model: Mapping[str, Any], pipeline: list[dict[str, Any]]) -> N
 
 
 @contextmanager
-def no_larger_than(weights: Mapping[str, Tensor]) -> Iterator[None]:
+def limit_model_size(weights: Mapping[str, Tensor]) -> Iterator[None]:
     """Stop building a model that is far larger than its weights, before memory runs out."""
     # Generous limits: some layers are built twice, and small mismatches are explained later.
     tensors = 4 * len(weights) + 1000

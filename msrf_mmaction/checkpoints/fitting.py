@@ -21,13 +21,13 @@ _FROM_TORCHVISION = (
 
 
 def fit_weights(
-    model: nn.Module, backbones: Mapping[str, nn.Module], weights: State, *, as_start: bool
+    model: nn.Module, backbones: Mapping[str, nn.Module], weights: State, *, for_training: bool
 ) -> State:
     """Return `weights` under the model's keys and shapes.
 
     Args:
         backbones: Our backbones in the model, by the prefix of their keys.
-        as_start: Whether training follows. If not, the weights must be ready for inference.
+        for_training: Whether training follows. If not, the weights must be ready for inference.
     """
     fitted = dict(weights)
     for prefix, backbone in backbones.items():
@@ -35,13 +35,13 @@ def fit_weights(
         part = without_prefix(weights, stored, only=r'(conv|bn|layer)\d')
         for key in [*(stored + key for key in part), 'fc.weight', 'fc.bias']:
             fitted.pop(key, None)
-        part = _fit_backbone(backbone, part, as_start)
+        part = _fit_backbone(backbone, part, for_training)
         fitted |= {prefix + key: value for key, value in part.items()}
     own = model.state_dict()
     if '' in backbones:
         return {key: value for key, value in fitted.items() if key in own}
     rest = {key: value for key, value in own.items() if not key.startswith(tuple(backbones))}
-    return fitted | _new_layers(rest, fitted, as_start)
+    return fitted | _new_layers(rest, fitted, for_training)
 
 
 def _stored_prefix(weights: State, prefix: str) -> str:
@@ -54,16 +54,16 @@ def _stored_prefix(weights: State, prefix: str) -> str:
     )
 
 
-def _fit_backbone(backbone: nn.Module, weights: State, as_start: bool) -> State:
+def _fit_backbone(backbone: nn.Module, weights: State, for_training: bool) -> State:
     own = backbone.state_dict()
     if _STEM not in weights:
         for pattern, replacement in _FROM_TORCHVISION:
             weights = {re.sub(pattern, replacement, key): value for key, value in weights.items()}
     if weights[_STEM].dim() == 4:
-        if not as_start:
+        if not for_training:
             raise InputError('These are weights of an image model. Fine-tune before testing.')
         weights = {k: _inflate(v, own.get(k), is_stem=k == _STEM) for k, v in weights.items()}
-    if as_start:  # non-local blocks are commonly added to, or dropped from, a trained network
+    if for_training:  # non-local blocks are commonly added to, or dropped from, a trained network
         fresh = {key: value for key, value in own.items() if '.non_local_block.' in key}
         weights = fresh | {k: v for k, v in weights.items() if k in own or 'non_local' not in k}
     # A backbone with fewer stages takes the first ones.
@@ -75,7 +75,7 @@ def _fit_backbone(backbone: nn.Module, weights: State, as_start: bool) -> State:
         layer.check_trained_settings(weights, f'{name}.')
     check_shapes(own, weights)
     for name, layer in layers.items():
-        if not (as_start or layer.can_act_as_plain or f'{name}.trained_scales' in weights):
+        if not (for_training or layer.can_act_as_plain or f'{name}.trained_scales' in weights):
             raise InputError(
                 f'The weights were trained with one scale, so with scales {layer.scales} and '
                 f'fusion={layer.fusion!r} their predictions would be wrong. Fine-tune from them '
@@ -97,7 +97,7 @@ def _inflate(value: Tensor, target: Tensor | None, is_stem: bool) -> Tensor:
     return value.unsqueeze(2).expand(-1, -1, frames, -1, -1) / frames
 
 
-def _new_layers(own: State, weights: State, as_start: bool) -> State:
+def _new_layers(own: State, weights: State, for_training: bool) -> State:
     """Return the model's initial values for the head and neck layers that do not match."""
     mismatches = {
         key: f'{tuple(weights[key].shape)} in the checkpoint, {tuple(value.shape)} here'
@@ -111,7 +111,7 @@ def _new_layers(own: State, weights: State, as_start: bool) -> State:
     for key, reason in mismatches.items():
         layers.setdefault(key.rpartition('.')[0], reason)
     listed = first_names([f'{layer} ({reason})' for layer, reason in layers.items()])
-    if layers and not as_start:
+    if layers and not for_training:
         raise InputError(
             f'It does not fit {listed}, so it can only be fine-tuned, through load_from. To test '
             'or resume, use the config and model.cls_head.num_classes that it was trained with.'

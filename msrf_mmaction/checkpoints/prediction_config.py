@@ -75,7 +75,7 @@ def prediction_config(variables: Mapping[str, Any], *, trusted: bool) -> Config:
     return Config({'default_scope': 'mmaction', 'model': model, 'test_pipeline': steps})
 
 
-def classes_in(variables: Mapping[str, Any]) -> Any:
+def class_names_in(variables: Mapping[str, Any]) -> Any:
     """Return the `metainfo.classes` of the config's datasets, if one has them."""
     for dataset in _datasets(variables, 'train', 'test', 'val'):
         if isinstance(metainfo := dataset.get('metainfo'), Mapping) and metainfo.get('classes'):

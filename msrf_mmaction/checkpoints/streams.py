@@ -10,14 +10,19 @@ from ..models.two_stream import STREAMS, TwoStreamDilated3D
 
 
 def fit_streams(
-    model: nn.Module, prefix: str, backbone: TwoStreamDilated3D, weights: State, *, as_start: bool
+    model: nn.Module,
+    prefix: str,
+    backbone: TwoStreamDilated3D,
+    weights: State,
+    *,
+    for_training: bool,
 ) -> State:
     """Return weights for every stream. For training, a missing stream keeps its initial ones."""
     if 'rgb' in backbone.streams and not _under(weights, f'{prefix}rgb.'):
         weights = _ordinary_backbone_as_rgb(weights, prefix)
     stored = [name for name in backbone.streams if _under(weights, f'{prefix}{name}.')]
     absent = [name for name in backbone.streams if name not in stored]
-    if not stored or (absent and not as_start):
+    if not stored or (absent and not for_training):
         raise InputError(
             f'It holds no {" or ".join(absent)} stream. Use it as load_from for training. To '
             'test one stream, name it in model.backbone.streams and model.cls_head.streams.'

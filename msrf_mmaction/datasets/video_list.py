@@ -86,7 +86,7 @@ class VideoListDataset(VideoDataset):
         self.max_bad_share = max_bad_share
         self.skeletons = skeletons
         self.sample_by_class = sample_by_class
-        self.is_watched = False  # set by a runner that counts the bad videos itself
+        self.runner_counts_bad_videos = False  # set by a runner that counts the bad videos itself
         self._bad_videos: BadVideos | None = None
         self._first_with_label: dict[int, Entry] = {}
         super().__init__(*args, **kwargs)
@@ -177,7 +177,7 @@ class VideoListDataset(VideoDataset):
     def __getitem__(self, idx: int) -> Any:
         if self.sample_by_class and not self.test_mode:
             idx = self._draw_by_class(idx)
-        if self.test_mode and not self.is_watched:
+        if self.test_mode and not self.runner_counts_bad_videos:
             return super().__getitem__(idx)
         reasons: dict[str, str] = {}
         for candidate in self._candidates(idx):
@@ -195,7 +195,7 @@ class VideoListDataset(VideoDataset):
         )
 
     def _report(self, reasons: dict[str, str], replacement: Any) -> None:
-        if self.is_watched:
+        if self.runner_counts_bad_videos:
             replacement['data_samples'].set_metainfo({STANDS_IN_FOR: reasons})
             return
         if self._bad_videos is None:

@@ -79,12 +79,14 @@ def _load_fitted(
         dict.fromkeys(str(_file_of_tensor.get(tensor, 'the checkpoint')) for tensor in tensors)
     )
     # A backbone alone predicts nothing, so its weights are always a starting point.
-    as_start = _purpose.get() is Purpose.START or '' in backbones
+    for_training = _purpose.get() is Purpose.START or '' in backbones
     weights = dict(state_dict)
     try:
         for prefix, pair in pairs.items():
-            weights = fit_streams(module, prefix, pair, weights, as_start=as_start)
-        fitted: Any = OrderedDict(fit_weights(module, backbones, weights, as_start=as_start))
+            weights = fit_streams(module, prefix, pair, weights, for_training=for_training)
+        fitted: Any = OrderedDict(
+            fit_weights(module, backbones, weights, for_training=for_training)
+        )
         lacks_weights = dict(module.named_parameters()).keys() - fitted.keys()
         if lacks_weights and _purpose.get() is Purpose.RESUME:
             raise InputError(

@@ -15,7 +15,7 @@ from mmengine.runner import Runner
 
 from msrf_mmaction.apis.export import export_onnx
 from msrf_mmaction.apis.export import layers as export_layers
-from msrf_mmaction.apis.export.network import Deployed, rewrite_in_2d
+from msrf_mmaction.apis.export.network import ExportNetwork, rewrite_in_2d
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import load_trained
@@ -149,7 +149,7 @@ def test_export_names_what_is_wrong(runs, tmp_path, monkeypatch):
 def test_a_backbone_in_2d_computes_the_same(name, backbone):
     config = Config.fromfile(find_config(name)).model
     config.backbone.update(backbone)
-    network = Deployed(random_model(config))
+    network = ExportNetwork(random_model(config))
     clips = torch.randn(2, len(config.data_preprocessor.mean), 9, 33, 38)
     expected = network.model.backbone(clips)
     network.forward = lambda clips: network.model.backbone(clips)  # the head no longer fits

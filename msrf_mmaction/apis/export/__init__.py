@@ -21,7 +21,7 @@ from ...core.outputs import check_output
 from ..demo.demo_set import write_demo_set
 from ..publish import refuse_paths
 from ..trained import Skeletons, Trained, load_trained
-from .network import Deployed, rewrite_in_2d
+from .network import ExportNetwork, rewrite_in_2d
 
 OPSET = 17
 INPUT, OUTPUT = 'clips', 'scores'
@@ -150,7 +150,7 @@ def export_onnx(
     shape = tuple(dynamic_axes.get(axis, side) for axis, side in enumerate(example.shape))
 
     progress('Converting')
-    network = Deployed(trained.model)
+    network = ExportNetwork(trained.model)
     try:
         rewrite_in_2d(network, example)
         graph = onnx.load_from_string(to_onnx(network, example, dynamic_axes))

@@ -20,7 +20,7 @@ Lengths = dict[nn.Module, tuple[int, int]]
 """For each layer, the number of frames in its input and in its output."""
 
 
-class Deployed(nn.Module):
+class ExportNetwork(nn.Module):
     """Maps (N, C, T, H, W) pixels to a row of scores for each clip, with a copy of the model."""
 
     def __init__(self, model: Any) -> None:
@@ -112,7 +112,7 @@ def _stages(backbone: Any) -> tuple[list[list[nn.Module]], Sequence[int]]:
 
 
 def rewrite_in_2d(
-    network: Deployed, example: Tensor, spatial: Spatial = gather_then_multiply
+    network: ExportNetwork, example: Tensor, spatial: Spatial = gather_then_multiply
 ) -> None:
     """Rewrite our backbones in 2D, for `example`'s clip length. Other backbones stay in 3D."""
     lengths = _lengths(network, example)

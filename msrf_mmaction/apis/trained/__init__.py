@@ -21,8 +21,8 @@ from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import Tensor
 
 from ...annotations.label_maps import read_label_map
-from ...checkpoints.allowed_types import no_larger_than
-from ...checkpoints.prediction_config import classes_in, prediction_config
+from ...checkpoints.allowed_types import limit_model_size
+from ...checkpoints.prediction_config import class_names_in, prediction_config
 from ...checkpoints.stored_config import parse_config
 from ...core.errors import InputError, short_message
 from ...core.files import PathLike
@@ -205,7 +205,7 @@ def load_trained(
             variables = Config.fromfile(find_config(os.fspath(config))).to_dict()
         cfg = prediction_config(variables, trusted=config is not None)
         Compose(cfg.test_pipeline)  # a wrong step should fail here, not at every video
-        with no_larger_than(weights) if config is None else nullcontext():
+        with limit_model_size(weights) if config is None else nullcontext():
             model = revert_sync_batchnorm(MODELS.build(cfg.model))
         count = model.cls_head.num_classes
     try:
@@ -218,5 +218,5 @@ def load_trained(
     model.to(device).eval()
     dataset = meta.get('dataset_meta')
     stored = dataset.get('classes') if isinstance(dataset, dict) else None
-    names = _names(count, source, label_map, stored, classes_in(variables))
+    names = _names(count, source, label_map, stored, class_names_in(variables))
     return Trained(model, cfg, names or tuple(map(str, range(count))), bool(names), device)

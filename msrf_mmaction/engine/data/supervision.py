@@ -55,7 +55,7 @@ def _supervise(loop: BaseLoop, *, needs_labels: bool, default_share: float) -> B
     for dataset in datasets:
         dataset.full_init()
         dataset.check_labels(getattr(head, 'num_classes', None), required=needs_labels)
-        dataset.is_watched = True
+        dataset.runner_counts_bad_videos = True
         if isinstance(loop, ValLoop | TestLoop):  # also where the config forgot test_mode
             dataset.sample_by_class = False
         loop.runner.register_hook(ClassNameHook(dataset))
