@@ -11,6 +11,8 @@ from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine.runs.folder_lock import LOCK
 from tests.support import run, tiny_config
 
+pytestmark = pytest.mark.slow
+
 
 class DuringTraining(Hook):
     def __init__(self, action):
@@ -84,8 +86,6 @@ def test_every_rank_stops_if_the_folder_is_taken(figures, tmp_path):
     script = """
 import multiprocessing, os, sys
 from msrf_mmaction.cli.main import main
-
-pytestmark = pytest.mark.slow
 
 def rank(number):
     os.environ.update(RANK=number, LOCAL_RANK=number, WORLD_SIZE='2', MASTER_ADDR='127.0.0.1')
