@@ -15,13 +15,15 @@ from mmengine.runner import Runner
 
 from msrf_mmaction.apis.export import export_onnx
 from msrf_mmaction.apis.export import layers as export_layers
-from msrf_mmaction.apis.export.network import Deployed, rewrite_in_2d
+from msrf_mmaction.apis.export.network import ExportNetwork, rewrite_in_2d
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.core.errors import InputError
 from tests.support import NARROW, randomised, relative_error, tiny_config
+
+pytestmark = pytest.mark.slow
 
 KICK = 'videos/kick/kick_test_000.mp4'
 CLASSES = ('raise arms', 'lower/drop', "l'accroupi é", '$5 "up"', 'kick')
@@ -147,7 +149,7 @@ def test_export_names_what_is_wrong(runs, tmp_path, monkeypatch):
 def test_a_backbone_in_2d_computes_the_same(name, backbone):
     config = Config.fromfile(find_config(name)).model
     config.backbone.update(backbone)
-    network = Deployed(random_model(config))
+    network = ExportNetwork(random_model(config))
     clips = torch.randn(2, len(config.data_preprocessor.mean), 9, 33, 38)
     expected = network.model.backbone(clips)
     network.forward = lambda clips: network.model.backbone(clips)  # the head no longer fits
@@ -215,10 +217,10 @@ def test_publish_names_what_is_wrong(runs, figures, tmp_path):
     cfg = tiny_config(figures, tmp_path)
     cfg.test_dataloader.dataset.pipeline[-1].meta_keys = ['/home/me/keys']
     for options, cause in [
-        ({'name': '../up'}, 'A name has'),
-        ({'url': 'https://me:password@127.0.0.1/models'}, 'without a secret'),
+        ({'name': '../up'}, '--name must be'),
+        ({'url': 'https://me:password@127.0.0.1/models'}, 'no password'),
         ({'out': '.'}, 'is not a model index'),
-        ({'out': 'model-index.yml'}, 'Cannot write'),
+        ({'out': 'model-index.yml'}, 'not a writable folder'),
         ({'config': cfg}, 'a path that would become public'),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -11,6 +11,8 @@ from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.engine.runs.folder_lock import LOCK
 from tests.support import run, tiny_config
 
+pytestmark = pytest.mark.slow
+
 
 class DuringTraining(Hook):
     def __init__(self, action):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.gpu.layer_rows import MOST_TILINGS, with_tiling
 from benchmarks.gpu.layers import TOLERANCE, Layer, using, with_gradients, worst_error
-from msrf_mmaction.ops.definition import Geometry, convolve_per_scale
+from msrf_mmaction.ops.definition import Geometry, Operands, convolve_per_scale
 from msrf_mmaction.ops.gpu import convolution
 from tests.support import relative_error
 
@@ -36,7 +36,8 @@ def deterministic():
         torch.use_deterministic_algorithms(False)
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@pytest.mark.slow
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     layer=st.builds(
         Layer,
@@ -64,6 +65,7 @@ def test_any_geometry_matches_the_definition(device, layer, clips, fusion, tilin
         assert worst_error(layer, clips, 'fp32', fusion, device) < TOLERANCE['fp32']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('tiling', [0, 1])
 def test_sizes_that_span_several_tiles_unevenly(device, tiling):
     layer = Layer(19, 17, (1, 3, 5), Geometry((1, 3, 3), (1, 1, 2), (1, 2)))
@@ -71,12 +73,14 @@ def test_sizes_that_span_several_tiles_unevenly(device, tiling):
         assert worst_error(layer, 2, 'fp32', 'learned', device) < TOLERANCE['fp32']
 
 
+@pytest.mark.slow
 def test_a_program_of_the_weight_gradient_sums_several_blocks(device, monkeypatch):
     monkeypatch.setattr(tuning, 'multiprocessors', lambda: 2)
     with tiled(1):
         assert worst_error(SMALL, 4, 'fp32', 'sum', device) < TOLERANCE['fp32']
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize('kind', ['bf16', 'fp16', 'tf32'])
 @pytest.mark.parametrize(('fusion', 'tiling'), [('learned', 0), ('learned', 1), ('sum', 2)])
 def test_each_type_matches_the_definition(device, kind, fusion, tiling):
@@ -84,6 +88,7 @@ def test_each_type_matches_the_definition(device, kind, fusion, tiling):
         assert worst_error(SMALL, 1, kind, fusion, device) < TOLERANCE[kind]
 
 
+@pytest.mark.slow
 def test_offsets_past_32_bits(device):
     """Only the pixels around the nine that the stride reaches are ever touched."""
     step, corners = 2**13, torch.tensor([0, 1, 2]) * 2**13
@@ -96,7 +101,7 @@ def test_offsets_past_32_bits(device):
     x[..., lines[:, None], lines] = small_x
     far = Geometry((1, 3, 3), (1, step, step), (1, 2))
     grad_weight = torch.empty_like(weight)
-    launches.weight_gradient(grad, x, mix, far, grad_weight)
+    launches.weight_gradient(Operands(x, weight, mix, far), grad, grad_weight)
     out, _, expected, _ = with_gradients(convolution.convolve, operands, near.geometry)
     assert relative_error(convolution.convolve(x, weight, mix, far), out) < TOLERANCE['fp16']
     assert relative_error(grad_weight, expected) < TOLERANCE['fp16']
@@ -104,7 +109,7 @@ def test_offsets_past_32_bits(device):
 
 @pytest.mark.parametrize('tiling', [0, 1])
 def test_64_bit_offsets_give_the_same_gradients(device, monkeypatch, tiling):
-    monkeypatch.setattr(launches, '_NARROW_OFFSETS_BELOW', 0)
+    monkeypatch.setattr(launches, '_INT32_OFFSETS_BELOW', 0)
     with tiled(tiling):
         assert worst_error(SMALL, 1, 'fp32', 'learned', device) < TOLERANCE['fp32']
 

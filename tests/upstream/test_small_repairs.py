@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 import torch
-from mmaction.datasets.transforms import ColorJitter, PIMSDecode, PoseCompact
+from mmaction.datasets.transforms import ColorJitter, Flip, PIMSDecode, PoseCompact, Resize
 from mmaction.evaluation.functional import multisports_utils
 from mmaction.registry import MODELS
 from mmaction.visualization import ActionVisualizer
@@ -44,6 +44,14 @@ def test_hue_turns_both_ways(colour, half_degrees, expected):
     assert tuple(turned[0, 0]) == expected
 
 
+@pytest.mark.parametrize('modality', ['Pose', ['RGB', 'Pose']])
+def test_the_pipelines_of_stock_pose_models_keep_their_values(modality):
+    results = {'imgs': [np.zeros((8, 8, 3), np.uint8)], 'img_shape': (8, 8), 'modality': modality}
+    results['keypoint'] = np.array([[[[1.0, 3.0]]]])
+    steps = Compose([Resize((16, 16), keep_ratio=False), Flip(flip_ratio=1)])
+    assert steps(results)['keypoint'].ravel().tolist() == [14, 6]
+
+
 def test_pose_compact_runs():
     keypoint = np.array([[[[20.0, 30.0], [60.0, 90.0]]]])
     assert PoseCompact(padding=0)({'img_shape': (200, 200), 'keypoint': keypoint})['img_shape'] == (
@@ -52,6 +60,7 @@ def test_pose_compact_runs():
     )
 
 
+@pytest.mark.slow
 def test_mixed_precision_trains_validates_and_resumes(figures, tmp_path):
     options = {'optim_wrapper.type': 'AmpOptimWrapper', 'val_cfg.fp16': True}
     Runner.from_cfg(tiny_config(figures, tmp_path, **options)).train()
@@ -77,6 +86,7 @@ def test_the_stock_visualiser_writes_videos(kind, suffix, tmp_path):
     np.testing.assert_allclose(written[0][-5, -5], (255, 0, 0), atol=8)
 
 
+@pytest.mark.slow
 def test_a_fresh_process_gets_the_repairs_with_a_stock_pipeline(tmp_path):
     torch.save(Compose([ColorJitter(hue=(-0.2, -0.1))]), tmp_path / 'pipeline')
     output = run_python(
@@ -90,6 +100,7 @@ def test_a_fresh_process_gets_the_repairs_with_a_stock_pipeline(tmp_path):
     assert output == '(2, 2, 3)\n'
 
 
+@pytest.mark.slow
 def test_opencv_without_libgl_says_what_to_install(tmp_path):
     (tmp_path / 'cv2.py').write_text('raise ImportError("libGL.so.1: cannot open")')
     output = run_python('import msrf_mmaction', cwd=tmp_path, succeeds=False)
