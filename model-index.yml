@@ -11,6 +11,8 @@ Collections:
   Paper:
     Title: Action Recognition Using Action Sequences Optimization and Two-Stream 3D Dilated Neural Network
     URL: https://doi.org/10.1155/2022/6608448
+- Name: Frozen Features
+  README: docs/small-datasets.md
 Models:
 - Name: msrf_k400
   In Collection: MSRFNet
@@ -114,6 +116,18 @@ Models:
   Config: configs/swap/i3d_k400.py
   Metadata:
     Training Data: Kinetics-400
+  Results: []
+- Name: dinov2_small
+  In Collection: Frozen Features
+  Config: configs/dinov2_small.py
+  Metadata:
+    Training Data: UCF101
+  Results: []
+- Name: dinov2_two_stream
+  In Collection: Frozen Features
+  Config: configs/dinov2_two_stream.py
+  Metadata:
+    Training Data: UCF101
   Results: []
 - Name: msrf_small
   In Collection: MSRFNet

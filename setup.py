@@ -29,6 +29,7 @@ setup(
         'scipy',
         'setuptools<82',  # mmengine needs pkg_resources
         'tabulate',
+        'timm>=1.0',
         'tqdm',
         'torch>=2.6',
         'torchvision',  # mmengine resolves torchvision:// through it

@@ -24,6 +24,7 @@ MODEL_TYPES = frozenset(
         *('ResNet2Plus1d', 'C2D', 'C3D', 'X3D', 'ResNet', 'ResNetTSM', 'MobileNetV2'),
         *('I3DHead', 'SlowFastHead', 'TPNHead', 'TSMHead', 'TSNHead', 'X3DHead', 'AvgConsensus'),
         *('Conv', 'Conv2d', 'Conv3d', 'Conv2plus1d', 'BN', 'BN2d', 'BN3d', 'SyncBN', 'GN'),
+        *('SnippetRecognizer', 'SnippetBackbone', 'TimmEncoder', 'StatisticsHead'),
         *('ReLU', 'ReLU6', 'LeakyReLU', 'GELU', 'SiLU', 'Swish'),
     }
 )
@@ -34,7 +35,7 @@ STEP_TYPES = frozenset(
         *('SegmentSampleFrames', 'ShotEntropySampleFrames', 'SampleFrames', 'DenseSampleFrames'),
         *('UniformSample', 'UniformSampleFrames', 'LoadSkeleton', 'RenderSkeleton'),
         *('Resize', 'CenterCrop', 'ThreeCrop', 'TenCrop', 'Flip'),
-        *('FormatShape', 'PackActionInputs'),
+        *('FormatShape', 'PackActionInputs', 'SnippetSampleFrames', 'PackPoses'),
     }
 )
 MAX_STEPS = 32
@@ -71,7 +72,9 @@ def check_allowed(model: Mapping[str, Any], pipeline: list[dict[str, Any]]) -> N
         raise InputError(f'Its pipeline exceeds the limit of {MAX_STEPS} steps.')
     for step in pipeline:
         numbers = [(key, value) for key, value in _items(step) if isinstance(value, int | float)]
-        frames = math.prod(value for key, value in numbers if key in ('clip_len', 'num_clips'))
+        frames = math.prod(
+            value for key, value in numbers if key in ('clip_len', 'snippets', 'num_clips')
+        )
         if any(MAX_STEP_NUMBER < size < math.inf for size in (frames, *(n for _, n in numbers))):
             raise InputError(
                 f'Its {step["type"]} exceeds the limit of {MAX_STEP_NUMBER:,} frames or pixels.'

@@ -14,6 +14,7 @@ from .checkpoint_guard import Purpose, loading_to
 from .data import dumps, splits_option, supervision
 from .data.loader_defaults import init_with_loader_defaults
 from .finite_values import FiniteValuesHook
+from .fitting import loops  # noqa: F401  (registers them, and the models that they fit)
 from .runs import earlier_runs, folder_lock, same_run
 from .runs.final_model import FinalModelHook
 from .runs.trained_on import TrainedOnHook

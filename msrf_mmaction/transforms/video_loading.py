@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from mmaction.datasets.transforms import DecordDecode
 from mmaction.registry import TRANSFORMS
+from mmcv import imresize
 from mmcv.transforms import BaseTransform
 from mmengine.fileio import FileClient
 
@@ -65,11 +66,17 @@ class VideoDecode(DecordDecode):
 
     Args:
         mode: 'accurate', or 'efficient' for the keyframe at or before each sampled frame.
+        size: Scale the frames to this width and height, which is faster than a `Resize` step.
     """
+
+    def __init__(self, mode: str = 'accurate', *, size: tuple[int, int] | None = None) -> None:
+        super().__init__(mode)
+        self.size = size
 
     def _decord_load_frames(self, container: Any, frame_inds: np.ndarray) -> list[np.ndarray]:
         if not isinstance(container, VideoReader):
-            return super()._decord_load_frames(container, frame_inds)
+            frames = super()._decord_load_frames(container, frame_inds)
+            return [imresize(frame, tuple(self.size)) for frame in frames] if self.size else frames
         if self.mode == 'efficient':
             frame_inds = container.keyframes_before(frame_inds)
-        return container.read(frame_inds)
+        return container.read(frame_inds, self.size)

@@ -20,6 +20,8 @@ from .seeking import Cursor, IndexMismatchError, decode_selected
 from .timing import Timing
 from .track import VideoSource, open_track
 
+Size = tuple[int, int]
+
 
 class VideoReader:
     """Reads a video's frames as upright (H, W, 3) uint8 RGB arrays, sized like the first frame.
@@ -88,10 +90,13 @@ class VideoReader:
         stored = self._index.pixel_aspect
         return 1 / stored if self.geometry.transposed else stored
 
-    def read(self, indices: ArrayLike) -> list[np.ndarray]:
-        """Return a separate array for each of `indices`, which may repeat or be unsorted."""
+    def read(self, indices: ArrayLike, size: Size | None = None) -> list[np.ndarray]:
+        """Return a separate array for each of `indices`, which may repeat or be unsorted.
+
+        With `size` (width, height), the frames are scaled as they are converted to RGB.
+        """
         numbers = self._checked_indices(indices)
-        pictures = self._decode(np.unique(numbers)) if len(numbers) else {}
+        pictures = self._decode(np.unique(numbers), size) if len(numbers) else {}
         unused = dict(pictures)
         return [unused.pop(n) if n in unused else pictures[n].copy() for n in numbers.tolist()]
 
@@ -109,17 +114,13 @@ class VideoReader:
         # Reading may have found damage, which changes the numbers of the frames.
         return pictures if timing is self.timing else self.read_at(times)
 
-    def frames(self, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
+    def frames(self, size: Size | None = None) -> Iterator[np.ndarray]:
         """Yield every frame in order, scaled to `size` (width, height) if it is given."""
         return (picture for picture, _, _ in self.timed_frames(size))
 
-    def timed_frames(
-        self, size: tuple[int, int] | None = None
-    ) -> Iterator[tuple[np.ndarray, float, float]]:
+    def timed_frames(self, size: Size | None = None) -> Iterator[tuple[np.ndarray, float, float]]:
         """Like `frames`, but yield each frame with its start and end in seconds."""
-        geometry = self.geometry
-        if size is not None:
-            geometry = replace(geometry, width=size[0], height=size[1])
+        geometry = self._geometry_at(size)
         return ((geometry.rgb(frame), start, end) for frame, start, end in self.decoded_frames())
 
     def decoded_frames(self) -> Iterator[tuple[av.VideoFrame, float, float]]:
@@ -149,6 +150,10 @@ class VideoReader:
         self._index, self._demuxed = scan(self.source), None
         self._cache_index()
 
+    def _geometry_at(self, size: Size | None) -> Geometry:
+        width, height = size or self.size
+        return replace(self.geometry, width=width, height=height)
+
     def _checked_indices(self, indices: ArrayLike) -> np.ndarray:
         numbers = np.ravel(indices)
         if len(numbers) and numbers.dtype.kind not in 'iu':
@@ -165,12 +170,12 @@ class VideoReader:
             with recent_indexes_lock:
                 recent_indexes[self._cache_key] = self._index
 
-    def _decode(self, wanted: np.ndarray) -> dict[int, np.ndarray]:
+    def _decode(self, wanted: np.ndarray, size: Size | None) -> dict[int, np.ndarray]:
         """Try buffered packets, seeking, reading without seeks and a rescan, in order of speed."""
         index = self._index
 
         def to_rgb(found: Iterable[tuple[int, av.VideoFrame]]) -> dict[int, np.ndarray]:
-            return {number: index.geometry.rgb(frame) for number, frame in found}
+            return {number: self._geometry_at(size).rgb(frame) for number, frame in found}
 
         demuxed, self._demuxed = self._demuxed, None  # only a fresh decoder is known to be exact
         if demuxed:
@@ -188,14 +193,16 @@ class VideoReader:
                 return to_rgb(decode_selected(track, index, wanted, cursor.packets_from))
         if not index.scanned:
             self.rescan()
-            return self._decode(self._checked_indices(wanted))
-        return self._decode_from_start(wanted.tolist())
+            return self._decode(self._checked_indices(wanted), size)
+        return self._decode_from_start(wanted.tolist(), self._geometry_at(size))
 
-    def _decode_from_start(self, wanted: Iterable[int]) -> dict[int, np.ndarray]:
+    def _decode_from_start(
+        self, wanted: Iterable[int], geometry: Geometry
+    ) -> dict[int, np.ndarray]:
         numbers = set(wanted)
         with open_track(self.source, probe=True) as track:  # threads conceal damage differently
             frames = enumerate(islice(track.frames(), max(numbers) + 1))
-            pictures = {n: self._index.geometry.rgb(frame) for n, frame in frames if n in numbers}
+            pictures = {n: geometry.rgb(frame) for n, frame in frames if n in numbers}
         if len(pictures) < len(numbers):
             raise VideoError(f'{self.source.name}: the file changed while it was being read.')
         return pictures

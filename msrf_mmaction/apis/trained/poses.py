@@ -13,7 +13,7 @@ from ...skeleton.geometry import usable
 from ...skeleton.layout_detection import detect_layout, sample_poses
 from ...skeleton.layouts import COCO, LAYOUTS, Layout
 from ...skeleton.sources import SkeletonSource
-from ...transforms import RenderSkeleton
+from ...transforms import PackPoses, RenderSkeleton
 
 
 def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
@@ -21,7 +21,7 @@ def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
     return [
         (step.layout, next((name for name in LAYOUTS if LAYOUTS[name] == step.layout), None))
         for step in steps
-        if isinstance(step, RenderSkeleton)
+        if isinstance(step, RenderSkeleton | PackPoses)
     ]
 
 

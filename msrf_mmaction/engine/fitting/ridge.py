@@ -32,7 +32,9 @@ class Ridge:
         else:
             gram, right = (total.clone() for total in self._totals)
             self._add(gram, right, (~is_used).nonzero()[:, 0], sign=-1)
-            solution = _solve(gram.mul_(scales).mul_(scales[:, None]), penalty, right * scales[:, None])
+            solution = _solve(
+                gram.mul_(scales).mul_(scales[:, None]), penalty, right * scales[:, None]
+            )
         return solution * scales[:, None]
 
     @cached_property

@@ -38,10 +38,13 @@ class Setting(NamedTuple):
         return F.pad(per_feature, (0, 1), value=1)
 
 
-def choose_setting(rows: Tensor, targets: Tensor, groups: Tensor, sizes: Mapping[str, int]) -> Setting:
+def choose_setting(
+    rows: Tensor, targets: Tensor, groups: Tensor, sizes: Mapping[str, int]
+) -> Setting:
     """Return the setting whose leave-one-group-out scores agree best with the targets."""
     kernels = torch.stack([part @ part.T for part in rows[:, :-1].split([*sizes.values()], 1)])
     centred = targets - targets.mean(0)
+
     def agreement(setting: Setting) -> float:
         kernel = torch.tensordot(setting.shares(sizes), kernels, 1)
         scores = left_out_scores(kernel, setting.penalty, centred, groups)

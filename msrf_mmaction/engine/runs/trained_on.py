@@ -54,14 +54,21 @@ class TrainedOnHook(Hook):
             checkpoint['meta'][KEY] = as_tensors(self._record | {'seen': self._seen})
 
     def after_val_epoch(self, runner: Runner, metrics: dict[str, Any] | None = None) -> None:
-        self._report(runner, runner.val_dataloader.dataset, metrics)
+        self._report(runner, runner.val_loop, metrics)
 
     def after_test_epoch(self, runner: Runner, metrics: dict[str, Any] | None = None) -> None:
-        self._report(runner, runner.test_dataloader.dataset, metrics)
+        self._report(runner, runner.test_loop, metrics)
 
-    def _report(self, runner: Runner, dataset: Any, metrics: dict[str, Any] | None) -> None:
-        videos = fingerprints_of(dataset).videos
-        if known := [path for path, video in videos.items() if video in self._seen]:
+    def _report(self, runner: Runner, loop: Any, metrics: dict[str, Any] | None) -> None:
+        videos = fingerprints_of(loop.dataloader.dataset).videos
+        out_of_fold = loop.out_of_fold.scores.keys() if hasattr(loop, 'out_of_fold') else set()
+        if count := sum(video in out_of_fold for video in videos.values()):
+            runner.logger.warning(
+                f'The model was trained on {count} of the {len(videos)} videos scored here, so '
+                'their scores are those of its cross-validation, from fits that had not seen them.'
+            )
+        overstated = self._seen - out_of_fold
+        if known := [path for path, video in videos.items() if video in overstated]:
             runner.logger.warning(
                 f'The model was trained on {len(known)} of the {len(videos)} videos scored here, '
                 f'such as {known[0]}. These scores overstate how it does on new videos.'

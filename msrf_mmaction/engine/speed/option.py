@@ -11,6 +11,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from ...core.errors import InputError
+from ...ops.precision import has_bf16
 from ...upstream.patching import Original, around
 from .device_accuracy import keep_accuracy_on_device
 from .logged_scalars import defer_logging
@@ -30,13 +31,6 @@ def _is_enabled(runner: Runner, setting: str) -> bool:
 
 def _device(runner: Runner) -> torch.device:
     return next(runner.model.parameters()).device
-
-
-def has_bf16(device: torch.device) -> bool:
-    """Whether the device has bfloat16 instructions. Emulated bfloat16 is slower than float32."""
-    if device.type == 'cuda':
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == 'cpu' and torch.cpu._is_avx512_bf16_supported()
 
 
 def _build_optim_wrapper(build: Original, runner: Runner, optim_wrapper: Any) -> Any:

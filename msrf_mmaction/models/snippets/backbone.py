@@ -52,6 +52,15 @@ class SnippetBackbone(nn.Module):
 
     def init_weights(self) -> None:
         self.encoder.init_weights()
+        # Rounded once, the weights lose nothing more when they change between the two types.
+        self._store_weights_as(torch.bfloat16)
+        self._store_weights_as(torch.float32)
+
+    def _store_weights_as(self, dtype: torch.dtype) -> None:
+        """Otherwise autocast would convert them at every call."""
+        for layer in self.encoder.modules():
+            if isinstance(layer, nn.Linear) and layer.weight.dtype != dtype:
+                layer.to(dtype)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)
@@ -62,6 +71,7 @@ class SnippetBackbone(nn.Module):
             raise InputError('SnippetBackbone needs the frames that SnippetSampleFrames chooses.')
         clips = clips.float()
         use_bf16 = self.bf16 and has_bf16(clips.device)
+        self._store_weights_as(torch.bfloat16 if use_bf16 else torch.float32)
         with torch.autocast(clips.device.type, torch.bfloat16, enabled=use_bf16):
             summary, maps = self.encoder(clips[:, :, 1::FRAMES_PER_SNIPPET])
         summary, maps = summary.float(), maps.float()

@@ -1,0 +1,1 @@
+"""Spans of time: from frames to scores to events, and scoring events against the truth."""
