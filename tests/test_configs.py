@@ -22,6 +22,8 @@ NAMES = {path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in path.par
 def shrink(cfg):
     """Narrow the model, and keep its other settings."""
     backbone = cfg.model.backbone
+    if backbone.type == 'SnippetBackbone':
+        return backbone.encoder.update(name='test_vit', pretrained=None)
     if '_small.py' in cfg.text:  # its own name, or that of the recipe which was prepared
         return narrow_small_recipe(cfg)
     if backbone.type == 'TwoStreamDilated3D':

@@ -96,6 +96,7 @@ def test_a_step_never_waits_for_the_device(name, figures, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     options = {'optim_wrapper.clip_grad.max_norm': 40, 'model.cls_head.label_smooth_eps': 0.1}
     cfg = tiny_config(figures, tmp_path, name, **options, speed={})
+    cfg.train_dataloader.batch_size = 2  # the last step of an epoch prints the log
     runner = Runner.from_cfg(cfg)
     runner.model.to('meta')
     runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)

@@ -30,7 +30,8 @@ def _model(runner: Runner) -> Any:
 
 def _through_cache(loader: DataLoader, runner: Runner, subset: str) -> DataLoader:
     """Call this once the backbone has its weights, which are a part of the cache's key."""
-    dataset, model = getattr(loader.dataset, 'dataset', loader.dataset), _model(runner)
+    dataset: Any = getattr(loader.dataset, 'dataset', loader.dataset)
+    model = _model(runner)
     if not isinstance(model, SnippetRecognizer) or not (
         isinstance(loader.dataset, VideoListDataset | CachedDataset)
     ):
