@@ -16,6 +16,8 @@ pytestmark = pytest.mark.slow
 # Other tests train the demos. The others here differ from a config that is run only in their data
 # or schedule, which `test_the_papers_recipe` checks.
 COVERED = {'msrf_demo', 'two_stream_demo', 'msrf_ucf101', 'msrf_hmdb51', 'msrf_hmdb51_finetune'}
+# tests/engine/fitting trains these, which have neither a loss nor epochs.
+COVERED |= {path.stem for path in CONFIGS.glob('dinov2_*.py')}
 NAMES = {path.stem for path in CONFIGS.rglob('*.py') if '_base_' not in path.parts}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 
@@ -19,8 +20,9 @@ def _create(name: str, size: Sequence[int], **options: Any) -> Any:
     # timm would fetch a name such as `hf-hub:...`, and a checkpoint's config must fetch nothing.
     if not (re.fullmatch(r'[\w.]+', name) and timm.is_model(name)):
         raise InputError(f'timm has no model called {name!r}. `timm.list_models()` lists them.')
-    if 'vit' in name or name.startswith(('deit', 'eva', 'beit')):
-        options['img_size'] = (size[1], size[0])
+    if re.match(r'(test_)?(vit|deit|eva|beit)', name):
+        patch = int(found[1]) if (found := re.search(r'patch(\d+)', name)) else 16
+        options['img_size'] = (size[1] // patch * patch, size[0] // patch * patch)
     return timm.create_model(name, num_classes=0, **options)
 
 
@@ -68,6 +70,9 @@ class TimmEncoder(nn.Module):
     def forward(self, clips: Tensor) -> tuple[Tensor, Tensor]:
         """Return (N * T, C) and (N * T, C, h, w)."""
         frames = (clips.transpose(1, 2).flatten(0, 1) - self.mean) / self.std
+        size = getattr(getattr(self.network, 'patch_embed', None), 'img_size', None)
+        if size and tuple(size) != tuple(map(int, frames.shape[2:])):  # whole patches
+            frames = F.interpolate(frames, size, mode='bilinear')
         features = self.network.forward_features(frames)
         if features.dim() == 4:
             return features.mean((2, 3)), features
