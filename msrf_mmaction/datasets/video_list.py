@@ -34,6 +34,7 @@ _MAX_REPLACEMENTS = 100
 
 def on_disk(folder: str, name: str) -> str:
     """Return a listed video's path, allowing for backslashes, Unicode forms and unusual spaces."""
+    name = name.removeprefix('./') if folder else name
     path = os.path.join(folder, name)
     if name.isascii() and '\\' not in name:
         return path
@@ -109,9 +110,13 @@ class VideoListDataset(VideoDataset):
         self.check_labels(self.num_classes, required=False)
         folder = self.data_prefix.get('video') or ''
         videos: list[dict[str, Any]] = []
-        for _, video, labels in entries:
+        for _, video, labels, group, times in entries:
             target = list(labels) if self.multi_class else (*labels, NO_LABEL)[0]
             videos.append(dict(filename=on_disk(folder, video), label=target))
+            if group:
+                videos[-1].update(group=group)
+            if times:
+                videos[-1].update(start=times[0], end=times[1])
         for source in self.skeleton_sources():  # opened here, before any worker starts
             source.check_distinct(video['filename'] for video in videos)
         return videos
