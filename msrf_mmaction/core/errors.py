@@ -56,6 +56,12 @@ def explain_system_error(error: BaseException | None) -> str | None:
     return explain_system_error(error.__cause__ or error.__context__)
 
 
+def as_input_error(error: OSError, path: object) -> InputError:
+    """Name the file that failed, which is `path` unless the error has one, and add any advice."""
+    advice = _ADVICE_BY_ERRNO.get(error.errno or 0, '')
+    return InputError(f'{error.filename or path}: {error.strerror or error}. {advice}'.rstrip())
+
+
 def short_message(error: BaseException) -> str:
     """Shorten another library's error to one line, to be quoted in one of our messages."""
     return ' '.join(str(error).split())[:300] or type(error).__name__

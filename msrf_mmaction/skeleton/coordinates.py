@@ -39,6 +39,12 @@ def are_pixels(joints: np.ndarray) -> bool:
     return bool(len(xy) and (xy.min() >= 1 or np.abs(xy).max() > _MAX_FRACTION))
 
 
+def lie_beyond(joints: np.ndarray, height: float, width: float) -> bool:
+    """Whether every joint is right of or below the frame. Equal joints are only placeholders."""
+    xy = joints[:, :2]
+    return bool((xy != xy[:1]).any() and (xy > (width, height)).any(axis=1).all())
+
+
 def surround_origin(joints: np.ndarray) -> bool:
     """Whether (0, 0) lies within the body, as for 3D poses, and not at the frame's corner."""
     return bool(((joints[:, :2] < 0).sum(axis=0) > _NEGATIVE_POSITIONS * len(joints)).all())

@@ -1,4 +1,8 @@
-"""Validating one video's skeletons, dense or compressed, and reading poses for given frames."""
+"""Validating one video's skeletons, and reading poses for given frames.
+
+A dense entry has a pose for every person in every frame. A compressed entry, as in Kinetics, lists
+only the detected poses, with the frame of each in `frame_inds`.
+"""
 
 import os
 from collections.abc import Mapping
@@ -8,7 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from .coordinates import are_pixels, is_located, sample_joints, score_channel, surround_origin
+from .coordinates import (
+    are_pixels,
+    is_located,
+    lie_beyond,
+    sample_joints,
+    score_channel,
+    surround_origin,
+)
 from .geometry import resized, usable
 from .versions import has_content_of
 
@@ -21,6 +32,7 @@ _FIELDS = ('keypoint', 'keypoint_score', 'frame_inds', 'total_frames', 'img_shap
 _SOURCE_FIELDS = ('source', 'source_version')  # written by `msrf poses`
 _MIN_FRAMES_FOR_STEP = 5
 _MAX_STEP = 8
+_AXES_ADVICE = 'The axes of keypoint must be in the order (people, frames, joints, 2).'
 
 Fields = dict[str, np.ndarray]
 
@@ -60,7 +72,7 @@ def _regular_step(frames: np.ndarray) -> int:
 
 
 def _nearest(frames: np.ndarray, first: int, step: int, count: int) -> np.ndarray:
-    """Round to `first` plus a multiple of `step`, below `count`. Ties go to the earlier."""
+    """Round each frame to `first` plus a multiple of `step`, below `count`. Ties round down."""
     slots = (frames - first + (step - 1) // 2) // step
     return first + step * np.clip(slots, 0, max(count - 1 - first, 0) // step)
 
@@ -95,7 +107,7 @@ class Entry:
             if not condition:
                 raise InputError(f'{origin}: {message}.')
 
-        require('keypoint' in fields, 'there is no keypoint')
+        require('keypoint' in fields, "the entry has no 'keypoint' array")
         keypoints, detected_in = fields['keypoint'], fields.get('frame_inds')
         require(
             keypoints.ndim in (3, 4) and keypoints.shape[-2] and keypoints.shape[-1] in (2, 3, 4),
@@ -115,7 +127,7 @@ class Entry:
             scores = keypoints[..., channel] if channel else is_located(keypoints)
         require(
             scores.shape == keypoints.shape[:-1],
-            f'keypoint_score {scores.shape} does not fit keypoint {keypoints.shape}',
+            f'keypoint_score must have the shape {keypoints.shape[:-1]}, not {scores.shape}',
         )
         size = fields.get('img_shape', np.ones(2 if is_normalised else 0))
         if keypoints.ndim == 4:
@@ -123,26 +135,32 @@ class Entry:
         elif detected_in is None:
             require(
                 size.size or 'total_frames' in fields,
-                'there is no img_shape. For Kinetics, give the index file as the source',
+                "the entry has no img_shape. For Kinetics' skeletons, give the index file and not "
+                'the folder of per-video files',
             )
             keypoints, scores = keypoints[None], scores[None]  # one person
         require(
             size.shape in ((2,), (3,)) and ((size >= 1) & np.isfinite(size)).all(),
-            'img_shape must be the (height, width) in whose pixels the joints are given',
+            'img_shape must be the (height, width) of the frames that the joints were found in',
         )
         total = fields.get('total_frames', np.array(keypoints.shape[1] * (detected_in is None)))
-        require(total.size == 1 and 1 <= total.item() < 2**31, 'total_frames must be a count')
+        require(total.size == 1 and 1 <= total.item() < 2**31, 'total_frames must be 1 or more')
         if detected_in is None:
             require(keypoints.shape[1], 'keypoint has no frames')
+            require(
+                is_normalised or not lie_beyond(sample, size[0], size[1]),
+                f'the joints lie outside img_shape {tuple(size.tolist())}. Set it to the (height, '
+                'width) of the frames that the joints were found in',
+            )
             people = len(keypoints)
         else:
             require(
                 detected_in.shape == keypoints.shape[:1],
-                f'{detected_in.size} frame_inds do not fit {len(keypoints)} detections',
+                f'frame_inds has {detected_in.size} numbers, but there are {len(keypoints)} poses',
             )
             require(
                 ((detected_in >= 0) & (detected_in <= total.item())).all(),
-                f'frame_inds lie outside its {total.item()} frames',
+                f'frame_inds must be from 0 to total_frames, which is {total.item()}',
             )
             detected_in = detected_in.astype(np.int64)
             people = np.unique(detected_in, return_counts=True)[1].max(initial=0)
@@ -173,8 +191,8 @@ class Entry:
         if is_rotated and not _same_proportions(shape, self.shape):
             raise InputError(
                 f'The frames of {video} have the (height, width) {shape}, but its skeletons '
-                f'({self.origin}) are for {self.shape}: one of them is turned. Extract them from '
-                'this copy with `msrf poses`, or correct img_shape.'
+                f'({self.origin}) are for {self.shape}: one of the two is rotated. Extract the '
+                'skeletons from this video with `msrf poses`, or correct img_shape.'
             )
 
     def rate(self, video: str, frames: int, *, fps: float | None = None, step: int = 1) -> float:
@@ -195,8 +213,12 @@ class Entry:
         if not is_dense and min(errors.values()) <= KINETICS_SPARE:
             return min(errors, key=errors.__getitem__)
         advice = 'Extract them from this copy of the video with `msrf poses`.'
+        if is_dense and lengths_agree(len(self.keypoints), frames):
+            advice = _AXES_ADVICE
         # The entry could also cover just the start of the video, so the user must decide.
-        if (n := round(frames / self.total_frames)) > 1 and abs(frames / n - self.total_frames) < 2:
+        elif (n := round(frames / self.total_frames)) > 1 and abs(
+            frames / n - self.total_frames
+        ) < 2:
             other_fix = f', or set their total_frames to {frames}' if is_dense else ''
             advice += f' If they are one frame in {n}, give LoadSkeleton frame_step={n}{other_fix}.'
         raise InputError(
@@ -231,7 +253,7 @@ class Entry:
         if not (is_subsampled or (step == 1 and lengths_agree(stored, self.total_frames))):
             raise InputError(
                 f'{self.origin}: keypoint has {stored} frames, but total_frames is '
-                f'{self.total_frames}.'
+                f'{self.total_frames}. {_AXES_ADVICE}'
             )
         rows = _nearest(frames, 0, step, stored * step) // step
         if not (self.scores[:, rows] > 0).any(axis=(0, 2)).all():  # zeros may fill skipped frames
@@ -246,6 +268,7 @@ class Entry:
         all_odd = bool((found % 2).all())  # as in Kinetics, which counts from 1
         if all_odd and step == 1:
             step = 2
+        # 1 if `frame_inds` count from 1, and otherwise 0.
         base = int(first > 0 and (all_odd or found[-1] == self.total_frames))
         wanted = _nearest(frames, (first - base) % step, step, self.total_frames) + base
         order = np.argsort(numbers, kind='stable')

@@ -45,7 +45,7 @@ def read_pickle(path: PathLike) -> Any:
         lambda file: _map_leaves(DataUnpickler(file).load(), _as_ndarray, {}),
         kind='a skeleton file',
         max_bytes=MAX_FILE_BYTES,
-        advice='Use a file per video.',
+        advice='Use a folder with one file per video.',
     )
 
 

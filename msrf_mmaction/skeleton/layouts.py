@@ -36,7 +36,7 @@ class Layout:
             if np.shape(pair) != (2,) or not all(joint in range(self.joints) for joint in pair):
                 raise InputError(f'{pair!r} is not a pair of joints from 0 to {self.joints - 1}.')
         if len({joint for pair in self.mirror for joint in pair}) != 2 * len(self.mirror):
-            raise InputError(f'mirror names a joint twice: {self.mirror!r}.')
+            raise InputError(f"The layout's mirror names a joint twice: {self.mirror!r}.")
 
     def mirrored(self) -> list[int]:
         """Return the order of joints that swaps left and right."""
@@ -62,10 +62,12 @@ class Layout:
 
 
 def _chains(*chains: Iterable[int]) -> list[tuple[int, int]]:
+    """Return the limbs that connect each chain's joints in order."""
     return [limb for chain in chains for limb in pairwise(chain)]
 
 
 def _neighbours(first: int, stop: int) -> list[tuple[int, int]]:
+    """Pair up consecutive joints: (first, first + 1), (first + 2, first + 3) and so on."""
     return [(joint, joint + 1) for joint in range(first, stop, 2)]
 
 

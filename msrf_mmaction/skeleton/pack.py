@@ -98,8 +98,8 @@ def _cached_pack(path: Path) -> mmap.mmap | None:
             return _memory_map(cache)
     except OSError as error:
         raise InputError(
-            f'{path} needs a cache of its own size, but {folder} cannot take it: {error.strerror}. '
-            'Set XDG_CACHE_HOME to a writable folder with room.'
+            f'{path} needs a cache as large as itself, which cannot be written to {folder}: '
+            f'{error.strerror}. Set XDG_CACHE_HOME to a writable folder with free space.'
         ) from error
 
 

@@ -45,7 +45,7 @@ class _Folder:
         return (str(file), fields_of(read_pickle(file), str(file))) if file else None
 
     def hint(self, name: str) -> str:
-        return f'It would be {self.path / name}.pkl, or that below the folders of its path.'
+        return f"Expected {name}.pkl there, or in subfolders named like the video's folders."
 
 
 class _File:
@@ -76,15 +76,15 @@ class _File:
         if not (found := _Folder(folder).find([name])):
             raise InputError(
                 f'{self.path} is an index, and the joints of {name} are not in '
-                f'{folder / name}.pkl. Put the folder of those files beside it as '
-                'kpfiles, or give LoadSkeleton keypoint_folder.'
+                f'{folder / name}.pkl. Put the per-video files in a folder called kpfiles beside '
+                "the index, or set LoadSkeleton's keypoint_folder."
             )
         return fields | found[1]
 
     def hint(self, name: str) -> str:
         return (
-            f'Its frame_dir would be {name!r}, alone or after the folders of its path; the file '
-            f'has names such as {self._pack.example_names()}.'
+            f"Expected an entry whose frame_dir is {name!r}, with or without the video's folders "
+            f'before it. The file has names such as {self._pack.example_names()}.'
         )
 
 
@@ -105,7 +105,8 @@ class SkeletonSource:
             stamp = file_stamp(path)
         except OSError as error:
             raise InputError(
-                f'{path}: cannot read the skeletons: {error.strerror}. `msrf poses` makes them.'
+                f'{path}: cannot read the skeletons: {error.strerror}. To extract skeletons, run '
+                '`msrf poses`.'
             ) from error
         if not (os.path.isdir(path) or os.path.isfile(path)):
             raise InputError(f'{path} is neither a skeleton file nor a folder.')
@@ -119,7 +120,7 @@ class SkeletonSource:
         if not (found := self._store.find(names)):
             raise InputError(
                 f'{video} has no skeletons in {self._store.path}. {self._store.hint(names[-1])} '
-                '`msrf poses` extracts them.'
+                'To extract skeletons, run `msrf poses`.'
             )
         return Entry.from_fields(found[1], found[0])
 

@@ -81,7 +81,7 @@ def _recolour(transform: Original, self: Any, results: Results) -> Results:
     """Refuse to change the colours of a drawn skeleton."""
     if DRAWN in results:
         raise InputError(
-            f'{type(self).__name__} would change the drawing too. Put it before RenderSkeleton.'
+            f'{type(self).__name__} would recolour the skeleton. Put it before RenderSkeleton.'
         )
     return transform(self, results)
 

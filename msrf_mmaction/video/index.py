@@ -101,9 +101,9 @@ class _PacketTable:
     def __init__(self, track: Track, packets: Iterable[av.Packet], parse_up_to: float = 0) -> None:
         times, sizes, keys, hidden = array('q'), array('q'), array('q'), array('q')
         self.durations = array('q')
-        self.buffered: list[av.Packet] = []
+        self.buffered: list[av.Packet] = []  # the first packets, as many as fit the buffer
         self.irregular = False  # a packet is flagged as corrupt, or the headers change midway
-        self.damaged: list[int] = []
+        self.damaged: list[int] = []  # the numbers of packets that may have lost a frame
         self.picture_types: dict[int, str] = {}
         room, has_picture = _MAX_BUFFERED_BYTES, packet_check(track)
         for number, packet in enumerate(packets):
@@ -131,6 +131,7 @@ class _PacketTable:
         self.times, self.sizes, self.keys, self.hidden = map(np.array, (times, sizes, keys, hidden))
         self.by_time = np.argsort(self.times, kind='stable')
         ordered = self.times[self.by_time]
+        # Whether every packet has a time, and no two are equal.
         self.timed = len(times) > 0 and ordered[0] != _NO_TIME and bool(np.diff(ordered).all())
         if self.timed:
             self.damaged += possible_losses(track, ordered)
@@ -221,6 +222,7 @@ def _without_discard_flag(packet: av.Packet) -> av.Packet:
 
 
 def _timed_order(track: Track, table: _PacketTable) -> np.ndarray | None:
+    """Return the packet numbers in display order, or None if the timestamps cannot be trusted."""
     moved = np.abs(table.by_time - np.arange(len(table.by_time))).max()
     stores_times = track.container.format.name.split(',')[0] in _TIMED_CONTAINERS
     if not table.timed or moved > (_MAX_REORDERING if stores_times else 0):
@@ -236,6 +238,7 @@ def _timed_order(track: Track, table: _PacketTable) -> np.ndarray | None:
 
 
 def _mpeg4_order(track: Track, table: _PacketTable) -> np.ndarray | None:
+    """Return the packet numbers in display order, or None if only decoding can tell."""
     numbers = range(len(table.sizes))
     if not table.picture_types:
         return np.array(numbers)
@@ -277,8 +280,8 @@ def scan(source: VideoSource) -> FrameIndex:
             if pixels + area * (len(table.times) - number - 1) > MAX_SCANNED_PIXELS:
                 raise VideoError(
                     f'{source.name}: this {track.codec} video must be decoded whole to count its '
-                    f'frames, and exceeds the limit of {MAX_SCANNED_PIXELS:,} pixels for that. '
-                    'Convert it to progressive H.264 in MP4.'
+                    f'frames, and it is too long for that (over {MAX_SCANNED_PIXELS:,} pixels in '
+                    'all). Convert it to progressive H.264 in MP4.'
                 )
             origins.append(-1 if frame.pts is None else frame.pts)
             if frame.is_corrupt or track.rejected_a_packet:

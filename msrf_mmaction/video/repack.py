@@ -45,7 +45,9 @@ def repack_video(
         gop: The distance between keyframes.
     """
     if short_side < 2 or gop < 1:
-        raise InputError(f'short_side must be 2 or more and gop 1 or more: {short_side}, {gop}.')
+        raise InputError(
+            f'short_side must be 2 or more and gop 1 or more, not {short_side} and {gop}.'
+        )
     video = VideoReader(source, remember=False)
     if os.path.exists(target) and os.path.samefile(source, target):
         raise InputError(f'{target}: the copy would overwrite the original.')

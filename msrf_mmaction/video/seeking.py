@@ -62,7 +62,10 @@ def decode_selected(
 
 
 def _plan_runs(index: FrameIndex, wanted: np.ndarray) -> list[tuple[int, int, list[int]]]:
-    """Return each run to decode: its keyframe, last packet, and wanted packets in reverse."""
+    """Group the wanted frames into runs of packets that are decoded without a seek.
+
+    Each run is its keyframe, its last packet, and its wanted packets in reverse display order.
+    """
     runs: list[tuple[int, int, list[int]]] = []
     keyframes = index.keyframes_before(wanted)
     starts = index.keyframes.packet[keyframes].tolist()

@@ -37,7 +37,7 @@ class VideoSource:
             raise VideoError(f'{self.name!r}: a file name cannot hold a null character.')
         with as_video_error(self.name):
             if not stat.S_ISREG(os.stat(self.name).st_mode):  # a pipe could block for ever
-                raise VideoError(f'{self.name}: this is not a regular file.')
+                raise VideoError(f'{self.name}: this is a folder, pipe or device, not a file.')
             return file_stamp(self.name)
 
     def open(self) -> BinaryIO:

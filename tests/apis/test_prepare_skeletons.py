@@ -93,7 +93,7 @@ def test_a_model_of_another_layout_trains_and_takes_only_that_layout(annotations
     [
         (dense(total=40), 'has 24 frames'),
         (dense(total=17, total_frames=24), 'keypoint has 17 frames'),
-        ({'img_shape': (96, 72)}, 'turned'),
+        ({'img_shape': (96, 72)}, 'rotated'),
         ({'keypoint': np.full((1, 24, 18, 2), 30), 'keypoint_score': None}, '18 joints'),
     ],
 )

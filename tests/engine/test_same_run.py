@@ -79,6 +79,18 @@ def test_moved_data_resumes_unless_it_is_relabelled(has_record, figures, folder,
     assert train(moved, folder, **options).epoch == 2
 
 
+def test_a_missing_checkpoint_is_named(figures, folder):
+    with pytest.raises(InputError, match=r'epoch_7\.pth does not exist'):
+        train(figures, folder, resume=True, load_from=str(folder / 'epoch_7.pth'))
+
+
+def test_a_run_without_a_single_batch_saves_no_model(figures, tmp_path):
+    loader = {'train_dataloader.batch_size': 11, 'train_dataloader.drop_last': True}
+    with pytest.raises(InputError, match='nothing would be trained'):
+        train(figures, tmp_path, **loader)
+    assert not list(tmp_path.glob('*.pth'))
+
+
 def test_a_finished_run_says_that_nothing_is_left(figures, folder, capsys):
     train(figures, folder, resume=True, experiment_name='nothing left')
     output = capsys.readouterr().out

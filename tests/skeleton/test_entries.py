@@ -67,6 +67,9 @@ def test_lengths_must_agree():
     for frames, advice in ((94, 'msrf poses'), (83, 'msrf poses'), (199, 'frame_step=2')):
         with pytest.raises(InputError, match=rf'v\.mp4 has {frames} frames.*b\.pkl.*100.*{advice}'):
             entry.rate('v.mp4', frames, fps=25)
+    frames_first = {'keypoint': np.full((100, 2, 17, 2), 20), 'img_shape': (72, 96)}
+    with pytest.raises(InputError, match=r'order \(people, frames'):
+        entry_of(frames_first).rate('v.mp4', 100)
     kinetics = entry_of(compressed([0], total=300))
     assert (kinetics.rate('v', 250, fps=25), kinetics.rate('v', 300, fps=29.97)) == (1.2, 1)
     with pytest.raises(InputError, match='has 200 frames'):
@@ -108,7 +111,7 @@ def test_only_a_turned_frame_is_refused():
     ):
         entry_of(dense(img_shape=stored)).check_video('v.mp4', decoded)
     entry_of(compressed([0]) | {'img_shape': (426, 320)}).check_video('v.mp4', (256, 340))
-    with pytest.raises(InputError, match='turned'):
+    with pytest.raises(InputError, match='rotated'):
         entry_of(dense(img_shape=(1920, 1080))).check_video('v.mp4', (256, 456))
 
 
@@ -116,20 +119,21 @@ def test_only_a_turned_frame_is_refused():
     ('annotation', 'fault'),
     [
         ([1], 'not one annotation'),
-        (dense(keypoint=None), 'no keypoint'),
+        (dense(keypoint=None), "no 'keypoint'"),
         (dense(keypoint='text'), 'must be numbers'),
         (dense(keypoint=[[1], [1, 2]]), 'differ in length'),
         (dense(keypoint=np.zeros((40, 34))), 'people, frames, joints'),
-        (dense(keypoint_score=np.zeros((1, 39, 17))), 'does not fit'),
+        (dense(keypoint_score=np.zeros((1, 39, 17))), r'shape \(1, 40, 17\), not \(1, 39'),
         (dense(img_shape=None), 'img_shape'),
         (dense(img_shape=(0, 96)), 'img_shape'),
-        (dense(total_frames=0), 'must be a count'),
+        (dense(total_frames=0), 'must be 1 or more'),
+        (dense(keypoint=np.random.rand(1, 40, 17, 2) * 500 + (100, 0)), 'outside img_shape'),
         (dense(total_frames=60), 'has 40 frames, but total_frames is 60'),
         (dense(total=2, people=1001), 'limit'),
         ({'keypoint': compressed(range(40))['keypoint']}, 'give the index'),
         (dense(keypoint=np.random.randn(1, 40, 17, 3)), 'in metres'),
-        (compressed([0]) | {'frame_inds': [1, 3]}, 'do not fit'),
-        (compressed([50]), 'outside'),
+        (compressed([0]) | {'frame_inds': [1, 3]}, 'has 2 numbers'),
+        (compressed([50]), 'frame_inds must be from 0'),
     ],
 )
 def test_malformed_entries_are_named(annotation, fault):

@@ -81,7 +81,7 @@ def test_entries_at_another_frame_rate_are_joined_by_time(figures, tmp_path):
     [
         (dense('other'), 'has no skeletons'),
         (dense('raise_arms_test_000', 40), 'has 24 frames'),
-        (dense('raise_arms_test_000', 24, img_shape=(96, 72)), 'turned'),
+        (dense('raise_arms_test_000', 24, img_shape=(96, 72)), 'rotated'),
     ],
 )
 def test_a_wrong_entry_stops_the_run(figures, tmp_path, annotation, fault, test_mode):

@@ -21,8 +21,8 @@ def pq(nits):
 
 
 def hlg(nits):
-    """For a display of 1,000 nits."""
-    scene = nits / 1000 * (nits @ (0.2627, 0.678, 0.0593) / 1000) ** (-0.2 / 1.2)
+    """As a camera encodes it, with white at a signal of 75%."""
+    scene = np.minimum(0.265 * nits / REFERENCE_WHITE, 1)
     bright = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
     return np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
 
@@ -57,7 +57,7 @@ def every_reading(path):
     yield from VideoReader(copy).frames()
 
 
-@pytest.mark.parametrize('colour', [(200, 60, 40), (70, 140, 190), (128, 128, 128), (205,) * 3])
+@pytest.mark.parametrize('colour', [(200, 60, 40), (70, 140, 190), (60, 60, 60), (205,) * 3])
 @each_transfer
 @pytest.mark.slow
 def test_hdr_gives_the_colours_of_sdr(transfer, encode, colour, tmp_path):

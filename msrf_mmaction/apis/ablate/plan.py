@@ -98,12 +98,16 @@ def _refuse_ineffective_options(plan: Plan, cfg_options: Options) -> None:
     """Refuse an option that would have no effect, which would make its row of the report wrong."""
     for name, options in (*plan.variants.items(), *plan.tests.items()):
         if clash := options.keys() & cfg_options.keys():
-            raise InputError(f'{plan.path}: {name!r} sets {min(clash)}, so --cfg-options cannot.')
+            raise InputError(
+                f'{plan.path}: {name!r} sets {min(clash)}, so leave that out of --cfg-options.'
+            )
     varied = {key for options in plan.variants.values() for key in options}
     for name, options in plan.tests.items():
         for key in options:
             if key in varied:
-                raise InputError(f'{plan.path}: the test {name!r} would undo a variant of {key}.')
+                raise InputError(
+                    f'{plan.path}: the test {name!r} would undo a variant, as both set {key}.'
+                )
             if key.startswith(_ONLY_FOR_TRAINING):
                 raise InputError(
                     f'{plan.path}: a test trains nothing, so {key} belongs under [variants].'
@@ -144,8 +148,8 @@ def _parse_options(path: Path, name: str, text: Any) -> dict[str, Any]:
         DictAction([], 'options')(None, parsed, words)
     except (ValueError, AssertionError) as error:
         raise InputError(
-            f'{path}: {name!r} must be KEY=VALUE options with plain spaces between them, and no '
-            f'commas there or spaces within, not {text!r}.'
+            f'{path}: {name!r} must be KEY=VALUE options, not {text!r}. Separate the options with '
+            'plain spaces and no commas, and put no space inside an option.'
         ) from error
     return dict(parsed.options)
 

@@ -12,7 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ...annotations.lists import NO_LABEL
-from ...core.errors import InputError
+from ...core.errors import InputError, as_input_error
 from ...core.files import PathLike
 from ...skeleton.estimation.estimator import Estimator
 from ...skeleton.estimation.videos import estimate_video
@@ -120,5 +120,5 @@ def extract_poses(
                     tqdm.write(f'Skipped {error}', sys.stderr)
             output.finish(videos.splits)
     except OSError as error:
-        raise InputError(f'{error.filename or out}: {error.strerror or error}.') from error
+        raise as_input_error(error, out) from error
     return report

@@ -51,5 +51,8 @@ def local_onnx(source: str) -> Path:
                     with atomic_path(path) as partial:
                         partial.write_bytes(_download_model(source))
         except (InputError, OSError) as error:
-            raise InputError(f'{error}\n--model and --detector take an unzipped .onnx.') from error
+            raise InputError(
+                f'{error}\nYou can also download and unzip the model yourself, and give its .onnx '
+                'file as --model or --detector.'
+            ) from error
     return path

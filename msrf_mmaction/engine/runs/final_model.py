@@ -1,8 +1,9 @@
-"""Makes every run end with a model to use, even if it was once killed during validation."""
+"""Makes every run end with a trained model to use, even after a kill during validation."""
 
 from mmengine.hooks import CheckpointHook, Hook
 from mmengine.runner import Runner
 
+from ...core.errors import InputError
 from .earlier_runs import best_checkpoints
 from .same_run import progress
 
@@ -17,11 +18,16 @@ class FinalModelHook(Hook):
     priority = 'LOWEST'  # CheckpointHook must be ready to save
 
     def before_train(self, runner: Runner) -> None:
+        done, total, _ = progress(runner)
+        if total and not runner.max_iters:  # mmengine would save and score the untrained weights
+            raise InputError(
+                'An epoch has no batches, so nothing would be trained. Add training videos, lower '
+                'train_dataloader.batch_size, or set train_dataloader.drop_last=False.'
+            )
         # mmengine saves before it validates, so a checkpoint does not show if validation finished.
         saves_best = any(hook.save_best for hook in _checkpoint_hooks(runner))
         if not (runner.iter and runner.val_loop and saves_best):
             return
-        done, total, _ = progress(runner)
         if done == total and any(getattr(runner, 'earlier_files', {}).values()):
             return  # a run that trains nothing must not move the folder's own run aside
         loop = runner.train_loop

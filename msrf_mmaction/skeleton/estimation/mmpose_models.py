@@ -15,7 +15,7 @@ from mmengine.registry import DefaultScope
 from mmengine.runner import CheckpointLoader
 from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
-from ...core.errors import InputError
+from ...core.errors import InputError, short_message
 from ...core.state_dicts import weights_in
 from .estimator import PERSON, TRIAL_BOX, TRIAL_FRAME, batches, indices_above, to_bgr
 
@@ -34,7 +34,7 @@ def _in_scope(config: Path, scope: str) -> Iterator[None]:
         raise
     except Exception as error:  # a config is code, and can raise anything
         raise InputError(
-            f'{config} does not run in {scope}: {type(error).__name__}: {error}'
+            f'{scope} cannot run {config}: {type(error).__name__}: {short_message(error)}'
         ) from error
 
 
@@ -134,7 +134,7 @@ def load_pose_model(config: Path, checkpoint: str, device: str) -> MMPoseTopDown
             return MMPoseTopDown(model)
         if isinstance(model, BottomupPoseEstimator):
             return MMPoseOneStage(model)
-    raise InputError(f'{config} is a {type(model).__name__}, which finds no poses in pictures.')
+    raise InputError(f'{config} is a {type(model).__name__}, which does not estimate 2D poses.')
 
 
 class MMDetDetector:

@@ -43,7 +43,7 @@ def into_slots(frames: Iterable[np.ndarray], joints: int, name: str) -> np.ndarr
         if len(last_seen) * len(placed) * joints > MAX_JOINTS:
             raise InputError(
                 f'{name}: {len(last_seen)} people over {len(placed):,} frames exceed the limit of '
-                f'{MAX_JOINTS:,} joints. Set --max-people, or cut the video.'
+                f'{MAX_JOINTS:,} joints in one video. Set --max-people, or cut the video.'
             )
     rank = np.argsort(np.argsort(-presence, kind='stable'))
     # MMAction2's steps need a slot even if nobody is in it.

@@ -19,6 +19,7 @@ from msrf_mmaction.skeleton.estimation.estimator import Estimator
 from msrf_mmaction.skeleton.files import read_pickle
 from msrf_mmaction.video import VideoReader
 from tests.apis.poses import scenes
+from tests.core.test_system_errors import files_no_larger_than
 from tests.support import run_python
 
 pytestmark = pytest.mark.slow  # the pose models are trained first
@@ -233,3 +234,12 @@ def test_frames_are_counted_as_the_reader_counts_them(real_data, extract, tmp_pa
         reader = VideoReader(annotation['source'])
         assert annotation['img_shape'] == reader.size[::-1]
         assert annotation['keypoint'].shape[1] == annotation['total_frames'] == len(reader)
+
+
+def test_a_disk_without_room_is_explained_and_the_run_can_be_repeated(videos, extract):
+    with (
+        pytest.raises(InputError, match=r'1\.pkl: File too large\. Raise'),
+        files_no_larger_than(200),
+    ):
+        extract(videos)
+    assert extract(videos).estimated == 3
