@@ -35,6 +35,10 @@ _PICKLED_METHODS = [
 ]
 
 
+class MissingCheckpointError(InputError, FileNotFoundError):
+    """`msrf` shows this without a traceback, and code that expects the stock error still works."""
+
+
 def _known_method(owner: Any, name: str) -> Any:
     """Replace `getattr` during unpickling, and allow only the methods that mmengine pickles."""
     if (owner, name) not in _PICKLED_METHODS:
@@ -118,6 +122,10 @@ def _safe_loader(find_loader: Original, cls: type, path: Any) -> Any:
                 checkpoint = loader(filename, map_location)
         except torch.OutOfMemoryError:
             raise
+        except FileNotFoundError as error:
+            if error.filename not in (None, filename):  # some other file, such as a cache folder
+                raise
+            raise MissingCheckpointError(f'{filename} does not exist.') from error
         except _BAD_FILE_ERRORS as error:
             raise InputError(f'{filename} was not loaded: {_cause(filename, error)}') from error
         if isinstance(checkpoint, dict) and isinstance(checkpoint.get('meta'), dict):

@@ -89,11 +89,6 @@ def resume_checked(resume: Original, runner: Runner, filename: str, *args: Any, 
     configured = _schedule_ends(runner)
     try:
         resume(runner, filename, *args, **kw)
-    except FileNotFoundError as error:
-        raise InputError(
-            f'The checkpoint {filename} does not exist. Give --resume without a path to continue '
-            "from the work folder's last checkpoint."
-        ) from error
     except ValueError as error:
         if 'parameter group' not in str(error):  # torch's error for a mismatched optimiser state
             raise
