@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import av
@@ -79,16 +79,32 @@ def write_captioned(
     progress: bool = False,
 ) -> None:
     """Caption each frame with the label of the nearest window that contains it, if any."""
-    reader = VideoReader(video, remember=False)
     centres = np.array([sum(span.seconds) / 2 for span, _ in labels])
     changes = (centres[1:] + centres[:-1]) / 2
+
+    def caption_of(start: float, end: float) -> ClassScore | None:
+        span, best = labels[int(np.searchsorted(changes, (start + end) / 2 - _EPSILON))]
+        is_inside = span.seconds[0] < end - _EPSILON and start + _EPSILON < span.seconds[1]
+        return best if is_inside else None
+
+    write_with_captions(video, caption_of, out, font, progress=progress)
+
+
+def write_with_captions(
+    video: str,
+    caption_of: Callable[[float, float], ClassScore | None],
+    out: Path,
+    font: ImageFont.FreeTypeFont,
+    *,
+    progress: bool = False,
+) -> None:
+    """Copy a video, and draw on each frame what `caption_of` returns for its start and end."""
+    reader = VideoReader(video, remember=False)
     banner = functools.lru_cache(maxsize=1)(_banner)
 
     def captioned() -> Iterator[tuple[np.ndarray, float, float]]:
         for frame, start, end in reader.timed_frames():
-            middle = (start + end) / 2
-            span, best = labels[int(np.searchsorted(changes, middle - _EPSILON))]
-            if span.seconds[0] < end - _EPSILON and start + _EPSILON < span.seconds[1]:
+            if best := caption_of(start, end):
                 text, frame = banner(best, font, *reader.size), frame.copy()
                 corner = frame[: len(text), : text.shape[1]]
                 corner[:] = np.maximum(corner // 4, text)
