@@ -1,5 +1,6 @@
 """The one record into which every format with times is read."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -30,3 +31,21 @@ class Span(NamedTuple):
 def are_whole_clips(spans: Sequence[Span]) -> bool:
     """Whether the annotations label whole clips, and give no times."""
     return all(span.start is None for span in spans) and any(span.label for span in spans)
+
+
+def without_instants(spans: list[Span]) -> list[Span]:
+    """Leave out the events that last no time, in the formats that allow them."""
+    instants = [span for span in spans if span.start is not None and span.start == span.end]
+    if len(instants) == len(spans) > 0:
+        raise spans[0].error('every event is a single moment. Give each a start and a later end.')
+    if instants:
+        message = f'{instants[0].where}: events that last no time are left out ({len(instants)}).'
+        warnings.warn(message, stacklevel=1)
+    return [span for span in spans if span.start is None or span.start != span.end]
+
+
+def ending_by(span: Span, duration: float) -> Span:
+    """Shorten a span that runs past the video's end, as many do in published datasets."""
+    if span.start is None or span.end is None or not span.start < duration < span.end:
+        return span
+    return span._replace(end=duration)
