@@ -15,6 +15,7 @@ setup(
         'av>=18.1',
         'cachetools',
         'charset-normalizer>=3.4',
+        'defusedxml',
         'filelock>=4',  # closes its locks in forked data workers
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
@@ -23,6 +24,7 @@ setup(
         'mmcv-lite>=2.1,<2.2',
         'mmengine>=0.10.7,<0.12',
         'numba>=0.61',
+        'openpyxl>=3.1',
         'packaging',
         'pyyaml',
         'safetensors',
