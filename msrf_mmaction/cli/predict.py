@@ -2,24 +2,15 @@
 
 import argparse
 import json
-import logging
-import os
-import re
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import Any, TextIO
-
-from mmengine.logging import MMLogger
-from tqdm import tqdm
 
 from ..apis.predict import predict
 from ..apis.predict.results import Failure, Prediction
 from ..apis.trained import load_trained
 from ..core.errors import InputError
-from ..upstream.patching import replaced
 from .pose_options import add_pose_options, chosen_skeletons
+from .streams import print_line, results_stream
 from .subcommands import add_command
 
 _EXAMPLES = """\
@@ -58,13 +49,6 @@ def add_parser(commands: Any) -> None:
     add_pose_options(parser)
 
 
-def _printable(text: str, stream: TextIO) -> str:
-    """Escape control characters, so that a file or class name cannot control the terminal."""
-    shown = re.sub(r'[\x00-\x1f\x7f-\x9f]', lambda control: ascii(control[0])[1:-1], text)
-    encoding = stream.encoding or 'utf-8'
-    return shown.encode(encoding, 'backslashreplace').decode(encoding)
-
-
 def describe(prediction: Prediction) -> str:
     when = ' {:.2f}-{:.2f} s'.format(*prediction.span.seconds) if prediction.span else ''
     scores = ', '.join(f'{label} {score:.3f}' for label, score in prediction.top)
@@ -84,38 +68,14 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
     for result in predict(trained, arguments.videos, skeletons=skeletons, progress=True, **options):
         if isinstance(result, Failure):
             failures += 1
-            tqdm.write(_printable(f'Skipped {result.error}', sys.stderr), sys.stderr)
+            print_line(f'Skipped {result.error}', sys.stderr)
         else:
             line = json.dumps(result.as_json()) if arguments.json else describe(result)
-            with tqdm.external_write_mode(sys.stderr) if out.isatty() else nullcontext():
-                print(_printable(line, out), file=out, flush=True)
+            print_line(line, out)
     if failures:
         raise InputError(f'{failures:,} of the inputs failed. The reasons are above.')
 
 
-def _show_warning(message: Warning | str, *source: object) -> None:
-    tqdm.write(_printable(f'Warning: {message}', sys.stderr), sys.stderr)
-
-
-@contextmanager
-def _logs_on_stderr() -> Iterator[None]:
-    """Send logs and warnings to stderr. mmengine's handlers keep their own reference to stdout."""
-    with ExitStack() as stack:
-        for handler in MMLogger.get_current_instance().handlers:
-            if type(handler) is logging.StreamHandler:
-                stack.enter_context(replaced(handler, 'stream', sys.stderr))
-        stack.enter_context(replaced(warnings, 'showwarning', _show_warning))
-        stack.enter_context(redirect_stdout(sys.stderr))
-        yield
-
-
 def run(arguments: argparse.Namespace) -> None:
-    out = sys.stdout
-    try:
-        with _logs_on_stderr():
-            _print_predictions(arguments, out)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # as with `| head`. Silence stdout, or the flush at exit fails too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
-        sys.exit(141)
+    with results_stream() as out:
+        _print_predictions(arguments, out)
