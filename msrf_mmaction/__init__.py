@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .apis.ablate import ablate
     from .apis.ablate.plan import read_plan
     from .apis.compare import compare
+    from .apis.detect import detect
+    from .apis.detect.results import Event, EventStart
     from .apis.explain import explain
     from .apis.explain.scales import scale_weights
     from .apis.export import export_onnx
@@ -28,10 +30,13 @@ if TYPE_CHECKING:
 
 # Each is imported from this module of `apis` on first use, so that training need not load them.
 _HOMES = {
+    'Event': 'detect.results',
+    'EventStart': 'detect.results',
     'Failure': 'predict.results',
     'Prediction': 'predict.results',
     'ablate': 'ablate',
     'compare': 'compare',
+    'detect': 'detect',
     'explain': 'explain',
     'export_onnx': 'export',
     'extract_poses': 'poses',
@@ -44,11 +49,14 @@ _HOMES = {
     'scale_weights': 'explain.scales',
 }
 __all__ = [
+    'Event',
+    'EventStart',
     'Failure',
     'InputError',
     'Prediction',
     'ablate',
     'compare',
+    'detect',
     'explain',
     'export_onnx',
     'extract_poses',

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
+from ..core.addresses import without_secrets
 from ..core.errors import InputError, explain_system_error
 
 # The modules that add commands, in the order that `msrf --help` lists them.
@@ -19,6 +20,7 @@ COMMANDS = (
     'poses',
     'train_and_test',
     'predict',
+    'detect',
     'explain',
     'compare',
     'ablate',
@@ -42,7 +44,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         logging.raiseExceptions = False  # on a full disk, each log line would print a traceback
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
             sys.stdout.reconfigure(errors='backslashreplace')
-    arguments = build_parser().parse_args(argv)
+    parser = build_parser()
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would print a misplaced address with its password
+        parser.error(f'unrecognized arguments: {" ".join(map(without_secrets, unknown))}')
     try:
         arguments.run(arguments)
         sys.stdout.flush()  # fail here if stdout is a file on a full disk
