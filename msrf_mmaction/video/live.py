@@ -84,7 +84,7 @@ class _Connection:
         try:
             with ExitStack() as stack:
                 container = self._source.open(stack)
-                self.is_file = self._source.kind == 'http' and container.size > 0
+                self.is_file = self._source.kind == 'http' and bool(container.size)
                 self._track = Track(self._source.name, container, threads=1)
                 for arrival in self._arrivals(self._track):
                     if self._first is None:

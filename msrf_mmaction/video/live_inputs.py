@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -68,12 +68,15 @@ class LiveInput:
         """Open the input until `stack` closes. FFmpeg's errors hold the address: never show one."""
         if self.kind == 'pipe':
             return stack.enter_context(self._container(self._pipe(stack)))
-        container = stack.enter_context(self._container(self.address))
-        if self.kind == 'http' and container.size > 0 and 'mp4' in container.format.name:
-            # An MP4 file's index may be at its end, and not every server lets a reader go back.
+        if self.kind != 'http':
+            return stack.enter_context(self._container(self.address))
+        with suppress(av.InvalidDataError):
+            container = stack.enter_context(self._container(self.address))
+            if not (container.size and 'mp4' in container.format.name):
+                return container
             container.close()
-            return stack.enter_context(self._container(f'cache:{self.address}'))
-        return container
+        # An MP4 file's index may be at its end, and not every server lets a reader go back.
+        return stack.enter_context(self._container(f'cache:{self.address}'))
 
     def _container(self, source: Any) -> InputContainer:
         return av.open(

@@ -171,7 +171,11 @@ def detect(
     stop = stop or threading.Event()
     found, failures = find_sources(sources, fps=fps, stop=stop, reconnect=reconnect)
     files = [source.name for source in found if not source.is_live]
-    if len(files) < len(found) and model.needs_skeletons and isinstance(skeletons, str | os.PathLike):
+    if (
+        len(files) < len(found)
+        and model.needs_skeletons
+        and isinstance(skeletons, str | os.PathLike)
+    ):
         raise InputError('A live source has no stored skeletons. Leave --skeletons out.')
     outputs = Outputs(
         found, csv=csv, vtt=vtt, timeline=timeline, captioned=captioned, font=font, truth=truth

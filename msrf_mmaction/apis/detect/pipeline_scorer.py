@@ -39,14 +39,18 @@ class PipelineScorer:
         pipeline = SlidingWindows.of_pipeline(steps, 0, 0)
         self._sampling, self._after_decoding = pipeline.sampling, pipeline.loading[1:]
         self._size = getattr(steps[len(pipeline.sampling) + 1], 'size', None)
-        spans = [getattr(s, 'clip_len', 1) * getattr(s, 'frame_interval', 1) for s in self._sampling]
+        spans = [
+            getattr(s, 'clip_len', 1) * getattr(s, 'frame_interval', 1) for s in self._sampling
+        ]
         frames = seconds * _FPS if seconds else max([_SHORTEST_WINDOW * _FPS, *spans])
         self.window = max(round(frames), 2)
         self.hop = max(self.window // _WINDOWS_OVERLAPPING, 1)
         self._is_multi_label = bool(getattr(trained.model.cls_head, 'multi_class', False))
         self.settings = EventSettings(0.5 if self._is_multi_label else _SOFTMAX_THRESHOLD)
         # Stored skeletons are found by frame number, which only the file's index gives.
-        has_stored_poses = trained.needs_skeletons and not (skeletons is None or callable(skeletons))
+        has_stored_poses = trained.needs_skeletons and not (
+            skeletons is None or callable(skeletons)
+        )
         self._timing = VideoReader(video, remember=False).timing if has_stored_poses else None
 
     def embed(self, snippet: Sequence[Frame]) -> tuple[Frame, Any]:
@@ -55,7 +59,9 @@ class PipelineScorer:
 
     def score(self, embeddings: Sequence[tuple[Frame, Any]]) -> np.ndarray:
         # Slower video repeats its frames. The model was trained on each frame once.
-        frames, thumbnails = zip(*{pair[0].start: pair for pair in embeddings}.values(), strict=True)
+        frames, thumbnails = zip(
+            *{pair[0].start: pair for pair in embeddings}.values(), strict=True
+        )
         fps = len(frames) / sum(frame.end - frame.start for frame in frames)
         results = video_results(self._video)
         results.update(total_frames=len(frames), avg_fps=min(fps, _FPS))

@@ -38,7 +38,7 @@ class Truth:
         if unnamed := [file for file in files if file not in self.videos]:
             warnings.warn(
                 f'{len(unnamed):,} of the videos are not scored, because {table} does not name '
-                f'them. The first is {unnamed[0]}. A row without a label says that nothing happens.',
+                f'them. The first is {unnamed[0]}. A row with no label says that nothing happens.',
                 stacklevel=1,
             )
         known = {str(label).casefold(): label for label in labels} | {str(x): x for x in labels}
