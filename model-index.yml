@@ -129,6 +129,18 @@ Models:
   Metadata:
     Training Data: UCF101
   Results: []
+- Name: dinov2_recordings
+  In Collection: Frozen Features
+  Config: configs/dinov2_recordings.py
+  Metadata:
+    Training Data: Your recordings
+  Results: []
+- Name: dinov2_recordings_two_stream
+  In Collection: Frozen Features
+  Config: configs/dinov2_recordings_two_stream.py
+  Metadata:
+    Training Data: Your recordings
+  Results: []
 - Name: msrf_small
   In Collection: MSRFNet
   Config: configs/msrf_small.py

@@ -4,7 +4,7 @@ _base_ = ['dinov2_two_stream.py']
 model = dict(cls_head=dict(multi_class=True))
 
 pipeline = _base_.pipeline
-pipeline[1] = dict(type='SnippetSampleFrames', snippets=5)
+pipeline[1] = dict(type='SnippetSampleFrames', snippets=7)
 recordings = dict(
     type='RecordingDataset',
     ann_file='data/recordings/spans.csv',

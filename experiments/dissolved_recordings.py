@@ -50,7 +50,9 @@ def other_footage(data: Path, subset: str) -> list[Path]:
     with (data / 'fights/clips.csv').open() as file:
         by_source = {row['group']: row['video'] for row in csv.DictReader(file)}
     sources = [[data / 'fights/videos' / video] for video in by_source.values()]
-    sources += [sorted(person.rglob('*.mp4')) for person in sorted((data / 'falls/videos').iterdir())]
+    sources += [
+        sorted(person.rglob('*.mp4')) for person in sorted((data / 'falls/videos').iterdir())
+    ]
     chosen = [clips for n, clips in enumerate(sources) if (n % 4 == 0) == (subset == 'test')]
     return [clip for clips in chosen for clip in clips]
 
@@ -61,7 +63,7 @@ def build(data: Path, out: Path) -> None:
         groups[int(re.search(r'_g(\d+)', path.name)[1])].append(path)
     for subset in ('train', 'test'):
         random = np.random.default_rng(0)
-        others, rows = cycle(random.permutation(other_footage(data, subset))), []
+        others, rows = cycle(random.permutation(other_footage(data, subset))[::-1]), []
         for group in (g for g in sorted(groups) if (g in TEST_GROUPS) == (subset == 'test')):
             paths = list(random.permutation([*groups[group], next(others), next(others)]))
             clips, name = [clip_frames(path) for path in paths], f'recording_{group:02}.mp4'

@@ -1,5 +1,6 @@
 """Registered datasets."""
 
+from .recordings import RecordingDataset
 from .video_list import VideoListDataset
 
-__all__ = ['VideoListDataset']
+__all__ = ['RecordingDataset', 'VideoListDataset']

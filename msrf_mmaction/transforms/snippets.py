@@ -30,7 +30,8 @@ class SnippetSampleFrames(SegmentSampleFrames):
     """Cut a video into equal segments, and take a snippet from the middle of each.
 
     Needs `total_frames`, `start_index` and `avg_fps`. Adds `frame_inds`, `clip_len` (three for each
-    snippet), `num_clips` and `frame_interval`.
+    snippet), `num_clips` and `frame_interval`. If a `RecordingDataset` gives `key_times`, it takes
+    a snippet at each of those instead.
 
     Args:
         snippets: The number of segments.
@@ -42,10 +43,15 @@ class SnippetSampleFrames(SegmentSampleFrames):
 
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
         fps = results.get('avg_fps') or 30  # a folder of frames has no rate
-        return snippet_frames(super()._frames(results), results['total_frames'], fps)
+        if 'key_times' in results:
+            key_frames = results['video_reader'].timing.frame_at(results['key_times'])
+        else:
+            key_frames = super()._frames(results)
+        return snippet_frames(key_frames, results['total_frames'], fps)
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        return super().transform(results) | {'clip_len': 3 * self.clip_len}
+        results = super().transform(results)
+        return results | {'clip_len': len(results['frame_inds']) // self.num_clips}
 
 
 @TRANSFORMS.register_module()

@@ -19,13 +19,19 @@ from ...datasets.bad_videos import STANDS_IN_FOR
 from ...transforms.video_loading import with_suffix
 
 _VERSION = 1  # goes up whenever a statistic, or a step that it depends on, changes
-_NOT_IN_THE_KEY = ('filename', 'label', 'group', 'sample_idx', 'skeletons')
+_NOT_IN_THE_KEY = ('filename', 'label', 'group', 'sample_idx', 'skeletons', 'windows')
 
 
 def _video_identity(path: str) -> tuple[int, ...]:
     """Survives moving the video to another class's folder, but not rewriting it."""
     files = sorted(Path(path).iterdir()) if os.path.isdir(path) else [Path(with_suffix(path))]
     return fingerprint(path), *(file.stat().st_mtime_ns for file in files)
+
+
+def rows_of(info: dict[str, Any]) -> list[dict[str, Any]]:
+    """Describe what the head classifies in a sample: the clip, or each window of a recording."""
+    shared = {key: info[key] for key in ('filename', 'label', 'group') if key in info}
+    return [shared | window for window in info.get('windows', [{}])]
 
 
 class CachedDataset:
@@ -74,6 +80,8 @@ class CachedDataset:
             item = {'inputs': None, 'data_samples': sample}
         if STANDS_IN_FOR not in item['data_samples']:
             item['data_samples'].set_metainfo({'index': index, 'cache_entry': entry})
+        if 'windows' in info:
+            item['data_samples'].set_metainfo({'windows': rows_of(info)})
         return item
 
 

@@ -20,7 +20,9 @@ from .tuning import MAX_TUNING_ROWS, Setting, choose_setting
 class Fit(NamedTuple):
     scores: Tensor
     """(samples, classes): probabilities from fits, tuning included, without the sample's fold."""
-    folds: np.ndarray
+    groups: np.ndarray
+    """Each sample's group, after dividing those of `lone_classes`."""
+    fold_count: int
     setting: Setting
     lone_classes: np.ndarray
     """Classes that occur in one group only. Their scores come from fits that saw that group."""
@@ -38,7 +40,11 @@ def _set_standardisation(head: StatisticsHead, statistics: Ridge) -> None:
 
 @torch.no_grad()
 def fit_head(
-    head: StatisticsHead, read: Callable[[Tensor], Tensor], targets: Tensor, groups: np.ndarray
+    head: StatisticsHead,
+    read: Callable[[Tensor], Tensor],
+    targets: Tensor,
+    groups: np.ndarray,
+    subgroups: np.ndarray,
 ) -> Fit:
     """Set the weights of a head that is on the CPU.
 
@@ -46,12 +52,16 @@ def fit_head(
         read: Returns the statistics of the samples with the given numbers.
         targets: (samples, classes), true where a sample has the class.
         groups: A number for each sample. Samples of one source video or person share it.
+        subgroups: A finer division, for classes that occur in only one group.
     """
-    if len(targets) < 2:
-        raise InputError('Fitting needs at least two readable videos.')
+    multi_label, classes = is_multi_label(head), targets.shape[1]
+    if multi_label:
+        targets = torch.column_stack([targets, ~targets.any(1)])
+    groups, lone_classes = split_lone_groups(targets.numpy(), groups, subgroups)
+    if not groups.any():
+        raise InputError('Fitting needs at least two different videos, or events and pauses.')
     _set_standardisation(head, Ridge(read, targets))
     ridge = Ridge(lambda rows: F.pad(head.standardise(read(rows)), (0, 1), value=1), targets)
-    groups, lone_classes = split_lone_groups(targets.numpy(), groups)
     folds = assign_folds(targets.numpy(), groups, 10 if len(targets) <= MAX_TUNING_ROWS else 5)
     shuffled = torch.randperm(len(targets), generator=torch.Generator().manual_seed(0))
 
@@ -62,12 +72,11 @@ def fit_head(
         return ridge.weights(is_used, setting.scales(head.sizes), setting.penalty), setting
 
     in_folds = [torch.from_numpy(folds == fold) for fold in range(folds.max() + 1)]
-    raw, logits = torch.zeros(2, *targets.shape)
+    raw, logits = torch.zeros(targets.shape), torch.zeros(len(targets), classes)
     for in_fold in in_folds:
         weights, _ = tuned_weights(~in_fold)
         for rows, values in ridge.chunks(in_fold.nonzero()[:, 0]):
             raw[rows] = values @ weights
-    multi_label = is_multi_label(head)
     for in_fold in in_folds:
         calibration = calibrate(raw[~in_fold], targets[~in_fold].float(), multi_label=multi_label)
         logits[in_fold] = calibration.logits(raw[in_fold])
@@ -75,5 +84,7 @@ def fit_head(
     weights, setting = tuned_weights(torch.ones(len(targets), dtype=torch.bool))
     calibration = calibrate(raw, targets.float(), multi_label=multi_label)
     head.fc_cls.weight[:] = calibration.scale * weights[:-1].T
-    head.fc_cls.bias[:] = calibration.logits(weights[-1])
-    return Fit(probabilities(head, logits), folds, setting, lone_classes)
+    head.fc_cls.bias[:] = calibration.scale * weights[-1] + calibration.bias
+    head.exclusivity.fill_(calibration.exclusivity or 0)
+    lone_classes = lone_classes[lone_classes < classes]
+    return Fit(probabilities(head, logits), groups, len(in_folds), setting, lone_classes)

@@ -3,15 +3,20 @@
 import numpy as np
 
 
-def split_lone_groups(targets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each sample a group of its own if its class occurs in only one group.
+def split_lone_groups(
+    targets: np.ndarray, groups: np.ndarray, subgroups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Use a sample's subgroup as its group if its class occurs in only one group.
 
     Leaving that group out would leave nothing of the class to learn from. Returns the new groups
     and those classes. `targets` is (samples, classes), true where a sample has the class.
     """
-    lone = [k for k, has in enumerate(targets.T) if len(set(groups[has])) == 1 < has.sum()]
-    own = groups.max() + 1 + np.arange(len(groups))
-    regrouped = np.where(targets[:, lone].any(1), own, groups)
+    lone = [
+        label
+        for label, has in enumerate(targets.T)
+        if len(set(groups[has])) == 1 < len(set(subgroups[has]))
+    ]
+    regrouped = np.where(targets[:, lone].any(1), groups.max() + 1 + subgroups, groups)
     return np.unique(regrouped, return_inverse=True)[1], np.array(lone, int)
 
 

@@ -1,11 +1,10 @@
 """The loops that train, validate and test a `SnippetRecognizer` through the cache."""
 
 import copy
-from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
-import numpy as np
 import torch
 from mmaction.registry import LOOPS
 from mmengine import dist
@@ -18,14 +17,19 @@ from ...core.errors import InputError
 from ...datasets import VideoListDataset
 from ...models.snippets import SnippetRecognizer
 from ..runs.fingerprints import fingerprints_of
-from .cache import CachedDataset, batch_statistics
-from .cross_validation import Fit, fit_head
-from .out_of_fold import OutOfFoldHook, write_dump
+from .cache import CachedDataset, batch_statistics, rows_of
+from .event_metric import EventMetric
+from .out_of_fold import OutOfFoldHook
 from .row_file import RowFile
+from .validation import fit_and_validate
 
 
 def _model(runner: Runner) -> Any:
     return getattr(runner.model, 'module', runner.model)
+
+
+def _out_of_fold_key(dataset: Any, row: dict[str, Any]) -> tuple[int, int]:
+    return fingerprints_of(dataset).videos[row['filename']], row.get('window', 0)
 
 
 def _through_cache(loader: DataLoader, runner: Runner, subset: str) -> DataLoader:
@@ -73,76 +77,44 @@ class FitHeadLoop(EpochBasedTrainLoop):
         self.dataloader = _through_cache(self.dataloader, runner, 'train')
         runner.call_hook('before_train_epoch')
         with closing(RowFile(runner.work_dir, head.fc_cls.in_features)) as rows:
-            indices = self._gather_statistics(rows)
-            fitted: list[Any] = [self._fit(rows, indices) if dist.is_main_process() else None]
+            places = self._gather_statistics(rows)
+            fitted: list[Any] = [self._fit(rows, places) if dist.is_main_process() else None]
         dist.broadcast_object_list(fitted)
         weights, self._out_of_fold.scores = fitted[0]
         head.load_state_dict(weights)
         runner.call_hook('after_train_epoch')
         self._epoch += 1
 
-    def _gather_statistics(self, rows: RowFile) -> list[int]:
-        """Fill rank 0's file, and return the dataset's index for each of its rows."""
-        indices: dict[int, None] = {}  # an ordered set: samplers repeat videos to even out ranks
+    def _gather_statistics(self, rows: RowFile) -> dict[int, range]:
+        """Fill rank 0's file, and return the rows that hold each of the dataset's samples."""
+        places: dict[int, range] = {}
         for step, batch in enumerate(self.dataloader):
             self.runner.call_hook('before_train_iter', batch_idx=step, data_batch=batch)
             statistics = batch_statistics(_model(self.runner), batch)
             found = [
-                (sample.index, views.mean(0, keepdim=True))
+                (sample.index, views if 'windows' in sample else views.mean(0, keepdim=True))
                 for sample, views in zip(batch['data_samples'], statistics, strict=True)
                 if 'index' in sample
             ]
-            for index, row in (pair for rank in dist.gather_object(found) or () for pair in rank):
-                if index not in indices:
-                    indices[index] = None
-                    rows.append(row)
+            for index, values in chain(*dist.gather_object(found) or ()):
+                places[index] = rows.append(values)  # a sampler may repeat it to even out the ranks
             self.runner.call_hook('after_train_iter', batch_idx=step, data_batch=batch, outputs={})
             self._iter += 1
-        return [*indices]
+        return places
 
-    def _fit(self, rows: RowFile, indices: list[int]) -> tuple[Any, Any]:
-        """Return the head's weights, and the out-of-fold scores by fingerprint."""
+    def _fit(self, rows: RowFile, places: dict[int, range]) -> tuple[Any, Any]:
+        """Return the head's weights, and the out-of-fold scores for `OutOfFoldHook`."""
         dataset: Any = self.dataloader.dataset
         head = copy.deepcopy(_model(self.runner).cls_head).cpu()
-        order = torch.tensor(indices).argsort()  # so that the sampler and the ranks change nothing
-        infos = [dataset.get_data_info(index) for index in sorted(indices)]
-        fingerprints = fingerprints_of(dataset.dataset).videos
-        targets = torch.zeros(len(infos), head.num_classes, dtype=torch.bool)
-        for row, info in zip(targets, infos, strict=True):
-            row[info['label']] = True
-        # Without groups, at least copies of a video stay together.
-        names = [str(info.get('group') or fingerprints[info['filename']]) for info in infos]
-        groups = np.unique(names, return_inverse=True)[1]
-        self.runner.logger.info(f'Fitting the head to {len(infos)} videos')
-        fit = fit_head(head, lambda numbers: rows.read(order[numbers]), targets, groups)
-        self._report(fit, infos)
-        videos = (fingerprints[info['filename']] for info in infos)
-        return head.state_dict(), {
-            v: row.clone() for v, row in zip(videos, fit.scores, strict=True)
-        }
-
-    def _report(self, fit: Fit, infos: Sequence[dict[str, Any]]) -> None:
-        logger = self.runner.logger
-        write_dump(self.runner, infos, fit.scores)
-        logger.info(f'Chosen by cross-validation: {fit.setting}')
-        if len(fit.lone_classes):
-            names = self.runner.train_dataloader.dataset.metainfo.get('classes')
-            lone = ', '.join(str(names[k] if names else k) for k in fit.lone_classes[:10])
-            logger.warning(
-                f'The videos of {lone} all come from one group each, so their estimated accuracy '
-                'is too high for videos from another source.'
-            )
-        (metric,) = Evaluator(
-            self.runner.cfg.get('test_evaluator') or {'type': 'AccMetric'}
-        ).metrics[:1]
-        samples = (
-            {'pred_score': row, 'gt_label': torch.tensor(info['label']).reshape(-1)}
-            for info, row in zip(infos, fit.scores, strict=True)
+        indices = sorted(places)  # so that neither the sampler nor the ranks change the result
+        order = torch.tensor([row for index in indices for row in places[index]])
+        infos = [row for index in indices for row in rows_of(dataset.get_data_info(index))]
+        self.runner.logger.info(f'Fitting the head to {len(infos)} samples')
+        self.metrics, scores = fit_and_validate(
+            self.runner, head, lambda numbers: rows.read(order[numbers]), infos
         )
-        metric.process(None, list(samples))
-        self.metrics = metric.compute_metrics(metric.results)
-        scores = '  '.join(f'{name}: {value:.4f}' for name, value in self.metrics.items())
-        logger.info(f'Cross-validation in {fit.folds.max() + 1} folds:  {scores}')
+        keys = (_out_of_fold_key(dataset, info) for info in infos)
+        return head.state_dict(), {key: row.clone() for key, row in zip(keys, scores, strict=True)}
 
 
 class _CachedEvaluation:
@@ -159,19 +131,28 @@ class _CachedEvaluation:
 
     def run(self) -> Any:
         self.dataloader = _through_cache(self.dataloader, self.runner, self.subset)
+        for metric in self.evaluator.metrics:
+            if isinstance(metric, EventMetric):
+                metric.settings = _model(self.runner).cls_head.event_settings
+                metric.stretches = cast(Any, self.dataloader.dataset).dataset.stretches
         return super().run()  # type: ignore[misc]
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: Any) -> None:
         model, samples = _model(self.runner), data_batch['data_samples']
         self.runner.call_hook(f'before_{self.subset}_iter', batch_idx=idx, data_batch=data_batch)
-        statistics = torch.cat(batch_statistics(model, data_batch)).to(model.cls_head.mean.device)
-        model.cls_head.predict_by_feat(model.cls_head.classify(statistics), samples)
-        fingerprints = fingerprints_of(self.dataloader.dataset).videos
-        for sample in samples:
-            scores = self.out_of_fold.scores.get(fingerprints[sample.video_path])
-            if scores is not None:
-                sample.set_pred_score(scores).set_pred_label(scores.argmax(0, keepdim=True))
+        head, dataset = model.cls_head, self.dataloader.dataset
+        for sample, statistics in zip(samples, batch_statistics(model, data_batch), strict=True):
+            statistics = statistics.to(head.mean.device)
+            if is_recording := 'windows' in sample:
+                scores, rows = head.event_scores(statistics), sample.windows
+            else:
+                scores = head.average_clip(head.classify(statistics), len(statistics))
+                rows = [{'filename': sample.video_path}]
+            for score, row in zip(scores, rows, strict=False):
+                score[:] = self.out_of_fold.scores.get(_out_of_fold_key(dataset, row), score)
+            sample.pred_score = scores if is_recording else scores[0]
+            sample.set_pred_label(scores[0].argmax(0, keepdim=True))
             for private in ('index', 'cache_entry'):
                 sample.pop(private, None)
         self.evaluator.process(data_samples=samples, data_batch=data_batch)

@@ -34,10 +34,13 @@ def write_dump(runner: Runner, infos: Sequence[dict[str, Any]], scores: Tensor) 
 
 
 class OutOfFoldHook(Hook):
-    """Stores each training video's scores in the checkpoint, by fingerprint, and loads them."""
+    """Stores each training video's scores in the checkpoint, by fingerprint, and loads them.
+
+    `scores` maps a video's fingerprint and a window's number, which is 0 for a clip, to its scores.
+    """
 
     def __init__(self) -> None:
-        self.scores: dict[int, Tensor] = {}
+        self.scores: dict[tuple[int, int], Tensor] = {}
 
     @classmethod
     def of(cls, runner: Runner) -> 'OutOfFoldHook':
@@ -52,4 +55,6 @@ class OutOfFoldHook(Hook):
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         if stored := (checkpoint.get('meta') or {}).get(_KEY):
-            self.scores = dict(zip(stored['videos'].tolist(), stored['scores'], strict=True))
+            self.scores = dict(
+                zip(map(tuple, stored['videos'].tolist()), stored['scores'], strict=True)
+            )

@@ -10,11 +10,14 @@ from torch import Tensor
 class RowFile:
     def __init__(self, folder: str, width: int) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  (`close` closes it)
-        self._width = width
+        self._width, self._count = width, 0
 
-    def append(self, rows: Tensor) -> None:
+    def append(self, rows: Tensor) -> range:
+        """Return the numbers of the new rows."""
         self._file.write(rows.numpy().tobytes())
         self._file.flush()
+        self._count += len(rows)
+        return range(self._count - len(rows), self._count)
 
     def read(self, numbers: Tensor) -> Tensor:
         rows = torch.empty(len(numbers), self._width)

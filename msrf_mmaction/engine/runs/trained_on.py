@@ -61,7 +61,9 @@ class TrainedOnHook(Hook):
 
     def _report(self, runner: Runner, loop: Any, metrics: dict[str, Any] | None) -> None:
         videos = fingerprints_of(loop.dataloader.dataset).videos
-        out_of_fold = loop.out_of_fold.scores.keys() if hasattr(loop, 'out_of_fold') else set()
+        out_of_fold = (
+            {key[0] for key in loop.out_of_fold.scores} if hasattr(loop, 'out_of_fold') else set()
+        )
         if count := sum(video in out_of_fold for video in videos.values()):
             runner.logger.warning(
                 f'The model was trained on {count} of the {len(videos)} videos scored here, so '

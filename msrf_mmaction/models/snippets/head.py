@@ -1,16 +1,41 @@
 """A linear classifier on the standardised statistics of a clip."""
 
+from dataclasses import astuple
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from mmaction.models.heads import BaseHead
 from mmaction.registry import MODELS
 from torch import Tensor, nn
 
 from ...core.errors import InputError
+from ...events.tracker import EventSettings
+from ...events.tuning import DEFAULT_SETTINGS
+from ...upstream.multi_label import is_multi_label, probabilities
 from .backbone import SnippetFeatures
 from .motion import describe_motion
 from .statistics import Statistics, pose_statistics, video_statistics
+
+# How recordings are cut into windows. Stored models depend on both.
+SNIPPET_STRIDE = 0.4  # seconds
+WINDOW_SNIPPETS = 7
+
+_MAX_EXAMPLES = 1024
+_LOOK = ('appearance.scene', 'appearance.moving')
+
+
+def multi_label_logits(logits: Tensor, exclusivity: Tensor) -> Tensor:
+    """Map the logits of the classes and of "none of them" to a sigmoid's logit for each class.
+
+    At an `exclusivity` of 0 the classes are independent. At 1 they compete as in a softmax.
+    """
+    shares = logits.softmax(1).clamp(1e-6, 1 - 1e-6)
+    return (logits + exclusivity * (shares.log() - (1 - shares).log() - logits))[:, :-1]
+
+
+def nearest_similarity(similarities: Tensor) -> Tensor:
+    return similarities.topk(3).values.mean(1)
 
 
 def _pool(features: Any, poses: Tensor | None) -> Statistics:
@@ -37,6 +62,10 @@ class StatisticsHead(BaseHead):
 
     mean: Tensor
     std: Tensor
+    exclusivity: Tensor
+    examples: Tensor
+    required_similarity: Tensor
+    stored_event_settings: Tensor
 
     def __init__(
         self,
@@ -53,7 +82,19 @@ class StatisticsHead(BaseHead):
         width = sum(self.sizes.values())
         self.register_buffer('mean', torch.zeros(width))
         self.register_buffer('std', torch.ones(width))
-        self.fc_cls = nn.Linear(width, num_classes)
+        self.fc_cls = nn.Linear(width, num_classes + is_multi_label(self))
+        self.register_buffer('exclusivity', torch.zeros(()))
+        self.register_buffer('examples', torch.zeros(_MAX_EXAMPLES, len(_LOOK) * in_channels))
+        self.register_buffer('required_similarity', torch.zeros(()))
+        self.register_buffer('stored_event_settings', torch.tensor(astuple(DEFAULT_SETTINGS)))
+
+    @property
+    def event_settings(self) -> EventSettings:
+        return EventSettings(*(round(value, 4) for value in self.stored_event_settings.tolist()))
+
+    @event_settings.setter
+    def event_settings(self, settings: EventSettings) -> None:
+        self.stored_event_settings[:] = torch.tensor(astuple(settings))
 
     def pool(self, features: Any, poses: Tensor | None = None) -> Tensor:
         """Return each clip's statistics as one row, which is all that the classifier needs."""
@@ -76,7 +117,19 @@ class StatisticsHead(BaseHead):
         )
 
     def classify(self, statistics: Tensor) -> Tensor:
-        return self.fc_cls(self.standardise(statistics))
+        logits = self.fc_cls(self.standardise(statistics))
+        return multi_label_logits(logits, self.exclusivity) if is_multi_label(self) else logits
+
+    def look(self, statistics: Tensor) -> Tensor:
+        """Return unit vectors that describe each clip's scene, and what moves in it."""
+        parts = dict(zip(self.sizes, statistics.split([*self.sizes.values()], 1), strict=True))
+        return F.normalize(torch.cat([F.normalize(parts[name]) for name in _LOOK], 1))
+
+    def event_scores(self, statistics: Tensor) -> Tensor:
+        """Return each class's probability, faded to zero for footage unlike the training videos."""
+        similarity = nearest_similarity(self.look(statistics) @ self.examples.T)
+        familiarity = ((similarity - self.required_similarity) / 0.01).sigmoid()
+        return probabilities(self, self.classify(statistics)) * familiarity[:, None]
 
     def forward(self, x: Any, poses: Tensor | None = None, **kwargs: Any) -> Tensor:
         return self.classify(self.pool(x, poses))

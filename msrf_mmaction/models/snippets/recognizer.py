@@ -9,6 +9,13 @@ from mmaction.registry import MODELS
 from torch import Tensor
 
 from ...core.errors import InputError
+from .backbone import FRAMES_PER_SNIPPET
+from .head import WINDOW_SNIPPETS
+
+
+def _windows(values: Tensor, time_axis: int, per_snippet: int) -> Tensor:
+    windows = values.unfold(time_axis, WINDOW_SNIPPETS * per_snippet, per_snippet)
+    return windows.movedim(time_axis, 1).movedim(-1, time_axis + 1).flatten(0, 1)
 
 
 @MODELS.register_module()
@@ -35,8 +42,16 @@ class SnippetRecognizer(Recognizer3D):
         return (self.cls_head(features, **options) if stage == 'head' else features), options
 
     def statistics(self, inputs: Tensor, data_samples: Sequence[Any]) -> Tensor:
-        """Return (videos, views, size): what the head's classifier reads."""
+        """Return (videos, views, size): what the head's classifier reads.
+
+        The views of a part of a recording are its overlapping windows.
+        """
         features, options = self.extract_feat(inputs, data_samples=data_samples)
+        if 'windows' in data_samples[0]:
+            features = [_windows(part, 1, 1) for part in features]
+            options = {
+                name: _windows(poses, 2, FRAMES_PER_SNIPPET) for name, poses in options.items()
+            }
         return self.cls_head.pool(features, **options).unflatten(0, (len(inputs), -1))
 
     def predict(self, inputs: Tensor, data_samples: list, **kwargs: Any) -> list:
