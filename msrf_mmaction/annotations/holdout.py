@@ -44,6 +44,12 @@ def _related_clips(clips: Sequence[Clip], digests: Mapping[str, str]) -> list[li
     return [[clips[index] for index in sorted(indices)] for indices in related.subsets()]
 
 
+def group_numbers(clips: Sequence[Clip], digests: Mapping[str, str]) -> dict[str, int]:
+    """Give related files the same number, so that a cross-validation keeps them in one fold."""
+    related = enumerate(_related_clips(clips, digests), 1)
+    return {clip.file or clip.name: number for number, group in related for clip in group}
+
+
 def hold_out(
     clips: Sequence[Clip],
     share: float,

@@ -73,13 +73,14 @@ def read_list(
     return entries
 
 
-def format_list(videos: Iterable[tuple[str, int]]) -> str:
+def format_list(videos: Iterable[tuple[str, *tuple[int, ...]]]) -> str:
     """Write MMAction2's `name label` lines, with quotes only where a name would be misread."""
     lines = []
-    for name, label in videos:
-        line = f'{name} {label}'
-        if name.startswith('# ') or split_line(line) != [name, str(label)]:
-            line = '"{}" {}'.format(name.replace('"', '""'), label)
+    for name, *labels in videos:
+        numbers = [str(label) for label in labels]
+        line = ' '.join([name, *numbers])
+        if name.startswith('# ') or split_line(line) != [name, *numbers]:
+            line = '"{}" {}'.format(name.replace('"', '""'), ' '.join(numbers))
         lines.append(f'{line}\n')
     return ''.join(lines)
 

@@ -1,15 +1,38 @@
 """Reading a dataset from the user's own tables of videos and labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ..core.errors import InputError
 from .catalog import Catalog, Clip, subset_in_name, subset_named
 from .label_maps import class_key, classes_among
-from .tables import Row, Table
-from .tables.unclear_labels import unclear_labels
+from .spans import Span, are_whole_clips
+from .tables import Table
+from .tables.cells import whole_number
+from .tables.unclear_labels import joined_labels, unclear_labels
 from .tables.unread_columns import check_unread_columns
 from .video_files import VideoFinder
+
+
+def _with_further_labels(table: Table) -> Table:
+    """Join cells without a heading to the label if they are labels too, as in `a.mp4 0 2`."""
+    extra = [list(table.extra_cells(row).values()) for row in table.rows]
+    # Times and other columns fill every row, and the number of labels varies.
+    if len(set(map(len, extra))) < 2:
+        return table
+    first, further = {row.label for row in table.rows}, {cell for cells in extra for cell in cells}
+    numbers = set(map(whole_number, first | further))
+    count_up = any(numbers == set(range(start, start + len(numbers))) for start in (0, 1))
+    are_classes = not any(c[0].isdigit() for c in further) and not first.isdisjoint(further)
+    if not (count_up or are_classes) or table.columns.get('label', 0) < len(table.headings) - 1:
+        return table
+    width = table.columns['label'] + 1
+    rows = [
+        row._replace(label='|'.join([row.label, *cells]), cells=row.cells[:width])
+        for row, cells in zip(table.rows, extra, strict=True)
+    ]
+    return replace(table, rows=rows)
 
 
 def _check_labels(table: Table) -> None:
@@ -25,48 +48,89 @@ def _check_labels(table: Table) -> None:
             raise table.error(row.line, f'{row.video} has no label after it. Add one, or a header.')
 
 
-def _label_errors(tables: Sequence[Table]) -> dict[str, InputError]:
+def _label_errors(tables: Sequence[Table], joined: Mapping[str, list[str]]) -> dict[str, InputError]:
     first_use: dict[str, tuple[Table, int]] = {}
+    counts: Counter[str] = Counter()
     for table in tables:
         for row in table.rows:
-            first_use.setdefault(row.label, (table, row.line))
-    counts, errors = Counter(row.label for table in tables for row in table.rows), {}
+            for label in joined.get(row.label, [row.label]):
+                first_use.setdefault(label, (table, row.line))
+                counts[label] += 1
+    errors = {}
     has_header, are_bare = all(t.headings for t in tables), any(t.has_bare_labels for t in tables)
     for label, reading in unclear_labels(counts, has_header=has_header, are_bare=are_bare):
         table, line = first_use[label]
         errors[label] = table.error(
             line,
-            f'{label!r} may be {reading}, but a video takes one label, for its whole length. If '
-            'it is the name of one class, list the classes in a file and give it as --label-map.',
+            f"{label!r} may be {reading}. Join several labels with |, and put times under the "
+            "headings 'start' and 'end'. If it is the name of one class, list the classes in a "
+            'file and give it as --label-map.',
         )
     return errors
 
 
+def find_file(finder: VideoFinder, video: str, where: str) -> str | None:
+    found = finder.find(video)
+    if len(found) > 1:
+        problem = f'{video} could be {found[0]} or {found[1]}. Give its whole path.'
+        raise InputError(f'{where}: {problem}')
+    return found[0] if found else None
+
+
+def _clips_by_subset(
+    files: Mapping[str, Iterable[Span]], finder: VideoFinder, *, are_recordings: bool
+) -> dict[str, list[Clip]]:
+    """If there are several `files`, a name such as val.csv gives a file its subset."""
+    subsets = defaultdict(list)
+    first_use: dict[str, tuple[str, Span]] = {}
+    for path, spans in files.items():
+        default = (subset_in_name(path) if len(files) > 1 else None) or 'train'
+        for span in spans:
+            file = find_file(finder, span.video, span.where)
+            subset = subset_named(span.split) if span.split else default
+            if subset is None:
+                raise span.error(f'the split is {span.split!r}; use train, val or test.')
+            other_subset, other = first_use.setdefault(file or span.video, (subset, span))
+            is_relabelled = class_key(other.label or '') != class_key(span.label or '')
+            if subset != other_subset and (are_recordings or is_relabelled):
+                raise span.error(
+                    f'{span.video} is in {subset} here, and in {other_subset} at {other.where}. '
+                    "Keep all of a video's labels in one subset."
+                )
+            times = None if span.start is None or span.end is None else (span.start, span.end)
+            clip = Clip(span.video, file, span.label or '', span.group.casefold(), times=times)
+            if are_recordings:
+                subsets[subset].append(clip._replace(where=span.where))
+            elif clip.label:
+                subsets[subset].append(clip)
+    return dict(subsets)
+
+
+def _rows_as_spans(table: Table) -> Iterable[Span]:
+    for row in table.rows:
+        if 'split' in table.columns and not row.split:
+            raise table.error(row.line, "the split is ''; use train, val or test.")
+        where = f'{table.path}, line {row.line}'
+        yield Span(where, row.video, row.label, group=row.group, split=row.split)
+
+
 def read_tables(tables: Sequence[Table], finder: VideoFinder) -> Catalog:
-    """Read the tables. If there are several, a name such as val.csv gives a table its subset."""
-    subsets, notes = defaultdict(list), []
-    labelled: dict[str, tuple[Table, Row]] = {}
+    """Read tables that label whole videos."""
+    tables, notes = [_with_further_labels(table) for table in tables], []
     for table in tables:
         notes += check_unread_columns(table)
         _check_labels(table)
-        default = (subset_in_name(table.path) if len(tables) > 1 else None) or 'train'
-        for row in table.rows:
-            found = finder.find(row.video)
-            if len(found) > 1:
-                problem = f'{row.video} could be {found[0]} or {found[1]}. Give its whole path.'
-                raise table.error(row.line, problem)
-            file = found[0] if found else None
-            other, earlier = labelled.setdefault(file or row.video, (table, row))
-            if earlier is not row and class_key(earlier.label) != class_key(row.label):
-                raise table.error(
-                    row.line,
-                    f'{file or row.video} is {row.label!r} here and {earlier.label!r} in '
-                    f'{other.path}, line {earlier.line}. A video takes one label.',
-                )
-            clip = Clip(row.video, file, row.label, row.group.casefold())
-            subset = subset_named(row.split) if 'split' in table.columns else default
-            if subset is None:
-                raise table.error(row.line, f'the split is {row.split!r}; use train, val or test.')
-            subsets[subset].append(clip)
-    classes = classes_among(clip.label for clips in subsets.values() for clip in clips)
-    return Catalog(dict(subsets), classes, notes=notes, unclear_labels=_label_errors(tables))
+    rows = {table.path: _rows_as_spans(table) for table in tables}
+    catalog = Catalog(_clips_by_subset(rows, finder, are_recordings=False), [], notes=notes)
+    joined = catalog.joined_labels = joined_labels({clip.label for clip in catalog.clips()})
+    labels = (label for clip in catalog.clips() for label in joined.get(clip.label, [clip.label]))
+    catalog.classes, catalog.unclear_labels = classes_among(labels), _label_errors(tables, joined)
+    return catalog
+
+
+def catalog_of_spans(files: Mapping[str, Sequence[Span]], finder: VideoFinder) -> Catalog:
+    """Match what `read_spans` found in each of `files` to the videos."""
+    has_spans = not are_whole_clips([span for spans in files.values() for span in spans])
+    subsets = _clips_by_subset(files, finder, are_recordings=has_spans)
+    labels = (clip.label for clips in subsets.values() for clip in clips if clip.label)
+    return Catalog(subsets, classes_among(labels), has_spans=has_spans)

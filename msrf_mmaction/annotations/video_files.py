@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from ..core.errors import InputError
 from ..video import VideoError, check_video
+from ..video.frame_folders import PICTURES, frame_names
 
 SUFFIXES = (
     *('3g2', '3gp', 'asf', 'avi', 'dav', 'divx', 'dv', 'f4v', 'flv', 'gif', 'h264', 'h265', 'hevc'),
@@ -24,10 +25,9 @@ REPACK_JOURNAL = '.msrf-repacked'
 
 # 264 and 265 are not in SUFFIXES, because in a line of a table they may end a number.
 _DOTTED = tuple(f'.{suffix}' for suffix in (*SUFFIXES, '264', '265'))
-_PICTURES = ('.bmp', '.heic', '.jpeg', '.jpg', '.pgm', '.png', '.ppm', '.tif', '.tiff', '.webp')
 # Files with these suffixes are not videos, so they are never opened.
 _NEVER_VIDEOS = (
-    *_PICTURES,
+    *PICTURES,
     *('.csv', '.gz', '.json', '.md', '.npy', '.npz', '.pdf', '.pkl', '.pth', '.py', '.rar', '.srt'),
     *('.tar', '.txt', '.wav', '.xlsx', '.xml', '.zip'),
 )
@@ -37,6 +37,7 @@ _SPARE_COPIES = ('.bak', '.crdownload', '.lrf', '.lrv', '.part', '.tmp', '~')
 _SYSTEM_FILES = ('._', '.partial-', '.pending-', '.trashed-', '.msrf-', '.DS_Store', 'Thumbs.db')
 _SYSTEM_FOLDERS = ('__MACOSX', '@eaDir', '$RECYCLE.BIN', 'System Volume Information', 'lost+found')
 _FRAMES = 'folder of frames'
+_STILLS = re.compile(r'thumb(nail)?s?|screenshots?|posters?|previews?', re.IGNORECASE)
 # Label Studio prefixes uploads with 8 random characters. Outside upload/, 8 digits may be a date.
 _UPLOAD = re.compile(r'(?:.*\bupload/(?:\d+/)?\w{8}|(?!\d{8})[0-9a-f]{8})-([^/]+)')
 
@@ -69,55 +70,62 @@ def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple
     real = os.path.realpath(folder)
     if real in ancestors:  # a link back up the tree
         return
-    causes = {}
+    causes, holds_clips = {}, False
     with os.scandir(folder) as entries:
         for entry in entries:
             path = prefix + entry.name
             if not entry.is_dir():
-                causes[path] = _why_not_a_video(entry)
+                causes[entry.name] = _why_not_a_video(entry)
             elif entry.name.startswith('.') or entry.name in _SYSTEM_FOLDERS:
                 yield 'hidden or system file', f'{path}/'
             elif os.path.exists(os.path.join(entry.path, REPACK_JOURNAL)):
                 yield 'repacked copies', f'{path}/'
+            elif _STILLS.fullmatch(entry.name) and _holds_only_pictures(entry.path):
+                yield 'thumbnails', f'{path}/'
             else:
-                yield from _walk(entry.path, f'{path}/', ancestors | {real})
-    pictures = {path for path in causes if path.lower().endswith(_PICTURES)}
-    numbered = {path for path in pictures if re.search(r'\d', path.removeprefix(prefix))}
-    if len(numbered) > 1 and all(causes.values()):  # next to videos, they are thumbnails
-        yield _FRAMES, f'{prefix or "./"} ({len(numbered):,} pictures)'
-        causes = {path: cause for path, cause in causes.items() if path not in numbered}
-    yield from ((cause, path) for path, cause in causes.items())
+                for cause, found in _walk(entry.path, f'{path}/', ancestors | {real}):
+                    holds_clips |= cause in (None, _FRAMES)
+                    yield cause, found
+    # Next to videos or above them, pictures are thumbnails.
+    if not holds_clips and all(causes.values()) and len(frame_names(causes)) > 1:
+        yield _FRAMES, prefix.removesuffix('/') or '.'
+        causes = {name: why for name, why in causes.items() if not name.lower().endswith(PICTURES)}
+    yield from ((cause, prefix + name) for name, cause in causes.items())
 
 
-def _no_videos(root: Path, skipped: list[tuple[str, str]]) -> InputError:
-    if frames := [path for cause, path in skipped if cause == _FRAMES]:
-        return InputError(
-            f'{root} holds folders of frames ({len(frames):,}), such as {frames[0]}, and no video '
-            'files. Give the videos that the frames came from, or join each folder into a video, '
-            'for example with: ffmpeg -framerate 25 -i FOLDER/img_%05d.jpg FOLDER.mp4'
-        )
-    examples = ''.join(f'\n  {cause}: {path}' for cause, path in skipped[:5])
-    return InputError(f'{root} holds no videos.{examples}')
+def _holds_only_pictures(folder: str) -> bool:
+    return all(name.lower().endswith(PICTURES) for name in os.listdir(folder))
 
 
 def scan_folder(root: Path) -> tuple[list[str], list[tuple[str, str]]]:
     """Return the videos below `root`, and a (cause, path) pair for each other file. Follows links.
 
-    Both are sorted and relative to `root`. A file with an unknown suffix is a video if it decodes.
+    Both are sorted and relative to `root`. A file with an unknown suffix is a video if it decodes,
+    and so is a folder of frames. If `root` itself is one, its path is '.'.
     """
     if not root.is_dir():
         raise InputError(f'{root} is not a folder. Give the folder that holds the videos.')
-    videos, skipped = [], []
+    videos, frame_folders, skipped = [], [], []
     for cause, path in _walk(str(root), '', frozenset()):
-        if cause:
+        if cause == _FRAMES:
+            frame_folders.append(path)
+        elif cause:
             skipped.append((cause, path))
         else:
             videos.append(path)
-        if max(len(videos), len(skipped)) > MAX_VIDEOS:
+        if max(len(videos) + len(frame_folders), len(skipped)) > MAX_VIDEOS:
             raise InputError(f'{root} holds more than {MAX_VIDEOS:,} files, which is the limit.')
+    # Both jump/a/ and frames/jump/a/ were extracted from videos/jump/a.mp4.
+    sources = {_tails(without_suffix(video))[-2:][0] for video in videos if frame_folders}
+    for path in frame_folders:
+        if sources.isdisjoint(_tails(path)):
+            videos.append(path)
+        else:
+            skipped.append(('frames of a video that is used', f'{path}/'))
     skipped.sort()
     if not videos:
-        raise _no_videos(root, skipped)
+        examples = ''.join(f'\n  {cause}: {path}' for cause, path in skipped[:5])
+        raise InputError(f'{root} holds no videos.{examples}')
     return sorted(videos), skipped
 
 

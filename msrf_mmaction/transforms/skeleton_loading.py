@@ -63,7 +63,8 @@ class LoadSkeleton(BaseTransform):
         entry = self.open(results).entry(video, has_suffix=is_video)
         shape = results['imgs'][0].shape[:2]
         entry.check_video(video, shape)
-        frames, length = np.ravel(results['frame_inds']), results['total_frames']
+        frames = np.ravel(results['frame_inds'])
+        length = results.get('video_frames', results['total_frames'])
         if not is_video:  # only raw frames are numbered from start_index
             frames = frames - results.get('start_index', 0)
             if 'offset' in results:  # a range within a folder whose full length is unknown

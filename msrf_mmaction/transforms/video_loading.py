@@ -17,14 +17,19 @@ from ..video import VideoError, VideoReader
 def with_suffix(filename: PathLike, *, local: bool = True) -> str:
     """Add the .mp4 that some of MMAction2's lists leave out."""
     name = os.fspath(filename)
-    return name if os.path.splitext(name)[1] or (local and os.path.isfile(name)) else f'{name}.mp4'
+    if os.path.splitext(name)[1] or (local and os.path.isfile(name)):
+        return name
+    is_frame_folder = local and os.path.isdir(name) and not os.path.isfile(f'{name}.mp4')
+    return name if is_frame_folder else f'{name}.mp4'
 
 
 @TRANSFORMS.register_module()
 class VideoInit(BaseTransform):
-    """Open a video and count its frames. A drop-in replacement for `DecordInit`.
+    """Open a video or a folder of frames, and count its frames. It replaces `DecordInit`.
 
-    Needs `filename`. Adds `video_reader`, `total_frames` and `avg_fps`.
+    Needs `filename`. Adds `video_reader`, `total_frames` and `avg_fps`. Given `start` and `end` in
+    seconds, it sets `start_index` and `total_frames` so that samplers take only that part, and
+    adds the whole video's number of frames as `video_frames`.
 
     Args:
         io_backend: The mmengine file backend that holds the videos.
@@ -43,6 +48,14 @@ class VideoInit(BaseTransform):
         name = with_suffix(results['filename'], local=local)
         reader = VideoReader(name, None if local else self._fetch(name), threads=self.num_threads)
         results.update(video_reader=reader, total_frames=len(reader), avg_fps=reader.fps)
+        if 'start' in results:
+            if results['start'] >= reader.duration:
+                raise VideoError(
+                    f'{name}: the list starts a part at {results["start"]} s, but the video lasts '
+                    f'{reader.duration:.2f} s.'
+                )
+            part = reader.timing.frames_between(results['start'], results['end'])
+            results.update(start_index=part.start, total_frames=len(part), video_frames=len(reader))
         return results
 
     def _fetch(self, name: str) -> bytes:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..core.files import PathLike
 from .errors import VideoError, as_video_error
+from .frame_folders import FOLDER_FPS, frame_paths, read_picture
 from .index import build_index, scan
 from .index_cache import recent_indexes, recent_indexes_lock
 from .pictures import Geometry
@@ -29,11 +31,17 @@ class VideoReader:
     It holds no open file, so it needs no closing and can be copied or pickled.
 
     Args:
-        path: A local file. With `content`, only the name that errors use.
+        path: A local file or folder of frames. With `content`, only the name that errors use.
         content: The file's bytes, if they came from elsewhere.
         threads: How many threads decode. 0 lets FFmpeg choose.
         remember: Cache a local file's index in memory, for later readers in this process.
     """
+
+    def __new__(
+        cls, path: PathLike = '', content: bytes | None = None, **options: object
+    ) -> 'VideoReader':
+        is_folder = content is None and os.path.isdir(path)
+        return super().__new__(_FrameFolderReader if is_folder else cls)
 
     def __init__(
         self,
@@ -208,8 +216,59 @@ class VideoReader:
         return pictures
 
 
+class _FrameFolderReader(VideoReader):
+    """What `VideoReader` gives for a folder: its numbered pictures, at `FOLDER_FPS`."""
+
+    def __init__(self, path: PathLike, content: None = None, **options: object) -> None:
+        self.source = VideoSource(os.fspath(path))
+        self._paths = frame_paths(self.source.name)
+        self._timing = Timing(len(self._paths), FOLDER_FPS)
+        self._geometry = Geometry.of(read_picture(self._paths[0]))
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    @property
+    def timing(self) -> Timing:
+        return self._timing
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._geometry
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        return Fraction(1)
+
+    def decoded_frames(self) -> Iterator[tuple[av.VideoFrame, float, float]]:
+        for number, path in enumerate(self._paths):
+            yield read_picture(path), number / FOLDER_FPS, (number + 1) / FOLDER_FPS
+
+    def keyframes_before(self, indices: ArrayLike) -> np.ndarray:
+        return self._checked_indices(indices)
+
+    def rescan(self) -> None:
+        """A damaged picture is an error, so no frame is ever lost."""
+
+    def _decode(self, wanted: np.ndarray, size: Size | None) -> dict[int, np.ndarray]:
+        geometry = self._geometry_at(size)
+        return {n: geometry.rgb(read_picture(self._paths[n])) for n in wanted.tolist()}
+
+
+class VideoFacts(NamedTuple):
+    frames: int
+    seconds: float
+    width: int
+    height: int
+
+
 def check_video(path: PathLike) -> int:
-    """Return the number of frames, after decoding the first and the last.
+    """Return the number of frames, or raise as `probe_video` does."""
+    return probe_video(path).frames
+
+
+def probe_video(path: PathLike) -> VideoFacts:
+    """Return the video's length and size, after decoding the first and the last frame.
 
     Raises:
         VideoError: The file is missing, unreadable or beyond the limits.
@@ -224,4 +283,4 @@ def check_video(path: PathLike) -> int:
         raise VideoError(
             f'{path}: the video is damaged: only {len(reader)} of its {expected} frames decode.'
         ) from None
-    return len(reader)
+    return VideoFacts(len(reader), reader.duration, *reader.size)

@@ -1,8 +1,8 @@
-"""Detecting label cells that are not one class name: times, several labels, or a missing label."""
+"""Detecting label cells that are not one class name: several labels, times, or a missing label."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from ..label_maps import class_key
 from .cells import whole_number
@@ -10,6 +10,8 @@ from .cells import whole_number
 _NUMBER = re.compile(r'(?<![\w.:])\d+(?:[.:]\d+)*s?(?!\w)')
 _MISSING = re.compile(r'#?n/a|nan|#[a-z/0]+[!?]|[-?]+|-1')  # -1 is MMAction2's mark
 _LIST = re.compile(r'[|;\t\n]|,\S|^[\[{].*[\]}]$|^\([\'"]')
+_BAR = re.compile(r'[|;\t\n]')
+_BRACKETED = re.compile(r'\[([^][]*)\]')
 _JOINER = re.compile(r'[,+/&]')  # these also occur in real class names
 
 
@@ -37,6 +39,33 @@ def _with_a_further_column(counts: Mapping[str, int], are_bare: bool) -> set[str
             and ((are_bare and counts[label] == 1) or lasts[split[-1]] > 1)
         )
     }
+
+
+def joined_labels(labels: Collection[str]) -> dict[str, list[str]]:
+    """Return the parts of each label that is clearly several, as `jump|talk` and `0 1` are."""
+    numbers = {label: re.findall(r'[^\s;,|[\]]+', label) for label in labels}
+    if all(words and all(map(str.isdecimal, words)) for words in numbers.values()):
+        return {label: words for label, words in numbers.items() if words != [label]}
+    parts = {}
+    for label in labels:
+        inner = match[1] if (match := _BRACKETED.fullmatch(label)) else label
+        separator = _BAR if _BAR.search(inner) else re.compile('[,+]')
+        pieces = (piece.strip(' \'"') for piece in separator.split(inner))
+        parts[label] = [piece for piece in pieces if piece]
+    uses = Counter(key for split in set(map(_keys, parts.values())) for key in split)
+
+    def is_joined(label: str, split: list[str]) -> bool:
+        if _BAR.search(label) or _BRACKETED.fullmatch(label):
+            return bool(split)
+        # Commas and plus signs occur in class names too, so the parts must be used elsewhere.
+        is_used = all if re.search(r', |\+', label) else any
+        return len(split) > 1 and is_used(uses[key] > 1 for key in _keys(split))
+
+    return {label: split for label, split in parts.items() if is_joined(label, split)}
+
+
+def _keys(labels: list[str]) -> frozenset[str]:
+    return frozenset(map(class_key, labels))
 
 
 def unclear_labels(

@@ -26,7 +26,6 @@ _DATE = re.compile(r'(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?!\d)
 _RANGE = re.compile(r'\d ?[-\u2013; ] ?\d|\[')
 _TIME_IN_TEXT = re.compile(r'\d:\d\d|\d to \d')
 _JSON_SPAN = re.compile(r'["\'](start|segment)["\']\s*:')
-_CHARADES_ACTIONS = re.compile(r'(\w+ \d+\.\d+ \d+\.\d+(; ?|$))+')
 
 # A 'length' or a 'number' is harmless alone, but may form a time span with another column.
 Kind = Literal['time', 'length', 'number', 'other']
@@ -99,9 +98,9 @@ def _refuse_extra_cells(table: Table) -> None:
         indices = sorted({1, *indices} - {first_text})
     text = ' '.join(cell for at, cell in enumerate(cells) if at in indices)
     problem = (
-        f'may hold times or further labels: {text!r} is under no heading. A video takes one '
-        'label, for its whole length. If this is part of a name, put the name in double quotes. '
-        'Otherwise name the columns in a header, or leave them unread with'
+        f'may hold times or further labels: {text!r} is under no heading. If this is part of a '
+        'name, put the name in double quotes. Join several labels with |. Otherwise name the '
+        'columns in a header, or leave them unread with'
     )
     raise _column_error(table, indices, problem, rows[0].line)
 
@@ -122,23 +121,17 @@ def check_unread_columns(table: Table) -> list[str]:
     unread = defaultdict(list)
     for row in table.rows:
         for at, cell in enumerate(row.cells):
-            if cell and at not in table.ignored and _CHARADES_ACTIONS.fullmatch(cell):
-                raise table.error(
-                    row.line,
-                    f'{cell!r} gives actions with start and end times, as Charades does, and '
-                    'that format is not supported. Give one label for each whole video.',
-                )
             if cell and at not in skipped:
                 unread[at].append(cell)
     _refuse_extra_cells(table)
     _refuse_times_as_labels(table)
     if times := sorted(_time_columns(table, unread)):
         problem = (
-            'may hold times, but a label applies to a whole video. If the videos are already cut '
-            'to those times, or these are not times, add'
+            "may hold times. To train on those parts of the videos, call the columns 'start' and "
+            "'end'. If the videos are already cut to those times, or these are not times, add"
         )
         raise _column_error(table, times, problem)
     if labels := [at for at in sorted(unread) if _FURTHER_LABEL.fullmatch(_heading(table, at))]:
-        problem = 'may hold further labels, but a video takes one label. To leave this unread, add'
+        problem = 'may hold further labels. Join them to the label with |, or leave them unread with'
         raise _column_error(table, labels, problem)
     return [f'{table.path}: did not read {_names(table, sorted(unread))}.'] if unread else []

@@ -28,7 +28,7 @@ class Videos(NamedTuple):
 
 def _read_labels(source: Path, folder: str) -> dict[str, Label]:
     videos: dict[str, Label] = {}
-    for _, video, labels in read_list(source, multi_class=True):
+    for _, video, labels, *_ in read_list(source, multi_class=True):
         path = os.path.abspath(on_disk(folder, video))
         videos[path] = list(labels) if len(labels) > 1 else next(iter(labels), None)
     if not any(map(os.path.exists, videos)):
