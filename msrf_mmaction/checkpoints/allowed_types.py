@@ -24,7 +24,7 @@ MODEL_TYPES = frozenset(
         *('ResNet2Plus1d', 'C2D', 'C3D', 'X3D', 'ResNet', 'ResNetTSM', 'MobileNetV2'),
         *('I3DHead', 'SlowFastHead', 'TPNHead', 'TSMHead', 'TSNHead', 'X3DHead', 'AvgConsensus'),
         *('Conv', 'Conv2d', 'Conv3d', 'Conv2plus1d', 'BN', 'BN2d', 'BN3d', 'SyncBN', 'GN'),
-        *('SnippetRecognizer', 'SnippetBackbone', 'TimmEncoder', 'StatisticsHead'),
+        *('SnippetRecognizer', 'SnippetBackbone', 'TimmEncoder', 'ZooEncoder', 'StatisticsHead'),
         *('ReLU', 'ReLU6', 'LeakyReLU', 'GELU', 'SiLU', 'Swish'),
     }
 )
