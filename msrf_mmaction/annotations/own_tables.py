@@ -48,7 +48,9 @@ def _check_labels(table: Table) -> None:
             raise table.error(row.line, f'{row.video} has no label after it. Add one, or a header.')
 
 
-def _label_errors(tables: Sequence[Table], joined: Mapping[str, list[str]]) -> dict[str, InputError]:
+def _label_errors(
+    tables: Sequence[Table], joined: Mapping[str, list[str]]
+) -> dict[str, InputError]:
     first_use: dict[str, tuple[Table, int]] = {}
     counts: Counter[str] = Counter()
     for table in tables:
@@ -62,7 +64,7 @@ def _label_errors(tables: Sequence[Table], joined: Mapping[str, list[str]]) -> d
         table, line = first_use[label]
         errors[label] = table.error(
             line,
-            f"{label!r} may be {reading}. Join several labels with |, and put times under the "
+            f'{label!r} may be {reading}. Join several labels with |, and put times under the '
             "headings 'start' and 'end'. If it is the name of one class, list the classes in a "
             'file and give it as --label-map.',
         )

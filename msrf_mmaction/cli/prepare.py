@@ -7,21 +7,23 @@ from typing import Any
 
 from tabulate import tabulate
 
+from ..annotations.spans import TIME_UNITS
 from ..apis.prepare import PreparedData, prepare
-from ..apis.prepare.config import RECIPES, SMALL_DATASET
+from ..apis.prepare.config import IMBALANCE, RECIPES, SMALL_DATASET
 from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
   msrf prepare my_videos                       a folder for each class
   msrf prepare my_videos --folders group/class a folder for each person, with the classes inside
   msrf prepare my_videos labels.csv            a table with the columns video and label
+  msrf prepare recordings events.csv           a table with video, label, start and end
+  msrf prepare my_videos --backbone facebook/dinov2-base
   msrf prepare my_videos --skeletons skeletons.pkl
   msrf prepare UCF-101 ucfTrainTestlist
   msrf prepare hmdb51_org testTrainMulti_7030_splits
   msrf prepare k400 train.csv val.csv --repack
 """
 _SHOWN = 5
-_IMBALANCE = 3  # warn if the largest class is this many times the size of the smallest
 
 
 def add_parser(commands: Any) -> None:
@@ -36,26 +38,36 @@ def add_parser(commands: Any) -> None:
         api_defaults=True,
     )
     add = parser.add_argument
-    add('videos', metavar='VIDEOS', help='the folder that holds the videos, at any depth')
+    add('videos', metavar='VIDEOS', help='the folder of videos or folders of frames, at any depth')
     add(
         'annotations',
         metavar='ANNOTATIONS',
         nargs='*',
-        help='official splits or CSVs, or your tables (default: each folder is a class)',
+        help='official splits or CSVs, or your tables or exports (default: each folder is a class)',
     )
     add('--out', metavar='FOLDER', help="where to write (default: data/<the dataset's name>)")
     add('--label-map', metavar='FILE', help='the class names, one per line, in label order')
     add('--skeletons', metavar='FILE', help='poses from `msrf poses`, for a two-stream config')
     add('--recipe', choices=RECIPES, help=f'default: small up to {SMALL_DATASET:,} training videos')
     add(
+        '--backbone',
+        metavar='NAME',
+        help="the small recipe's frozen model: a timm or zoo name, or a checkpoint",
+    )
+    add(
         '--flip',
         action=argparse.BooleanOptionalAction,
-        help="mirror clips (default: unless a class's name says left, right or clockwise)",
+        help='mirror clips in the full recipe (default: unless a class names a direction)',
     )
     add('--renumber', action='store_true', help='number only the classes that have videos')
     add('--workers', type=int, metavar='N', help='worker processes (default: one per core)')
     add = parser.add_argument_group('your own dataset').add_argument
-    add('--val-share', type=float, metavar='X', help='validation fraction (default: 0.2)')
+    add(
+        '--val-share',
+        type=float,
+        metavar='X',
+        help='validation fraction (default: the small recipe cross-validates; otherwise 0.2)',
+    )
     add('--test-share', type=float, metavar='X', help='test fraction (default: 0)')
     add('--seed', type=int, metavar='N', help='random seed of the split (default: 0)')
     add('--new-split', action='store_true', help='let earlier training videos leave training')
@@ -69,6 +81,8 @@ def add_parser(commands: Any) -> None:
         action='extend',
         help='columns not to read, by heading or by number from 1',
     )
+    add('--time-unit', choices=TIME_UNITS, help="the unit of a table's times, where it is unclear")
+    add('--frame-rate', type=float, metavar='FPS', help='the rate at which a table counts frames')
     add = parser.add_argument_group('faster training').add_argument
     add('--repack', action='store_true', help='train on small copies that decode quickly')
     add('--short-side', type=int, metavar='PIXELS', help='short side of the copies (default: 256)')
@@ -84,30 +98,36 @@ def _classes_without(subset: str, classes: tuple[str, ...]) -> str:
 
 def _class_table(data: PreparedData) -> str:
     """A row for each class that has videos, and a column for each subset."""
-    columns = [subset.videos_by_class for subset in data.subsets.values()]
+    columns = [subset.videos_by_class for subset in data.used_subsets.values()]
     # The names come last, where long ones and wide characters cannot shift the numbers.
     rows = [
         [*(f'{counts[label]:,}' for counts in columns), label]
         for label in data.classes
         if any(counts[label] for counts in columns)
     ]
-    headings, align = [*data.subsets, 'class'], ['right'] * len(columns) + ['left']
+    headings, align = [*data.used_subsets, 'class'], ['right'] * len(columns) + ['left']
+    if data.has_spans:
+        headings[-1] = 'events of the class'
     return tabulate(rows, headings, 'plain', disable_numparse=True, colalign=align)
 
 
 def _balance_remarks(data: PreparedData) -> list[str]:
     # The official splits have similar class counts, so check only the first.
     train, val = (
-        next((s.videos_by_class for name, s in data.subsets.items() if name.startswith(role)), {})
+        next(
+            (s.videos_by_class for name, s in data.used_subsets.items() if name.startswith(role)),
+            {},
+        )
         for role in ('train', 'val')
     )
     trained = sorted(filter(train.get, train), key=train.__getitem__)
     remarks = []
-    if trained and train[common := trained[-1]] >= _IMBALANCE * train[rare := trained[0]]:
+    if trained and train[common := trained[-1]] >= IMBALANCE * train[rare := trained[0]]:
+        unit = 'events' if data.has_spans else 'videos'
         remarks.append(
-            f'The classes are imbalanced: {common} has {train[common]:,} training videos and '
-            f'{rare} has {train[rare]:,}. Top-1 accuracy can hide a rare class that is never '
-            'found, so look at the mean class accuracy too.'
+            f'The classes are imbalanced: {common} has {train[common]:,} training {unit} and '
+            f'{rare} has {train[rare]:,}. Overall accuracy can hide a rare class that is never '
+            'found, so look at the scores by class too.'
         )
     if unscored := tuple(label for label in trained if val.get(label) == 0):
         remarks.append(_classes_without('validation', unscored))
@@ -116,9 +136,10 @@ def _balance_remarks(data: PreparedData) -> list[str]:
 
 def describe(data: PreparedData) -> str:
     lines = [f'{len(data.classes)} classes: {_first_few(data.classes)}', _class_table(data)]
-    for name, subset in data.subsets.items():
+    unit = 'recordings' if data.has_spans else 'videos'
+    for name, subset in data.used_subsets.items():
         annotated = '' if subset.annotated is None else f' of {subset.annotated:,}'
-        lines.append(f'{name}: {subset.videos:,}{annotated} videos')
+        lines.append(f'{name}: {subset.videos:,}{annotated} {unit}')
     by_cause = defaultdict(list)
     for cause, video in data.left_out:
         by_cause[cause].append(video)
@@ -130,7 +151,9 @@ def describe(data: PreparedData) -> str:
     if can_train and data.untrained_classes:
         lines.append(_classes_without('training', data.untrained_classes))
     lines += [*_balance_remarks(data), *data.notes]
-    if not data.mirrored:
+    if data.recipe == 'small' and can_train:
+        lines.append(f'The model will learn from all training {unit}, and cross-validate on them.')
+    elif not data.mirrored and can_train:
         lines.append('Clips are not mirrored, so that left and right stay apart.')
     config = shlex.quote(str(data.config))
     command = f'train {config}' if can_train else f'test {config} CHECKPOINT'

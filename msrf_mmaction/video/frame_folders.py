@@ -35,7 +35,9 @@ def frame_names(names: Iterable[str]) -> list[str]:
         is_picture = name.lower().endswith(PICTURES) and not name.startswith('.')
         if is_picture and numbered and not _OPTICAL_FLOW.fullmatch(prefix):
             series[prefix, name.lower().rpartition('.')[2]].append(name)
-    return sorted(max((series[key] for key in sorted(series)), key=len, default=[]), key=_natural_order)
+    return sorted(
+        max((series[key] for key in sorted(series)), key=len, default=[]), key=_natural_order
+    )
 
 
 def frame_paths(folder: str) -> list[str]:

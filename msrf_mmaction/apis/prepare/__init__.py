@@ -1,48 +1,47 @@
 """`msrf prepare`: write lists, a label map and a training config from videos and annotations."""
 
+import math
 import os
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from ...annotations.catalog import SUBSETS, Catalog
+from ...annotations.catalog import Catalog, Clip
 from ...annotations.folders import add_groups_from_folders
 from ...annotations.official import CLASS_COUNTS
 from ...annotations.reading import name_classes, read_catalog
+from ...annotations.spans import TIME_UNITS
 from ...annotations.video_files import scan_folder
 from ...core.errors import InputError
 from ...core.files import PathLike
 from ...skeleton.sources import SkeletonSource
 from . import checks
-from .config import ConfigOptions
+from .config import RECIPES, ConfigOptions, default_recipe, is_imbalanced
+from .encoders import encoder_named
 from .history import TrainingHistory
 from .layout import Layout
 from .output import check_replaceable, check_same_videos, write_files
+from .probes import Probes
+from .recordings import cover_with_stretches, divide_into_samples
 from .repack import check_destination, check_stems_kept, copy_names, repack_all
 from .skeletons import drop_without_skeletons
-from .split import set_aside, shares_to_set_aside
+from .split import DEFAULT_VAL_SHARE, check_enough_to_cross_validate, set_aside, shares_to_set_aside
+from .summary import PreparedData, PreparedSubset, summarise
+
+__all__ = ['PreparedData', 'PreparedSubset', 'prepare']
 
 
-@dataclass(frozen=True)
-class PreparedSubset:
-    list_file: Path | None  # lists the original videos; None if no video is usable
-    videos: int
-    annotated: int | None  # the number in the annotations; None if `prepare` made the split
-    videos_by_class: dict[str, int]  # every class, in label order
+def _check_choice(name: str, value: str | None, choices: Sequence[str]) -> None:
+    if value not in (None, *choices):
+        raise InputError(f'The {name} is {" or ".join(choices)}, not {value!r}.')
 
 
-@dataclass(frozen=True)
-class PreparedData:
-    config: Path
-    label_map: Path
-    report: Path
-    classes: tuple[str, ...]
-    subsets: dict[str, PreparedSubset]  # 'train', 'val' and 'test', or 'train_split_1' and so on
-    left_out: tuple[tuple[str, str], ...]  # the cause and the video
-    untrained_classes: tuple[str, ...]  # the classes without a training video
-    mirrored: bool  # whether the config flips clips
-    notes: tuple[str, ...]  # messages that say how the input was interpreted
+def _check_encoder(encoder: Mapping[str, Any] | None, catalog: Catalog) -> None:
+    if catalog.has_spans and encoder and encoder['type'] == 'ZooEncoder':
+        raise InputError(
+            'With spans, --backbone must name an image model: detection passes each frame through '
+            'it once, by itself, and a video model needs whole clips.'
+        )
 
 
 def _check_official_numbers(catalog: Catalog) -> None:
@@ -57,7 +56,7 @@ def _check_official_numbers(catalog: Catalog) -> None:
 
 def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
     """Require videos of two or more classes. With `renumber`, drop the classes without videos."""
-    present = {clip.label for clip in catalog.clips()}
+    present = {clip.label for clip in catalog.clips()} - {''}
     if not present:
         examples = ''.join(f'\n  {cause}: {video}' for cause, video in catalog.left_out[-5:])
         raise InputError(
@@ -66,7 +65,7 @@ def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
         )
     if renumber:
         catalog.classes = [name for name in catalog.classes if name in present]
-    if len(catalog.classes) < 2:
+    if len(catalog.classes) < 2 and not catalog.has_spans:  # background is the second
         raise InputError(
             f'{root} has videos of only one class, {catalog.classes[0]!r}. Give the folder that '
             'holds a folder for each class, or annotations, or name the level of the classes '
@@ -74,31 +73,23 @@ def _check_usable(catalog: Catalog, root: Path, *, renumber: bool) -> None:
         )
 
 
-def _summary(
-    catalog: Catalog, layout: Layout, annotated: dict[str, int], options: ConfigOptions
-) -> PreparedData:
-    def order(subset: str) -> tuple[str, int]:
-        role, _, split = subset.partition('_')
-        return split, SUBSETS.index(role)
+def _files_in(clips: Sequence[Clip]) -> set[str]:
+    return {clip.file for clip in clips if clip.file}
 
-    subsets, trained = {}, set()
-    for name in sorted(catalog.subsets, key=order):
-        clips = catalog.subsets[name]
-        counts = dict.fromkeys(catalog.classes, 0) | Counter(clip.label for clip in clips)
-        list_file = layout.list_file(name) if clips else None
-        subsets[name] = PreparedSubset(list_file, len(clips), annotated.get(name), counts)
-        trained |= {clip.label for clip in clips if 'train' in name}
-    return PreparedData(
-        config=layout.config,
-        label_map=layout.label_map,
-        report=layout.report,
-        classes=tuple(catalog.classes),
-        subsets=subsets,
-        left_out=tuple(catalog.left_out),
-        untrained_classes=tuple(name for name in catalog.classes if name not in trained),
-        mirrored=options.mirrors(catalog.classes),
-        notes=tuple(catalog.notes),
-    )
+
+def _record_training(
+    history: TrainingHistory, catalog: Catalog, used: Mapping[str, Sequence[Clip]], recipe: str
+) -> None:
+    """Add this run's training videos to the history, with a note on those that have left them."""
+    trained = _files_in(used.get('train', ()))
+    if seen := history.trained_among(set(catalog.files()) - trained, cross_validated=True):
+        catalog.notes.append(
+            f'An earlier config of the small recipe trained on {len(seen):,} of the videos that '
+            'are now set aside. `msrf test` scores its models on those by their cross-validation.'
+        )
+    has_no_plain_list = catalog.has_spans and recipe == 'small'
+    listed = set() if has_no_plain_list else _files_in(catalog.subsets.get('train', ()))
+    history.add_and_save(listed, trained - listed)
 
 
 def prepare(
@@ -109,9 +100,10 @@ def prepare(
     label_map: PathLike | None = None,
     skeletons: PathLike | None = None,
     recipe: str | None = None,
+    backbone: PathLike | None = None,
     flip: bool | None = None,
     renumber: bool = False,
-    val_share: float = 0.2,
+    val_share: float | None = None,
     test_share: float = 0.0,
     seed: int = 0,
     new_split: bool = False,
@@ -119,6 +111,8 @@ def prepare(
     video_column: str | None = None,
     label_column: str | None = None,
     ignore_columns: Sequence[str] = (),
+    time_unit: str | None = None,
+    frame_rate: float | None = None,
     repack: bool = False,
     short_side: int = 256,
     workers: int | None = None,
@@ -126,19 +120,23 @@ def prepare(
     """Check a dataset's videos, and write its lists, label map and config. See docs/data.md.
 
     Args:
-        videos: The folder that holds the videos, at any depth. They are never changed.
-        annotations: UCF101's or HMDB51's folder of splits, Kinetics CSVs, or tables of your own.
-            Without any, each folder in `videos` is a class.
+        videos: The folder that holds the videos or folders of frames, at any depth. They are never
+            changed.
+        annotations: UCF101's or HMDB51's folder of splits, Kinetics CSVs, or your own tables or
+            exports, of whole videos or of spans. Without any, each folder in `videos` is a class.
         out: Where to write. By default data/<the dataset's name>.
         label_map: A file with every class's name, in the order of their numbers.
         skeletons: The videos' poses, as `msrf poses` writes them. The config then has two streams.
-        recipe: 'small' keeps the RGB network frozen, and 'full' trains all of it. By default
-            the number of training videos chooses.
-        flip: Whether the config mirrors clips. By default it does, unless a class's name has a
-            word such as left, right or clockwise.
+        recipe: 'small' fits a classifier on a frozen model, and 'full' trains a whole network. By
+            default the number of training videos chooses.
+        backbone: The small recipe's frozen model: a timm name, a DINOv2 such as
+            'facebook/dinov2-base', a zoo name or a checkpoint. By default DINOv2-small.
+        flip: Whether the full recipe mirrors clips. By default it does, unless a class's name has
+            a word such as left, right or clockwise.
         renumber: Number only the classes that have videos. Your own datasets always are, unless
             `label_map` is given.
         val_share: The fraction to hold out for validation, if your dataset has no such subset.
+            By default the small recipe cross-validates instead, and the full one holds out 0.2.
         test_share: The same for testing. Without a test subset, the config tests on 'val'.
         seed: The random seed of the split.
         new_split: Ignore earlier runs in `out`. By default their training videos stay in training.
@@ -147,6 +145,8 @@ def prepare(
         video_column: The heading of a table's column of videos, if it is not a usual one.
         label_column: The same for its labels.
         ignore_columns: The headings of a table's columns that are not to be read.
+        time_unit: The unit of a table's times, if unclear: 'seconds', 'milliseconds' or 'frames'.
+        frame_rate: The rate at which a table counts frames, if it is not the videos' own.
         repack: Write small copies that decode quickly, and have the config read those.
         short_side: The maximum short side of the repacked copies, in pixels.
         workers: How many processes read videos. By default one for each core.
@@ -154,6 +154,8 @@ def prepare(
     Raises:
         InputError: The message names the file, and where there is one, the line.
     """
+    val_is_wanted = val_share is not None
+    val_share = DEFAULT_VAL_SHARE if val_share is None else val_share
     if not (0 < val_share < 1 and 0 <= test_share < 1 - val_share):
         raise InputError(
             f'The validation and test shares must be fractions such as 0.2 with a sum below 1, '
@@ -163,9 +165,15 @@ def prepare(
         raise InputError(f'The short side must be at least 2 pixels, not {short_side}.')
     if workers is not None and workers < 1:
         raise InputError(f'The number of workers must be at least 1, not {workers}.')
+    if frame_rate is not None and not 0 < frame_rate < math.inf:
+        raise InputError(f'The frame rate must be a positive number, not {frame_rate}.')
+    _check_choice('recipe', recipe, RECIPES)
+    _check_choice('time unit', time_unit, TIME_UNITS)
+    if backbone and recipe == 'full':
+        raise InputError("--backbone chooses the small recipe's frozen model. Leave out --recipe.")
+    encoder = encoder_named(os.fspath(backbone)) if backbone else None
     skeleton_path = None if skeletons is None else Path(os.path.abspath(skeletons))
-    options = ConfigOptions(recipe, skeleton_path, flip)
-    poses = SkeletonSource(options.skeletons) if options.skeletons else None
+    poses = SkeletonSource(skeleton_path) if skeleton_path else None
     root = Path(os.path.abspath(videos))
     given = [annotations] if isinstance(annotations, str | os.PathLike) else annotations
     headings = {'video': video_column, 'label': label_column}
@@ -175,21 +183,33 @@ def prepare(
     try:
         files, others = scan_folder(root)
         lists = [Path(path) for path in given]
-        catalog = read_catalog(files, lists, columns, ignore_columns=ignored, folder_levels=folders)
+        catalog = read_catalog(
+            files,
+            lists,
+            columns,
+            root=root,
+            ignore_columns=ignored,
+            folder_levels=folders,
+            time_unit=time_unit,
+            frame_rate=frame_rate,
+        )
         name_classes(catalog, Path(label_map) if label_map else None)
+        _check_encoder(encoder, catalog)
         if not (renumber or label_map):
             _check_official_numbers(catalog)
         shares = shares_to_set_aside(catalog, test=test_share, val=val_share)
-        if given and shares:
+        if given and not catalog.official and 'train' in catalog.subsets:
             add_groups_from_folders(catalog, folders)
-        annotated = {subset: len(clips) for subset, clips in catalog.subsets.items()}
-        if shares:
-            del annotated['train']
+        annotated = {
+            subset: len({c.file or c.name for c in clips} if catalog.is_multi_label else clips)
+            for subset, clips in catalog.subsets.items()
+            if not (shares and subset == 'train')
+        }
         # Check the output folder first, because checking the videos can take hours.
         layout = Layout.of(catalog, root, out, short_side)
         is_in_place = label_map and Path(label_map).resolve() == layout.label_map.resolve()
         kept = [layout.label_map] if is_in_place and not renumber else []
-        paths = layout.paths([*catalog.subsets, *shares])
+        paths = layout.paths([*catalog.subsets, *shares], has_spans=catalog.has_spans)
         check_replaceable(layout.folder, (path for path in paths if path not in kept))
         if not out:
             check_same_videos(layout.folder, root)
@@ -197,19 +217,29 @@ def prepare(
             check_destination(root, layout.repacked)
         history = None if catalog.official else TrainingHistory(layout, files, forget=new_split)
 
-        used = [*paths, *given, *filter(None, (label_map, skeletons))]
-        checks.record_unused_files(catalog, root, others, used)
-        checks.drop_unusable(catalog, root, workers)
-        if poses:
-            skeleton_layout = drop_without_skeletons(catalog, root, poses, workers)
-            options = replace(options, skeleton_layout=skeleton_layout)
+        known = [*paths, *given, *filter(None, (label_map, skeletons))]
+        checks.record_unused_files(catalog, root, others, known)
+        probes = Probes(root, layout.folder)
+        checks.drop_unusable(catalog, probes, workers)
+        if catalog.has_spans:
+            cover_with_stretches(catalog, root, probes.facts, frame_rate)
+        pose_layout = poses and drop_without_skeletons(catalog, root, probes.facts, poses, workers)
         own_files = [] if catalog.official else catalog.files()
         digests = checks.hash_duplicates(root, own_files, workers)
         checks.drop_leaks(catalog, digests)
         checks.drop_contradictions(catalog, digests)
         _check_usable(catalog, root, renumber=renumber or not (catalog.official or label_map))
+
+        recipe = recipe or ('small' if encoder else default_recipe(catalog))
+        # The small recipe cross-validates, so it trains on the validation list too.
+        trains_on_val = recipe == 'small' and 'val' in shares and not val_is_wanted
+        if trains_on_val and catalog.has_spans:
+            del shares['val']
+        elif recipe == 'small' and not catalog.has_spans and 'val' in shares:
+            check_enough_to_cross_validate(catalog.subsets['train'])
         if history:
-            set_aside(catalog, shares, seed, digests, history.trained_among(catalog.files()))
+            trained = history.trained_among(catalog.files())
+            set_aside(catalog, shares, seed, digests, trained, uses_val=not trains_on_val)
         copies = copy_names(catalog.files()) if repack else {}
         if poses:
             check_stems_kept(copies)
@@ -217,9 +247,31 @@ def prepare(
             faults = repack_all(root, copies, layout.repacked, short_side, workers)
             checks.drop_faulty(catalog, faults)
             _check_usable(catalog, root, renumber=False)
+        if catalog.has_spans and recipe == 'full':
+            divide_into_samples(catalog)
+        used = dict(catalog.subsets)
+        if trains_on_val:
+            used['train'] = used['train'] + used.pop('val', [])
+        if flip and recipe == 'small':
+            catalog.notes.append('The small recipe never mirrors clips, so --flip has no effect.')
+
+        upright = [probes.facts[file].height > probes.facts[file].width for file in catalog.files()]
+        options = ConfigOptions(
+            recipe,
+            skeleton_path,
+            flip,
+            pose_layout,
+            encoder,
+            is_portrait=2 * sum(upright) > len(upright),
+            is_imbalanced=not catalog.official and is_imbalanced(used.get('train', ())),
+            is_multi_label=catalog.is_multi_label,
+            has_spans=catalog.has_spans,
+        )
         if history:
-            history.add_and_save(c.file for c in catalog.subsets.get('train', ()) if c.file)
-        write_files(layout.folder, layout.texts(catalog, copies, options), root, given=kept)
+            _record_training(history, catalog, used, recipe)
+        texts = layout.texts(catalog, used, digests, copies, options)
+        write_files(layout.folder, texts, root, given=kept)
+        probes.save()
     except OSError as error:
         raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error
-    return _summary(catalog, layout, annotated, options)
+    return summarise(catalog, used, layout, annotated, options)

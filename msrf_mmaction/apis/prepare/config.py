@@ -1,19 +1,23 @@
 """Writing the training config: a shipped recipe, expanded in full, on the prepared lists."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mmengine.config import Config
 
+from ...annotations.catalog import Catalog, Clip, labels_by_sample
 from ...annotations.label_maps import words_in
-from ...core.errors import InputError
+from ...skeleton.layouts import get_layout
 from ..shipped_configs import CONFIGS
 
 RECIPES = ('small', 'full')
-SMALL_DATASET = 2000  # training videos; with more, the whole network is worth training
+SMALL_DATASET = 20_000  # training videos; with more, the whole network is worth training
+IMBALANCE = 3  # classes are imbalanced if the largest is this many times the size of the smallest
+_SECONDS_PER_VIDEO = 5  # to compare recordings with SMALL_DATASET
 _DIRECTION = re.compile(r'(left|right)(wards?|hand(ed)?)?|(anti|counter)?clockwise|c?cw')
 _HEADER = """\
 # Written by `msrf prepare` from {recipe}, in full, so that upgrades do not change it.
@@ -22,46 +26,87 @@ _HEADER = """\
 
 
 class ListFile(NamedTuple):
-    """A list file, the folder that its video names are relative to, and its number of videos."""
+    """A list file, and the folder that its video names are relative to."""
 
     list_file: Path
     videos: Path
-    length: int = 0
+
+
+def default_recipe(catalog: Catalog) -> str:
+    sizes = {
+        subset: sum(
+            (times[1] - times[0]) / _SECONDS_PER_VIDEO if times else 1
+            for _, times in labels_by_sample(clips)
+        )
+        for subset, clips in catalog.subsets.items()
+    }
+    # With no training list, choose the recipe by the size of the largest list.
+    size = max([n for subset, n in sizes.items() if 'train' in subset and n] or sizes.values())
+    return 'small' if catalog.official != 'kinetics' and size <= SMALL_DATASET else 'full'
+
+
+def is_imbalanced(clips: Iterable[Clip]) -> bool:
+    counts = Counter(clip.label for clip in clips).values()
+    return bool(counts) and max(counts) >= IMBALANCE * min(counts)
 
 
 @dataclass(frozen=True)
 class ConfigOptions:
-    """The user's choices for the config. By default the dataset's size decides the recipe."""
+    """What decides the config, apart from the lists."""
 
-    recipe: str | None = None
+    recipe: str = 'small'
     skeletons: Path | None = None
     flip: bool | None = None
     skeleton_layout: str | dict[str, Any] | None = None
-
-    def __post_init__(self) -> None:
-        if self.recipe not in (None, *RECIPES):
-            raise InputError(f'The recipe is {" or ".join(RECIPES)}, not {self.recipe!r}.')
+    encoder: Mapping[str, Any] | None = None  # replaces the small recipe's frozen model
+    is_portrait: bool = False
+    is_imbalanced: bool = False
+    is_multi_label: bool = False
+    has_spans: bool = False
 
     def mirrors(self, classes: Sequence[str]) -> bool:
-        """Whether to flip clips: by default, unless a class is named after a direction."""
+        """Whether to flip clips: in the full recipes, unless a class is named after a direction."""
+        if self.recipe == 'small':
+            return False
         words = (word for name in classes for word in words_in(name))
         return not any(map(_DIRECTION.fullmatch, words)) if self.flip is None else self.flip
 
     def adapt_pipeline(self, steps: Sequence[dict], classes: Sequence[str]) -> list[dict]:
-        """Return the pipeline with the skeleton layout set, and without any unwanted flips."""
+        """Set the skeleton layout and the frames' orientation, and remove any unwanted flips."""
         layout = {'layout': self.skeleton_layout} if self.skeleton_layout else {}
-        changes: dict[str, dict[str, Any]] = {'RenderSkeleton': layout}
+        changes: dict[str, dict[str, Any]] = {'RenderSkeleton': layout, 'PackPoses': layout}
         if not self.mirrors(classes):
             steps = [step for step in steps if step['type'] != 'Flip']
             # Five of the ten crops are mirrored, and MMAction2 has no step for only the other five.
             changes['TenCrop'] = {'type': 'CenterCrop'}
-        return [{**step, **changes.get(step['type'], {})} for step in steps]
+        if self.has_spans:  # a stretch has one action throughout, so no shot matters more
+            changes['ShotEntropySampleFrames'] = {'type': 'SegmentSampleFrames'}
+        return [self._oriented({**step, **changes.get(step['type'], {})}) for step in steps]
 
-    def base_configs(self, official: str | None, training_videos: int) -> list[str]:
+    def _oriented(self, part: Mapping[str, Any]) -> dict[str, Any]:
+        """Swap the width and height of the small recipe's frames for portrait videos."""
+        keys = ('size', 'scale') if self.is_portrait and self.recipe == 'small' else ()
+        return {key: value[::-1] if key in keys else value for key, value in part.items()}
+
+    def adapt_model(self, model: Any) -> None:
+        if self.is_multi_label:
+            model.cls_head.multi_class = True
+        if self.recipe != 'small':
+            if self.is_multi_label:
+                model.cls_head.loss_cls = dict(type='BCELossWithLogits')
+            return
+        encoder, chosen = self._oriented(model.backbone.encoder), self.encoder or {}
+        is_same_type = chosen.get('type', encoder['type']) == encoder['type']
+        model.backbone.encoder = {**(encoder if is_same_type else {}), **chosen}
+        if self.skeleton_layout:
+            model.cls_head.joints = get_layout(self.skeleton_layout).joints
+
+    def base_configs(self, official: str | None) -> list[str]:
         """Return the shipped configs to start from. Each overrides the one before it."""
-        is_small = official != 'kinetics' and training_videos <= SMALL_DATASET
-        if self.recipe == 'small' or (is_small and not self.recipe):
-            return ['two_stream_small.py' if self.skeletons else 'msrf_small.py']
+        if self.recipe == 'small' and self.has_spans:
+            return [f'dinov2_recordings{"_two_stream" if self.skeletons else ""}.py']
+        if self.recipe == 'small':
+            return ['dinov2_two_stream.py' if self.skeletons else 'dinov2_small.py']
         if self.skeletons:
             return ['msrf_two_stream_ucf101.py']
         if official == 'kinetics':
@@ -88,15 +133,17 @@ def ready_config(
         sources: The list for 'train', and those for 'val' and 'test' if the dataset has them.
         splits: The numbers of the official splits. `sources` belongs to the first.
     """
-    # With no training list, choose the recipe by the size of the largest list.
-    length = sources['train'].length or max(source.length for source in sources.values())
-    recipe, *layers = options.base_configs(official, length)
+    recipe, *layers = options.base_configs(official)
     config = Config.fromfile(CONFIGS / recipe)
     for layer in layers:
         config.merge_from_dict(Config.fromfile(CONFIGS / layer).to_dict())
     config.model.cls_head.num_classes = len(classes)
+    options.adapt_model(config.model)
+    is_small = options.recipe == 'small'
+    # Testing the small recipe on its training list gives the scores of its cross-validation.
+    tested = sources.get('test') or sources.get('val') or (sources['train'] if is_small else None)
     for subset in ('train', 'val', 'test'):
-        source = sources.get(subset) or (sources.get('val') if subset == 'test' else None)
+        source = tested if subset == 'test' else sources.get(subset)
         if source is None:
             config.update({f'{subset}_{part}': None for part in ('dataloader', 'cfg', 'evaluator')})
             continue
@@ -108,11 +155,20 @@ def ready_config(
             metainfo=dict(classes=tuple(classes)),
             **({'skeletons': str(options.skeletons)} if options.skeletons else {}),
         )
-    # Do not pick the best checkpoint on an official list that is also the test list.
-    if not official or 'test' in sources:
-        config.default_hooks.checkpoint.save_best = 'auto'
+        if options.is_multi_label:
+            dataset.update(multi_class=True, num_classes=len(classes))
+            if subset != 'train' and not (is_small and options.has_spans):  # that scores events
+                config[f'{subset}_evaluator'].update(metric_list=('mean_average_precision',))
+    # The small recipe has one checkpoint, and weighs rare classes itself. Do not pick the best
+    # checkpoint on an official list that is also the test list.
+    if not is_small and (not official or 'test' in sources):
+        by_class = options.is_imbalanced and not options.is_multi_label
+        config.default_hooks.checkpoint.save_best = 'acc/mean1' if by_class else 'auto'
+    if not is_small and options.is_imbalanced:
+        config.train_dataloader.dataset.sample_by_class = True
     # Remove the recipe's helper variables: they are already expanded, so editing them does nothing.
-    unused = [key for key in config if key.endswith(('_pipeline', '_list', 'videos', 'skeletons'))]
+    helpers = ('pipeline', '_list', 'videos', 'recordings', 'skeletons')
+    unused = [key for key in config if key.endswith(helpers)]
     if config.test_dataloader is None:
         unused.remove('test_pipeline')  # `msrf predict` needs it when there is no test dataloader
     for key in (*unused, 'split', 'official_splits'):

@@ -79,8 +79,10 @@ def write_files(
     _write(folder / _RECORD, (''.join(earlier.values()) + entries).encode())
     for path, content in contents.items():
         _write(path, content)
-    # An outdated test list could hold videos that are now trained on.
+    # An outdated test list could hold videos that are now trained on, and an outdated config
+    # would match `*_config.py` too.
     for path in earlier.keys() - contents.keys():
-        if path.suffix == '.txt' and path.resolve().is_relative_to(folder.resolve()):
+        is_list_or_config = path.name.endswith(('.txt', '.csv', '_config.py'))
+        if is_list_or_config and path.resolve().is_relative_to(folder.resolve()):
             path.unlink()
     _write(folder / _RECORD, entries.encode())

@@ -1,6 +1,7 @@
 """Leaving out videos with missing or mismatched skeletons, and detecting the joint layout."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from ...skeleton.entries import lengths_agree
 from ...skeleton.layout_detection import detect_layout, sample_poses
 from ...skeleton.sources import SkeletonSource
 from ...skeleton.versions import has_content_of
-from ...video import VideoReader
+from ...video.reader import VideoFacts
 from .checks import drop_faulty
 
 Fault = tuple[str, str]  # the cause, and a message that names the video
@@ -27,18 +28,18 @@ class _Match(NamedTuple):
     is_unchanged: bool | None  # since `msrf poses` read the video; None if that is not recorded
 
 
-def _try_skeletons(skeletons: str, video: str) -> _Match | Fault:
+def _try_skeletons(skeletons: str, job: tuple[str, VideoFacts]) -> _Match | Fault:
     """Make the checks that `LoadSkeleton` makes, without decoding the frames."""
+    video, (frames, seconds, width, height) = job
     try:
         entry = SkeletonSource(skeletons).entry(video)
     except InputError as error:
         return 'without skeletons', str(error)
     try:
-        reader = VideoReader(video, remember=False)
-        entry.check_video(video, reader.size[::-1])
-        rate = entry.rate(video, len(reader), fps=reader.fps)
+        entry.check_video(video, (height, width))
+        rate = entry.rate(video, frames, fps=frames / seconds)
         entry.poses(np.zeros(1), entry.shape)
-        same_length = lengths_agree(len(reader) * rate, entry.total_frames)
+        same_length = lengths_agree(frames * rate, entry.total_frames)
         is_unchanged = has_content_of(video, entry.source_version) if entry.source_version else None
         return _Match(entry.joints, same_length, is_unchanged)
     except InputError as error:
@@ -59,7 +60,11 @@ def _outliers(matches: dict[str, _Match], joints: int) -> dict[str, Fault]:
 
 
 def drop_without_skeletons(
-    catalog: Catalog, root: Path, skeletons: SkeletonSource, workers: int | None
+    catalog: Catalog,
+    root: Path,
+    facts: Mapping[str, VideoFacts],
+    skeletons: SkeletonSource,
+    workers: int | None,
 ) -> str | dict[str, Any] | None:
     """Remove videos without usable skeletons, and return the layout for `RenderSkeleton`."""
     videos = {file: f'{root}/{file}' for file in catalog.files()}
@@ -67,7 +72,8 @@ def drop_without_skeletons(
         return None
     skeletons.check_distinct(videos.values())
     work = partial(_try_skeletons, skeletons.unresolved_path)
-    results = map_in_parallel(work, list(videos.values()), workers=workers, title='Skeletons')
+    jobs = [(path, facts[file]) for file, path in videos.items()]
+    results = map_in_parallel(work, jobs, workers=workers, title='Skeletons')
     by_file = dict(zip(videos, results, strict=True))
     matches = {file: result for file, result in by_file.items() if isinstance(result, _Match)}
     faults = {file: result for file, result in by_file.items() if not isinstance(result, _Match)}
@@ -86,7 +92,7 @@ def drop_without_skeletons(
         catalog.notes.append(f'The skeletons have {joints} joints, in the layout {layout!r}.')
         return layout
     catalog.notes.append(
-        f'No known layout has {joints} joints, so they are drawn as dots. To join them with '
-        'lines, list the limbs in each RenderSkeleton of the config.'
+        f'No known layout has {joints} joints, so the full recipe draws them as dots. To join '
+        'them with lines, list the limbs in each RenderSkeleton of its config.'
     )
     return {'joints': joints, 'limbs': []}

@@ -8,5 +8,6 @@ from .backbone import SnippetBackbone
 from .head import StatisticsHead
 from .recognizer import SnippetRecognizer
 from .timm_encoder import TimmEncoder
+from .zoo_encoder import ZooEncoder
 
-__all__ = ['SnippetBackbone', 'SnippetRecognizer', 'StatisticsHead', 'TimmEncoder']
+__all__ = ['SnippetBackbone', 'SnippetRecognizer', 'StatisticsHead', 'TimmEncoder', 'ZooEncoder']
