@@ -50,7 +50,9 @@ def other_footage(data: Path, subset: str) -> list[Path]:
     with (data / 'fights/clips.csv').open() as file:
         by_source = {row['group']: row['video'] for row in csv.DictReader(file)}
     sources = [[data / 'fights/videos' / video] for video in by_source.values()]
-    sources += [sorted(person.rglob('*.mp4')) for person in sorted((data / 'falls/videos').iterdir())]
+    sources += [
+        sorted(person.rglob('*.mp4')) for person in sorted((data / 'falls/videos').iterdir())
+    ]
     chosen = [clips for n, clips in enumerate(sources) if (n % 4 == 0) == (subset == 'test')]
     return [clip for clips in chosen for clip in clips]
 

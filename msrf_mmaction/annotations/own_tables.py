@@ -116,6 +116,12 @@ def _rows_as_spans(table: Table) -> Iterable[Span]:
         yield Span(where, row.video, row.label, group=row.group, split=row.split)
 
 
+def _set_classes(catalog: Catalog, *, splits_cells: bool) -> None:
+    cells = [clip.label for clip in catalog.clips() if clip.label]
+    joined = catalog.joined_labels = joined_labels(set(cells)) if splits_cells else {}
+    catalog.classes = classes_among(label for cell in cells for label in joined.get(cell, [cell]))
+
+
 def read_tables(tables: Sequence[Table], finder: VideoFinder) -> Catalog:
     """Read tables that label whole videos."""
     tables, notes = [_with_further_labels(table) for table in tables], []
@@ -124,15 +130,16 @@ def read_tables(tables: Sequence[Table], finder: VideoFinder) -> Catalog:
         _check_labels(table)
     rows = {table.path: _rows_as_spans(table) for table in tables}
     catalog = Catalog(_clips_by_subset(rows, finder, are_recordings=False), [], notes=notes)
-    joined = catalog.joined_labels = joined_labels({clip.label for clip in catalog.clips()})
-    labels = (label for clip in catalog.clips() for label in joined.get(clip.label, [clip.label]))
-    catalog.classes, catalog.unclear_labels = classes_among(labels), _label_errors(tables, joined)
+    _set_classes(catalog, splits_cells=True)
+    catalog.unclear_labels = _label_errors(tables, catalog.joined_labels)
     return catalog
 
 
 def catalog_of_spans(files: Mapping[str, Sequence[Span]], finder: VideoFinder) -> Catalog:
     """Match what `read_spans` found in each of `files` to the videos."""
     has_spans = not are_whole_clips([span for spans in files.values() for span in spans])
-    subsets = _clips_by_subset(files, finder, are_recordings=has_spans)
-    labels = (clip.label for clips in subsets.values() for clip in clips if clip.label)
-    return Catalog(subsets, classes_among(labels), has_spans=has_spans)
+    catalog = Catalog(_clips_by_subset(files, finder, are_recordings=has_spans), [])
+    catalog.has_spans = has_spans
+    # JSON has lists for several labels, and its class names may be whole sentences.
+    _set_classes(catalog, splits_cells=not any(path.lower().endswith('.json') for path in files))
+    return catalog

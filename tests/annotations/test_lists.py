@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from msrf_mmaction.annotations.label_maps import classes_among, read_label_map
-from msrf_mmaction.annotations.lists import format_list, read_list
+from msrf_mmaction.annotations.lists import Entry, format_csv_list, format_list, read_list
 from msrf_mmaction.annotations.tables import text_files
 from msrf_mmaction.core.errors import InputError
 
@@ -49,7 +49,7 @@ def saved(tmp_path):
     ],
 )
 def test_every_spelling_gives_the_same_list(saved, text):
-    assert [entry[1:] for entry in read_list(saved(text))] == [(A, (0,)), (B, (12,))]
+    assert [entry[1:3] for entry in read_list(saved(text))] == [(A, (0,)), (B, (12,))]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_every_spelling_gives_the_same_list(saved, text):
     ],
 )
 def test_lists_that_stock_reads_and_their_neighbours(saved, text, options, expected):
-    assert [entry[1:] for entry in read_list(saved(text), **options)] == expected
+    assert [entry[1:3] for entry in read_list(saved(text), **options)] == expected
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_faults_name_the_file_and_line(saved, text, message):
 def test_a_spreadsheets_encodings_are_read_however_short_the_file(saved, word, encoding):
     assert read_label_map(saved(word, encoding)) == {0: word}
     late = 'a.mp4\t0\r\n' * 300 + f'{word}.mp4\t1\r\n'
-    assert read_list(saved(late, encoding))[-1] == (301, f'{word}.mp4', (1,))
+    assert read_list(saved(late, encoding))[-1][:3] == (301, f'{word}.mp4', (1,))
 
 
 @pytest.mark.parametrize(
@@ -212,3 +212,20 @@ def test_spellings_of_a_class_are_one_class():
     labels = ['jump rope', 'Jump_Rope.', 'jump rope', 'Zumba', '10', '2', '2.0']
     labels.append('\uff4a\uff55\uff4d\uff50\u3000rope')  # full-width, as East Asian keyboards type
     assert classes_among(labels) == ['2', '10', 'jump rope', 'Zumba']
+
+
+@pytest.mark.parametrize(
+    'name', [A, B, '=1+1.mp4', ' a.mp4', '# 1.mp4', 'say "hi".mp4', 'frames/1']
+)
+def test_groups_and_times_survive_a_csv_list(saved, name):
+    rows = [Entry(2, name, (0, 3), '1', (0.0, 1.5)), Entry(3, name, (), '2', (1.5, 4.0))]
+    text = format_csv_list(rows)
+    assert '"=' not in text
+    read = read_list(saved(text), multi_class=True)
+    assert [row._replace(video=row.video.removeprefix('./')) for row in read] == rows
+
+
+@pytest.mark.parametrize('times', ['2,1', '1,', '0:01,0:02', '-1,2', '0,inf'])
+def test_a_list_needs_times_in_seconds(saved, times):
+    with pytest.raises(InputError, match='line 2: expected a start and a later end'):
+        read_list(saved(f'video,label,start,end\na.mp4,0,{times}'))

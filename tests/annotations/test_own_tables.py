@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from msrf_mmaction.annotations.catalog import labels_by_sample
 from msrf_mmaction.annotations.label_maps import read_label_map
 from msrf_mmaction.annotations.reading import name_classes, read_catalog
 from msrf_mmaction.core.errors import InputError
@@ -156,12 +157,11 @@ def test_an_ignored_column_has_no_role_and_no_note():
 @pytest.mark.parametrize(
     ('table', 'message'),
     [
-        ('a.mp4 0\nb.mp4 0 1', 'line 2: .*further labels'),
+        ('a.mp4 0\nb.mp4 1 30', 'line 2: .*further labels'),
         ('a.mp4,run\nb.mp4,run talk\nc.mp4,sit\nd.mp4,sit talk', 'line 2: .*several labels'),
         ('a.mp4 run\nb.mp4 run talk\nc.mp4 sit\nd.mp4 sit talk', 'line 2: .*several labels'),
         ('video label notes\na.mp4 run too dark', "line 2: .*'dark' is under no heading"),
         ('video,onset\na.mp4,3\nb.mp4,9', "'onset' may hold times"),
-        ('id,actions,length\na,,3.0\nb,c001 0.00 0.90;c010 0.50 1.50,3.0', 'line 3: .*Charades'),
     ],
 )
 def test_numbers_and_further_labels_become_no_class(table, message):
@@ -172,10 +172,9 @@ def test_numbers_and_further_labels_become_no_class(table, message):
 @pytest.mark.parametrize(
     'cell',
     [
-        *('run|talk', 'eat;talk', 'eat,talk', 'run, talk', 'run+sit', 'run/sit', 'run sit'),
+        *('eat,talk', 'run, talk', 'run/sit', 'run sit'),
         *(
             'run and sit',
-            "['eat']",
             '0 1',
             'run 2 9',
             'run 2-9',
@@ -192,6 +191,34 @@ def test_an_unclear_label_is_a_class_only_if_the_label_map_lists_it(cell):
     with pytest.raises(InputError, match=r'line 4: .*may be .*--label-map'):
         read(table)
     assert labels(read(table, f'run\nsit\n{cell}')) == ['run', 'sit', cell]
+
+
+@pytest.mark.parametrize(
+    'table',
+    [
+        *(
+            table_of(['run', 'sit', cell])
+            for cell in ('run|sit', 'run; sit', 'run,sit', 'run, sit')
+        ),
+        table_of(['run', 'sit', 'run+sit']),
+        table_of(["['run']", "['sit']", "['run', 'sit']"]),
+        table_of(['0', '1', '0 1']),
+        'a.mp4 0\nb.mp4 1\nc.mp4 0 1',
+        'a.mp4,run\nb.mp4,sit\nc.mp4,run,sit',
+        'a.mp4,run\nc.mp4,run\nb.mp4,sit\nc.mp4,sit',
+    ],
+)
+def test_several_labels_for_a_video(table):
+    catalog = read(table, 'run\nsit')
+    assert list(labels_by_sample(catalog.clips()).values()) == [['run'], ['sit'], ['run', 'sit']]
+    assert catalog.is_multi_label
+    assert len(read(table).classes) == 2
+
+
+def test_a_label_map_keeps_a_joined_label_whole():
+    cells = ['run', 'sit', 'run|talk']
+    catalog = read(table_of(cells), '\n'.join(cells))
+    assert (labels(catalog), catalog.is_multi_label) == (cells, False)
 
 
 @pytest.mark.parametrize(

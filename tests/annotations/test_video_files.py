@@ -1,7 +1,6 @@
 import pytest
 
 from msrf_mmaction.annotations.video_files import VideoFinder, list_videos
-from msrf_mmaction.core.errors import InputError
 
 FILES = ['run/1.mp4', 'run/2.mp4', 'sit/2.mp4', 'sit/cafe\u0301.MOV', 'sit/x.avi', 'sit/x.mp4']
 
@@ -49,12 +48,14 @@ def test_an_upload_finds_the_name_that_label_studio_simplified():
     assert VideoFinder(files).find('/data/upload/1/0a1b2c3d-My_clip_2.mp4') == files[:1]
 
 
-def test_folders_of_frames_are_called_that(tmp_path):
-    (tmp_path / 'jump/v1').mkdir(parents=True)
-    for number in range(3):
-        (tmp_path / f'jump/v1/img_{number:05}.jpg').touch()
-    with pytest.raises(InputError, match=r'folders of frames .*jump/v1/ \(3 pictures\)'):
-        list_videos(tmp_path)
+def test_folders_of_frames_are_clips_but_thumbnails_are_not(tmp_path):
+    for folder in ('jump/v1', 'jump/v2', 'jump/thumbs', 'jump', 'frames/jump/v2'):
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        for number in range(3):
+            (tmp_path / f'{folder}/img_{number:05}.jpg').touch()
+    assert list_videos(tmp_path) == ['frames/jump/v2', 'jump/v1', 'jump/v2']
+    (tmp_path / 'jump/v2.mp4').touch()
+    assert list_videos(tmp_path) == ['jump/v1', 'jump/v2.mp4']
 
 
 @pytest.mark.parametrize('name', ['b', 'B.CAM', 'clips/run/b.cam'])

@@ -63,7 +63,7 @@ def test_class_folders_become_a_config_that_loads_from_anywhere(capsys, monkeypa
         root=root,
     )
     save(f'{root}/sit/broken.mp4', 'not a video')
-    main(['prepare', root, '--out', 'out'])
+    main(['prepare', root, '--out', 'out', '--val-share', '0.2'])
     printed = capsys.readouterr().out
     for expected in ('train: 8 videos', 'val: 2 videos', '1 unreadable', 'broken.mp4', 'loose.mp4'):
         assert expected in printed
@@ -73,7 +73,7 @@ def test_class_folders_become_a_config_that_loads_from_anywhere(capsys, monkeypa
     config = Config.fromfile(tmp_path / 'out/out_config.py')
     assert 'site-packages' not in config.text
     assert config.model.cls_head.num_classes == 2
-    assert config.model.backbone.pretrained == 'timm/resnet50.a1_in1k'
+    assert config.model.backbone.encoder.name == 'vit_small_patch14_dinov2.lvd142m'
     assert 'official_splits' not in config
     for subset, count in (('train', 8), ('val', 2), ('test', 2)):
         dataset = DATASETS.build(config[f'{subset}_dataloader'].dataset)
@@ -139,9 +139,9 @@ def test_another_dataset_of_the_same_name_needs_its_own_folder():
 @pytest.mark.parametrize(
     ('label', 'options', 'mirrored', 'recipe'),
     [
-        ('SwipeLeft', [], False, 'small'),
+        ('SwipeLeft', [], False, 'full'),
         ('turn_counter-clockwise', [], False, 'full'),
-        ('TURN RIGHT', ['--flip'], True, 'small'),
+        ('TURN RIGHT', ['--flip'], True, 'full'),
         ('upright row', [], True, 'full'),
         ('links', ['--no-flip'], False, 'full'),
     ],
@@ -189,13 +189,11 @@ def test_two_lists_with_numbers_and_a_label_map():
     ('table', 'message'),
     [
         ('0.mp4,run', r'line 1: 0\.mp4 could be run/0\.mp4 or sit/0\.mp4'),
-        ('run/0.mp4,run\nrun/0,sit', "line 2: .*'sit' here and 'run'"),
         ('run/0.mp4,run\nsit/0.mp4,', 'line 2: .*no label'),
         ('run/0.mp4,run,7', 'line 1: .*header'),
         ('run/0.mp4 run train\nsit/0.mp4 sit test', 'line 1: .*header'),
         ('video,what,who\nrun/0.mp4,run,ann', '--label-column'),
         ('video,label,split\nrun/0.mp4,run,later', "line 2: .*'later'"),
-        ('video,label,start,end\nrun/0.mp4,run,1,2', 'whole video'),
     ],
 )
 def test_unclear_tables_are_refused(table, message):
@@ -347,12 +345,18 @@ def test_ready_configs_train_and_test():
         config.dump(f'{command}.py')
         main([command, f'{command}.py', *more, '--cfg-options', *small])
 
-    run('train', prepare('in'))
+    run('train', prepare('in', recipe='full'))
     checkpoint = 'work_dirs/train/epoch_1.pth'
     assert torch.load(checkpoint)['meta']['dataset_meta']['classes'] == ('run', 'sit')
 
     only_test = save('test.csv', 'video,label,split\nrun/0.mp4,run,test\nsit/0.mp4,sit,test')
-    run('test', prepare('in', only_test, out='scored'), checkpoint, '--dump', 'dump.pkl')
+    run(
+        'test',
+        prepare('in', only_test, out='scored', recipe='full'),
+        checkpoint,
+        '--dump',
+        'dump.pkl',
+    )
     assert [int(result['gt_label']) for result in load('dump.pkl')] == [0, 1]
 
 
@@ -364,22 +368,21 @@ def test_every_file_is_used_or_accounted_for():
         path.rename(path.with_name(new))
     for name in ('run/._0.mp4', 'run/notes.rtf', 'run/0.jpg', 'run/1.jpg', '.old/2.mp4'):
         save(f'in/{name}', 'text')
-    for name in ('1.png', '2.png', 'info.txt'):
-        save(f'in/sit/frames/{name}', 'text')
+    for name in ('1.png', '2.png'):
+        save(f'in/sit/thumbs/{name}', 'text')
     Path('in/sit/still.jfif').write_bytes(cv2.imencode('.jpg', np.zeros((32, 32, 3), 'u1'))[1])
     data = prepare('in', workers=1)
     used = listed(data, 'train') | listed(data, 'val')
     assert sorted(used) == ['run/0.mp4', 'run/a.264', 'run/b.cam', 'sit/0.mp4', 'sit/c']
     assert data.report.read_text().splitlines() == [
-        'folder of frames: sit/frames/ (2 pictures)',
         'hidden or system file: .old/',
         'hidden or system file: run/._0.mp4',
         'not a video: run/0.jpg',
         'not a video: run/1.jpg',
         'not a video: run/notes.rtf',
-        'not a video: sit/frames/info.txt',
         'not a video: sit/still.jfif',
         'preview, backup or unfinished download: sit/d.LRV',
+        'thumbnails: sit/thumbs/',
     ]
 
 
@@ -389,7 +392,7 @@ def test_people_stay_on_one_side_and_each_class_is_counted(capsys):
     film(*(f'{who}/{c}/{i}.mp4' for who in people for c in counts for i in range(counts[c])))
     with pytest.raises(SystemExit, match='--folders group/class'):
         main(['prepare', 'in'])
-    main(['prepare', 'in', '--folders', 'group/class', '--workers=1'])
+    main(['prepare', 'in', '--folders', 'group/class', '--val-share=0.2', '--workers=1'])
     printed = ' '.join(capsys.readouterr().out.split())
     assert 'train val class 2 1 fall 6 3 walk' in printed
     assert 'imbalanced: walk has 6 training videos and fall has 2' in printed
@@ -429,7 +432,7 @@ def test_preparing_again_explains_what_the_earlier_split_prevents():
     again = prepare('in', workers=1)
     assert (listed(again, 'val'), again.notes) == (held, ())
     with pytest.raises(InputError, match=r'earlier run.*--new-split'):
-        prepare('in', test_share=0.3, workers=1)
+        prepare('in', val_share=0.2, test_share=0.3, workers=1)
     rows = [f'{video},{label},val' for video, label in listed(again, 'train').items()]
     table = save('in/labels.csv', '\n'.join(['video,label,split', *rows]))
     data = prepare('in', table, workers=1)

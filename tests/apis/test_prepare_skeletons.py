@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,7 +17,6 @@ from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.skeleton.versions import video_version
 from tests.skeleton.annotations import dense
 from tests.skeleton.bodies import in_layout
-from tests.support import narrow_small_recipe
 
 pytestmark = pytest.mark.slow
 
@@ -36,9 +36,9 @@ def video_of(annotation):
     return os.path.abspath(f'videos/{name.partition("_")[0]}/{name}.mp4')
 
 
-def prepared(annotations, videos='videos'):
+def prepared(annotations, videos='videos', **options):
     write_skeletons('poses.pkl', annotations)
-    return prepare(videos, out='out', skeletons='poses.pkl', workers=1)
+    return prepare(videos, out='out', skeletons='poses.pkl', workers=1, **options)
 
 
 def converted(annotations, layout):
@@ -60,21 +60,24 @@ def test_the_config_draws_the_layout_of_the_file(annotations, layout):
         entries = [
             e | {'keypoint': e['keypoint'][0, :, :9], 'keypoint_score': None} for e in annotations
         ]
-    config = Config.fromfile(prepared(entries).config)
+    config = Config.fromfile(prepared(entries, recipe='full').config)
     for loader in (config.train_dataloader, config.val_dataloader, config.test_dataloader):
         (step,) = (step for step in loader.dataset.pipeline if step.type == 'RenderSkeleton')
         assert step.layout == (layout or {'joints': 9, 'limbs': []})
     assert dataset_of(config.test_dataloader)[0]['inputs'][:, 3:].max() > 200
 
+    config = Config.fromfile(prepared(entries).config)
+    poses = dataset_of(config.test_dataloader)[0]['data_samples'].poses
+    assert config.model.cls_head.joints == poses.shape[3] == (25 if layout else 9)
+
 
 def test_a_model_of_another_layout_trains_and_takes_only_that_layout(annotations, monkeypatch):
     config = Config.fromfile(prepared(converted(annotations, 'h36m')).config)
-    narrow_small_recipe(config)
-    config.train_cfg.max_epochs = 1
-    config.train_dataloader.num_workers = config.val_dataloader.num_workers = 0
+    config.model.backbone.encoder.update(name='test_vit', pretrained=None)
+    config.train_dataloader.num_workers = 0
     config.dump('narrow.py')
     main(['train', 'narrow.py', '--work-dir', 'run'])
-    trained, video = load_trained('run/epoch_1.pth'), video_of(annotations[0])
+    trained, video = load_trained('run/best_epoch_1.pth'), video_of(annotations[0])
     (prediction,) = predict(trained, video, skeletons='poses.pkl')
     assert prediction.scores.sum() == pytest.approx(1)
 
@@ -116,7 +119,7 @@ def test_a_replaced_video_is_found_by_training_and_by_prepare(annotations):
         os.utime(entry['source'], (1, 1))  # as a copy or a restored backup does
     data = prepared(annotations)
     assert not data.left_out
-    dataset = dataset_of(Config.fromfile(data.config).val_dataloader)
+    dataset = dataset_of(Config.fromfile(data.config).test_dataloader)
     replaced = dataset.get_data_info(0)['filename']
     with open(replaced, 'ab') as file:
         file.write(b'\0\0\0\x08free')
@@ -128,3 +131,17 @@ def test_a_replaced_video_is_found_by_training_and_by_prepare(annotations):
         shutil.rmtree('out')
         [(_, report)] = prepared(annotations, folder).left_out
         assert f'{os.path.basename(replaced)} has changed since' in report
+
+
+def test_a_span_gets_the_poses_of_its_own_frames(annotations):
+    rows = ''.join(f'{entry["frame_dir"]},move,0.5,1\n' for entry in annotations)
+    Path('events.csv').write_text(f'video,label,start,end\n{rows}')
+    write_skeletons('poses.pkl', annotations)
+    data = prepare('videos', 'events.csv', skeletons='poses.pkl', recipe='full', workers=1)
+    loader = Config.fromfile(data.config).val_dataloader
+    loader.dataset.pipeline = loader.dataset.pipeline[:4]
+    sample = dataset_of(loader)[1]
+    times = sample['frame_inds'] / sample['avg_fps']
+    assert 0.4 < times.min() < times.max() < 1
+    [entry] = (entry for entry in annotations if entry['frame_dir'] in sample['filename'])
+    assert sample['keypoint'] == pytest.approx(entry['keypoint'][:, sample['frame_inds']], abs=0.1)

@@ -132,8 +132,6 @@ def check_unread_columns(table: Table) -> list[str]:
         )
         raise _column_error(table, times, problem)
     if labels := [at for at in sorted(unread) if _FURTHER_LABEL.fullmatch(_heading(table, at))]:
-        problem = (
-            'may hold further labels. Join them to the label with |, or leave them unread with'
-        )
+        problem = 'may hold further labels. Join them to the label with |, or ignore them with'
         raise _column_error(table, labels, problem)
     return [f'{table.path}: did not read {_names(table, sorted(unread))}.'] if unread else []
