@@ -41,7 +41,10 @@ def check_within_videos(spans: Iterable[Clip], seconds: Mapping[str, float]) -> 
                 )
     if problems:
         more = [f'{len(problems) - _SHOWN:,} more spans are outside.'] * (len(problems) > _SHOWN)
-        advice = 'Correct the times or, if they are not in seconds, give --time-unit.'
+        advice = (
+            'Correct the times, or give their unit with --time-unit. If the videos are already '
+            'cut to those times, name the columns after --ignore-columns.'
+        )
         raise InputError('\n'.join([*problems[:_SHOWN], *more, advice]))
 
 

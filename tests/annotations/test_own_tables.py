@@ -44,8 +44,7 @@ def with_columns(headings, cells):
 @pytest.mark.parametrize(
     ('table', 'columns'),
     [
-        (with_columns('start,end', '1,2'), ['start', 'end']),
-        (with_columns('Begin (s),fps,stopFrame', '1,25,2'), ['Begin (s)', 'stopFrame']),
+        (with_columns('Begin (s),fps', '1,25'), ['Begin (s)']),
         (with_columns('Anfang,Ende', '10,20'), ['Anfang', 'Ende']),
         (with_columns('开始,结束', '10,20'), ['开始', '结束']),
         (with_columns('ab,duration', '10,20'), ['ab', 'duration']),
@@ -61,7 +60,6 @@ def with_columns(headings, cells):
         (with_columns(',', '10,20'), ['3', '4']),
         (with_columns('label_2', 'talk'), ['label_2']),
         ('video,label,p,q\na.mp4,run,NA,NA\nb.mp4,sit,3s,5s', ['p', 'q']),
-        ('video label onset offset\na.mp4 run 1 2\nb.mp4 sit 3 4', ['onset', 'offset']),
         ('video,label\na.mp4,run\nb.mp4,sit,3,4', ['3', '4']),
         ('video label\na.mp4 run\nb.mp4 sit 3 4', ['3', '4']),
         ('a.mp4  run  -1  -1\nb.mp4  sit  3  9', ['3', '4']),
@@ -76,6 +74,12 @@ def test_possible_times_stop_until_the_offered_option_is_given(table, columns):
     assert shlex.split(str(caught.value).partition('--ignore-columns')[2]) == columns
     catalog = read(table, ignore_columns=columns)
     assert labels(catalog) == ['run', 'sit']
+
+
+def test_a_start_and_an_end_are_spans_unless_they_are_ignored():
+    table = with_columns('onset,offset', '1,2')
+    assert [clip.times for clip in read(table).clips()] == [(1, 2)] * 2
+    assert not read(table, ignore_columns=['onset', 'offset']).has_spans
 
 
 @pytest.mark.parametrize(

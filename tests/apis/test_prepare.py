@@ -259,7 +259,7 @@ def test_repacking_resumes_and_leaves_the_originals():
     two_classes()
     film('run/0.avi', frames=5)
     originals = snapshot('in')
-    options = dict(out='in', repack=True, short_side=16)  # the copies must not become a class
+    options = dict(out='in', repack=True, short_side=16, val_share=0.2)  # copies are no class
     data = prepare('in', **options)
     assert originals.items() <= snapshot('in').items()
     config = Config.fromfile(data.config)
@@ -333,7 +333,7 @@ def test_ucf101_as_plain_folders_is_split_by_recording(real_data):
 
 def test_ready_configs_train_and_test():
     two_classes()
-    small = ['model.backbone.base_channels=4', 'model.cls_head.in_channels=64']
+    small = ['model.backbone.base_channels=4', 'model.cls_head.in_channels=128']
     small += ['model.backbone.type=ResNet3dSlowOnly', 'model.backbone.pretrained=None']
 
     def run(command, data, *more):
@@ -420,7 +420,7 @@ def test_preparing_again_never_scores_a_video_that_was_trained_on(has_history):
         data = prepare('in', seed=seed, val_share=0.9, workers=1)
         assert not contents(data, 'val') & trained
         assert data.subsets['val'].videos == 4 + seed
-        assert '--new-split' in data.notes[-1]
+        assert '--new-split' in data.notes[0]
     data = prepare('in', val_share=0.5, new_split=True, workers=1)
     assert contents(data, 'val') & trained
     assert not data.notes
