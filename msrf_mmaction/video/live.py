@@ -1,5 +1,6 @@
 """Reading a live input: keeping up with it, and reconnecting to it."""
 
+import errno
 import math
 import threading
 import time
@@ -97,7 +98,10 @@ class _Connection:
                     if self._is_closed:
                         return
         except Exception as error:  # a thread's traceback would show the address
-            self.error = _explained(error, self._source)
+            # FFmpeg reports the end of an HTTP body of no stated length as an I/O error.
+            may_end = self._source.kind == 'http' and self._first and not self.is_file
+            if not (may_end and getattr(error, 'errno', None) == errno.EIO):
+                self.error = _explained(error, self._source)
 
     def _arrivals(self, track: Track) -> Iterator[_Arrival]:
         # Motion JPEG over HTTP has no timestamps, so its frames are timed by their arrival.

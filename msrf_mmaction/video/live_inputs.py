@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -29,9 +29,8 @@ _OPTIONS_BY_KIND = {
     'camera': {},
     'pipe': {'protocol_whitelist': 'none', 'format_whitelist': _STREAM_FORMATS},
     'http': {
-        'protocol_whitelist': 'cache,http,https,httpproxy,tcp,tls',
+        'protocol_whitelist': 'http,https,httpproxy,tcp,tls',
         'format_whitelist': _STREAM_FORMATS,
-        'read_ahead_limit': '-1',
         'reconnect': '1',  # resume a file at the byte where its connection broke
     },
     'rtsp': {'protocol_whitelist': 'rtp,srtp,tcp,tls,udp', 'rtsp_flags': 'prefer_tcp'},
@@ -66,27 +65,16 @@ class LiveInput:
 
     def open(self, stack: ExitStack) -> InputContainer:
         """Open the input until `stack` closes. FFmpeg's errors hold the address: never show one."""
-        if self.kind == 'pipe':
-            return stack.enter_context(self._container(self._pipe(stack)))
-        if self.kind != 'http':
-            return stack.enter_context(self._container(self.address))
-        with suppress(av.InvalidDataError):
-            container = stack.enter_context(self._container(self.address))
-            if not (container.size and 'mp4' in container.format.name):
-                return container
-            container.close()
-        # An MP4 file's index may be at its end, and not every server lets a reader go back.
-        return stack.enter_context(self._container(f'cache:{self.address}'))
-
-    def _container(self, source: Any) -> InputContainer:
-        return av.open(
-            source,
+        is_pipe = self.kind == 'pipe'
+        container = av.open(
+            self._pipe(stack) if is_pipe else self.address,
             'r',
             'v4l2' if self.kind == 'camera' else None,
             options=_OPTIONS | _OPTIONS_BY_KIND[self.kind],
-            timeout=None if self.kind == 'pipe' else _TIMEOUT_SECONDS,
+            timeout=None if is_pipe else _TIMEOUT_SECONDS,
             **ANY_METADATA,
         )
+        return stack.enter_context(container)
 
     def _pipe(self, stack: ExitStack) -> Any:
         """Return a file object without a name, because FFmpeg would read a format into a name."""

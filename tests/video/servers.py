@@ -19,7 +19,7 @@ def _serving(handler):
             server.shutdown()
 
 
-def http_server(*bodies, with_length=False, requests=None):
+def http_server(*bodies, with_length=False, missing=0, requests=None):
     """Answer each request with the next body, and then always the last. A number is an error."""
     waiting = list(bodies)
 
@@ -29,8 +29,8 @@ def http_server(*bodies, with_length=False, requests=None):
                 requests.append(self.path)
             body = waiting.pop(0) if waiting[1:] else waiting[0]
             self.send_response_only(body if isinstance(body, int) else 200)
-            if with_length:
-                self.send_header('Content-Length', len(body))
+            if with_length and not isinstance(body, int):
+                self.send_header('Content-Length', len(body) + missing)
             self.end_headers()
             with suppress(OSError):
                 self.wfile.write(b'' if isinstance(body, int) else body)

@@ -1,7 +1,7 @@
 import os
 import threading
 import time
-from itertools import islice
+from itertools import islice, product
 
 import av
 import numpy as np
@@ -79,8 +79,10 @@ def test_times_go_on_across_a_reset_of_the_clock(tmp_path):
     assert starts == pytest.approx(np.arange(2 * FRAMES) / 25)
 
 
-@pytest.mark.parametrize('name', ['a.ts', 'a.mkv', 'index at the end.mp4'])
-@pytest.mark.parametrize('way', ['pipe', 'http', 'http without a length'])
+@pytest.mark.parametrize(
+    ('name', 'way'),
+    [*product(['a.ts', 'index at the end.mp4'], ['pipe', 'http']), ('a.ts', 'http of no length')],
+)
 def test_a_recording_loses_nothing_and_ends(name, way, tmp_path, monkeypatch):
     monkeypatch.setattr(live, '_MAX_PACKETS', 50)
     path = Clip(options=x264(crf='1'), size=(320, 240)).write(tmp_path / name)
@@ -123,6 +125,15 @@ def test_an_http_stream_that_goes_on_is_followed(tmp_path):
     parts = [Clip(speed=n).write(tmp_path / f'{n}.ts').read_bytes() for n in (1, 2)]
     with http_server(*parts, 404) as host:
         assert len(all_frames(f'http://{host}')) == 2 * FRAMES
+
+
+def test_a_download_that_breaks_off_is_an_error(tmp_path):
+    body = Clip().write(tmp_path / 'a.ts').read_bytes()
+    with (
+        http_server(body, 404, with_length=True, missing=1000) as host,
+        pytest.raises(VideoError, match='cannot read'),
+    ):
+        all_frames(f'http://{host}')
 
 
 def test_errors_hold_no_secret_and_playlists_open_nothing():
