@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from msrf_mmaction.annotations.catalog import labels_by_sample
 from msrf_mmaction.annotations.label_maps import read_label_map
 from msrf_mmaction.annotations.reading import name_classes, read_catalog
 from msrf_mmaction.core.errors import InputError
@@ -43,8 +44,7 @@ def with_columns(headings, cells):
 @pytest.mark.parametrize(
     ('table', 'columns'),
     [
-        (with_columns('start,end', '1,2'), ['start', 'end']),
-        (with_columns('Begin (s),fps,stopFrame', '1,25,2'), ['Begin (s)', 'stopFrame']),
+        (with_columns('Begin (s),fps', '1,25'), ['Begin (s)']),
         (with_columns('Anfang,Ende', '10,20'), ['Anfang', 'Ende']),
         (with_columns('开始,结束', '10,20'), ['开始', '结束']),
         (with_columns('ab,duration', '10,20'), ['ab', 'duration']),
@@ -60,7 +60,6 @@ def with_columns(headings, cells):
         (with_columns(',', '10,20'), ['3', '4']),
         (with_columns('label_2', 'talk'), ['label_2']),
         ('video,label,p,q\na.mp4,run,NA,NA\nb.mp4,sit,3s,5s', ['p', 'q']),
-        ('video label onset offset\na.mp4 run 1 2\nb.mp4 sit 3 4', ['onset', 'offset']),
         ('video,label\na.mp4,run\nb.mp4,sit,3,4', ['3', '4']),
         ('video label\na.mp4 run\nb.mp4 sit 3 4', ['3', '4']),
         ('a.mp4  run  -1  -1\nb.mp4  sit  3  9', ['3', '4']),
@@ -75,6 +74,12 @@ def test_possible_times_stop_until_the_offered_option_is_given(table, columns):
     assert shlex.split(str(caught.value).partition('--ignore-columns')[2]) == columns
     catalog = read(table, ignore_columns=columns)
     assert labels(catalog) == ['run', 'sit']
+
+
+def test_a_start_and_an_end_are_spans_unless_they_are_ignored():
+    table = with_columns('onset,offset', '1,2')
+    assert [clip.times for clip in read(table).clips()] == [(1, 2)] * 2
+    assert not read(table, ignore_columns=['onset', 'offset']).has_spans
 
 
 @pytest.mark.parametrize(
@@ -156,12 +161,11 @@ def test_an_ignored_column_has_no_role_and_no_note():
 @pytest.mark.parametrize(
     ('table', 'message'),
     [
-        ('a.mp4 0\nb.mp4 0 1', 'line 2: .*further labels'),
+        ('a.mp4 0\nb.mp4 1 30', 'line 2: .*further labels'),
         ('a.mp4,run\nb.mp4,run talk\nc.mp4,sit\nd.mp4,sit talk', 'line 2: .*several labels'),
         ('a.mp4 run\nb.mp4 run talk\nc.mp4 sit\nd.mp4 sit talk', 'line 2: .*several labels'),
         ('video label notes\na.mp4 run too dark', "line 2: .*'dark' is under no heading"),
         ('video,onset\na.mp4,3\nb.mp4,9', "'onset' may hold times"),
-        ('id,actions,length\na,,3.0\nb,c001 0.00 0.90;c010 0.50 1.50,3.0', 'line 3: .*Charades'),
     ],
 )
 def test_numbers_and_further_labels_become_no_class(table, message):
@@ -172,10 +176,9 @@ def test_numbers_and_further_labels_become_no_class(table, message):
 @pytest.mark.parametrize(
     'cell',
     [
-        *('run|talk', 'eat;talk', 'eat,talk', 'run, talk', 'run+sit', 'run/sit', 'run sit'),
+        *('eat,talk', 'run, talk', 'run/sit', 'run sit'),
         *(
             'run and sit',
-            "['eat']",
             '0 1',
             'run 2 9',
             'run 2-9',
@@ -192,6 +195,34 @@ def test_an_unclear_label_is_a_class_only_if_the_label_map_lists_it(cell):
     with pytest.raises(InputError, match=r'line 4: .*may be .*--label-map'):
         read(table)
     assert labels(read(table, f'run\nsit\n{cell}')) == ['run', 'sit', cell]
+
+
+@pytest.mark.parametrize(
+    'table',
+    [
+        *(
+            table_of(['run', 'sit', cell])
+            for cell in ('run|sit', 'run; sit', 'run,sit', 'run, sit')
+        ),
+        table_of(['run', 'sit', 'run+sit']),
+        table_of(["['run']", "['sit']", "['run', 'sit']"]),
+        table_of(['0', '1', '0 1']),
+        'a.mp4 0\nb.mp4 1\nc.mp4 0 1',
+        'a.mp4,run\nb.mp4,sit\nc.mp4,run,sit',
+        'a.mp4,run\nc.mp4,run\nb.mp4,sit\nc.mp4,sit',
+    ],
+)
+def test_several_labels_for_a_video(table):
+    catalog = read(table, 'run\nsit')
+    assert list(labels_by_sample(catalog.clips()).values()) == [['run'], ['sit'], ['run', 'sit']]
+    assert catalog.is_multi_label
+    assert len(read(table).classes) == 2
+
+
+def test_a_label_map_keeps_a_joined_label_whole():
+    cells = ['run', 'sit', 'run|talk']
+    catalog = read(table_of(cells), '\n'.join(cells))
+    assert (labels(catalog), catalog.is_multi_label) == (cells, False)
 
 
 @pytest.mark.parametrize(
