@@ -5,14 +5,20 @@ import threading
 
 import numpy as np
 import pytest
+import torch
+from mmaction.apis import init_recognizer
+from mmengine.config import Config
 
 from msrf_mmaction import Event, EventStart, Failure, InputError, detect, load_trained, predict
 from msrf_mmaction.annotations.spans import read_spans
 from msrf_mmaction.apis.detect.outputs import write_subtitles
 from msrf_mmaction.apis.detect.pipeline_scorer import PipelineScorer
+from msrf_mmaction.apis.detect.scorers import scorer_maker
+from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.cli import detect as command
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.events.detector import Detector, Frame
+from msrf_mmaction.skeleton.sources import SkeletonSource
 from msrf_mmaction.video import VideoReader
 from msrf_mmaction.video.sequential import file_frames
 from msrf_mmaction.video.writer import write_video
@@ -76,6 +82,24 @@ def test_a_window_scores_as_the_same_clip_does(name, checkpoints, figures):  # n
     )
     assert scores.argmax() == expected.scores.argmax()
     assert scores.sum() == pytest.approx(expected.score, abs=1e-3)
+
+
+def test_the_small_recipe_gets_the_stored_poses_of_its_frames(figures, tmp_path):
+    cfg = Config.fromfile(find_config('dinov2_two_stream'))
+    cfg.model.backbone.encoder.update(name='test_vit', pretrained=None)
+    network = init_recognizer(cfg.copy(), device='cpu')
+    torch.save({'state_dict': network.state_dict(), 'meta': {}}, tmp_path / 'a.pth')
+    model = load_trained(tmp_path / 'a.pth', config=cfg)
+    video, skeletons = str(figures / KICK), figures / 'skeletons.pkl'
+    frames = list(map(Frame._make, file_frames(video)))
+    _, people = scorer_maker(model, [video], skeletons, None)(video).embed(frames[3:8:2])
+    stored, _ = (
+        SkeletonSource(skeletons).entry(video).poses(np.r_[3, 5, 7], VideoReader(video).size[::-1])
+    )
+    np.testing.assert_allclose(np.stack(people, 1)[..., :2], stored)
+    detection = detect(model, video, skeletons=skeletons)
+    assert not any(isinstance(result, Failure) for result in detection)
+    assert detection.seconds == {video: pytest.approx(VideoReader(video).duration)}
 
 
 def test_arrays_and_streams_give_the_files_event_and_report_its_start(model, event, monkeypatch):

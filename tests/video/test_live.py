@@ -85,7 +85,7 @@ def test_times_go_on_across_a_reset_of_the_clock(tmp_path):
 )
 def test_a_recording_loses_nothing_and_ends(name, way, tmp_path, monkeypatch):
     monkeypatch.setattr(live, '_MAX_PACKETS', 50)
-    path = Clip(options=x264(crf='1'), size=(320, 240)).write(tmp_path / name)
+    path = Clip(options=x264(crf='1', preset='ultrafast'), size=(192, 128)).write(tmp_path / name)
     assert path.stat().st_size > 100_000  # more than FFmpeg buffers
     with http_server(path.read_bytes(), with_length=way == 'http') as host:
         is_pipe = way == 'pipe'

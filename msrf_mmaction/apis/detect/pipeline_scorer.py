@@ -1,5 +1,6 @@
 """Scoring windows of frames with any model, through its test pipeline."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -10,9 +11,9 @@ from ...events.detector import Frame
 from ...events.tracker import EventSettings
 from ...shots.footage import THUMBNAIL_SIZE
 from ...transforms import ShotEntropySampleFrames
-from ...video import VideoReader
 from ..predict.windows import SlidingWindows
 from ..trained import Skeletons, Trained, run_steps, video_results
+from .stored_poses import FrameNumbers
 
 _FPS = 30  # faster video is thinned to this rate, for which stock samplers are made
 _SHORTEST_WINDOW = 2  # seconds
@@ -47,11 +48,8 @@ class PipelineScorer:
         self.hop = max(self.window // _WINDOWS_OVERLAPPING, 1)
         self._is_multi_label = bool(getattr(trained.model.cls_head, 'multi_class', False))
         self.settings = EventSettings(0.5 if self._is_multi_label else _SOFTMAX_THRESHOLD)
-        # Stored skeletons are found by frame number, which only the file's index gives.
-        has_stored_poses = trained.needs_skeletons and not (
-            skeletons is None or callable(skeletons)
-        )
-        self._timing = VideoReader(video, remember=False).timing if has_stored_poses else None
+        has_stored_poses = trained.needs_skeletons and isinstance(skeletons, str | os.PathLike)
+        self._numbers = FrameNumbers(video) if has_stored_poses else None
 
     def embed(self, snippet: Sequence[Frame]) -> tuple[Frame, Any]:
         """Keep the key frame unconverted, with a function that makes its thumbnail once."""
@@ -74,8 +72,7 @@ class PipelineScorer:
         shape = pictures[chosen[0]].shape[:2]
         images = [pictures[n].copy() for n in chosen]  # later steps write into them
         results.update(imgs=images, original_shape=shape, img_shape=shape)
-        if timing := self._timing:
-            numbers = timing.frame_at([(frames[n].start + frames[n].end) / 2 for n in chosen])
-            results.update(frame_inds=numbers, total_frames=timing.frames, avg_fps=timing.fps)
+        if self._numbers:
+            results |= self._numbers.of([frames[n] for n in chosen])
         scores = self._trained.scores(run_steps(self._after_decoding, results))
         return scores if self._is_multi_label else scores * (scores == scores.max())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from ...core.errors import InputError
 from ...events.detector import Scorer
 from ...events.tracker import EventSettings
 
@@ -16,8 +17,21 @@ def scorer_maker(
     model: Any, files: Sequence[str], skeletons: Any, window: float | None
 ) -> Callable[[str], ModelScorer]:
     """Check the options against the model, and return a function that makes a video's scorer."""
-    from .pipeline_scorer import PipelineScorer  # it imports torch
+    # These import torch, which only a checkpoint needs.
+    from ...models.snippets import SnippetRecognizer
+    from ..trained.poses import EstimateSkeleton
+    from .pipeline_scorer import PipelineScorer
+    from .snippet_scorer import SnippetScorer
+    from .stored_poses import StoredPoseScorer
 
     model.check_skeletons(files, skeletons)
-    model.steps(skeletons)  # loads the default estimator, so that no video is blamed for its errors
-    return lambda video: PipelineScorer(model, video, skeletons, window)
+    # This loads the default estimator now, so that no video is blamed for its errors.
+    steps = model.steps(skeletons)
+    if not isinstance(model.model, SnippetRecognizer):
+        return lambda video: PipelineScorer(model, video, skeletons, window)
+    if window is not None:
+        raise InputError("This model's window was fixed by its training. Leave --window out.")
+    estimator = next((s.estimator for s in steps if isinstance(s, EstimateSkeleton)), None)
+    if model.needs_skeletons and not estimator:
+        return lambda video: StoredPoseScorer(model, video, skeletons)
+    return lambda video: SnippetScorer(model, estimator)
