@@ -72,7 +72,7 @@ def _label_errors(
 
 
 def find_file(finder: VideoFinder, video: str, where: str) -> str | None:
-    found = finder.find(video)
+    found = finder.find(video) or finder.find(f'v_{video}')  # as ActivityNet names its files
     if len(found) > 1:
         problem = f'{video} could be {found[0]} or {found[1]}. Give its whole path.'
         raise InputError(f'{where}: {problem}')

@@ -135,7 +135,8 @@ def _balance_remarks(data: PreparedData) -> list[str]:
 
 
 def describe(data: PreparedData) -> str:
-    lines = [f'{len(data.classes)} classes: {_first_few(data.classes)}', _class_table(data)]
+    count = f'{len(data.classes)} class{"es" * (len(data.classes) > 1)}'
+    lines = [f'{count}: {_first_few(data.classes)}', _class_table(data)]
     unit = 'recordings' if data.has_spans else 'videos'
     for name, subset in data.used_subsets.items():
         annotated = '' if subset.annotated is None else f' of {subset.annotated:,}'

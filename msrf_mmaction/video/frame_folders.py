@@ -35,9 +35,8 @@ def frame_names(names: Iterable[str]) -> list[str]:
         is_picture = name.lower().endswith(PICTURES) and not name.startswith('.')
         if is_picture and numbered and not _OPTICAL_FLOW.fullmatch(prefix):
             series[prefix, name.lower().rpartition('.')[2]].append(name)
-    return sorted(
-        max((series[key] for key in sorted(series)), key=len, default=[]), key=_natural_order
-    )
+    longest = max(sorted(series), key=lambda kind: len(series[kind]), default=('', ''))
+    return sorted(series[longest], key=_natural_order)
 
 
 def frame_paths(folder: str) -> list[str]:

@@ -12,9 +12,11 @@ from mmaction.registry import DATASETS, MODELS
 from mmengine.config import Config
 from mmengine.fileio import load
 
+from msrf_mmaction.annotations.catalog import Catalog, Clip
 from msrf_mmaction.annotations.lists import read_list
 from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.prepare import prepare, probes
+from msrf_mmaction.apis.prepare.config import default_recipe
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.core.errors import InputError
@@ -156,6 +158,15 @@ def test_several_labels_train_and_predict(recipe):
     assert result.scores.sum() != pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    ('official', 'videos', 'recipe'),
+    [('hmdb51', 20_000, 'small'), (None, 20_001, 'full'), ('kinetics', 180, 'full')],
+)
+def test_the_size_chooses_the_recipe(official, videos, recipe):
+    clips = [Clip(str(n), str(n), 'a') for n in range(videos)]
+    assert default_recipe(Catalog({'train': clips}, ['a'], official)) == recipe
+
+
 def test_a_rare_class_weighs_in_the_full_recipes_training_and_score():
     film(*(f'red/{n}.mp4' for n in range(6)), 'green/0.mp4', 'green/1.mp4')
     data = prepare('in', recipe='full', workers=1)
@@ -216,8 +227,8 @@ def stretches_in(subset):
     ]
 
 
-def test_spans_become_stretches_that_cover_their_recordings(capsys):
-    film('a.mp4', 'quiet.mp4', 'unseen.mp4', count=60)
+def test_spans_become_stretches_that_cover_their_recordings():
+    film('a.mp4', 'v_quiet.mp4', 'unseen.mp4', count=60)
     table = saved(
         'events.csv', 'video,label,start,end\na,run,1,3\na,talk,2,4\na,run,5,6.5\nquiet,,,\n'
     )
@@ -229,7 +240,7 @@ def test_spans_become_stretches_that_cover_their_recordings(capsys):
         ('a.mp4', 3, 4, 1),
         ('a.mp4', 4, 5),
         ('a.mp4', 5, 6, 0),
-        ('quiet.mp4', 0, 6),
+        ('v_quiet.mp4', 0, 6),
     ]
     assert data.subsets['train'].videos_by_class == {'run': 2, 'talk': 1}
     assert data.left_out == (('unlabelled', 'unseen.mp4'),)

@@ -223,7 +223,9 @@ def prepare(
         checks.drop_unusable(catalog, probes, workers)
         if catalog.has_spans:
             cover_with_stretches(catalog, root, probes.facts, frame_rate)
-        pose_layout = poses and drop_without_skeletons(catalog, root, probes.facts, poses, workers)
+        pose_layout = None
+        if poses:
+            pose_layout = drop_without_skeletons(catalog, root, probes.facts, poses, workers)
         own_files = [] if catalog.official else catalog.files()
         digests = checks.hash_duplicates(root, own_files, workers)
         checks.drop_leaks(catalog, digests)

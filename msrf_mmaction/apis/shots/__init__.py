@@ -159,7 +159,7 @@ def fill_shot_cache(
     entries = read_list(video_list, multi_class=True)
     # A folder of frames may be listed several times, for different stretches.
     jobs = dict.fromkeys(
-        (on_disk(os.fspath(videos), name), numbers) for _, name, numbers in entries
+        (on_disk(os.fspath(videos), name), numbers) for _, name, numbers, *_ in entries
     )
     work = partial(_count_shots, cache, filename_tmpl, start_index, with_offset)
     results = map_in_parallel(work, list(jobs), workers=workers, title='Finding shots')
