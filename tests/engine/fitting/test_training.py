@@ -45,7 +45,7 @@ def train(*arguments, **options):
 def clips(tmp_path_factory):
     """Two actions, of which each is the other's reverse."""
     folder = tmp_path_factory.mktemp('clips')
-    write_demo_set(folder, train_per_action=12, test_per_action=4)
+    write_demo_set(folder, train_per_action=12, test_per_action=8)
     for action in REVERSES:
         for video in (folder / 'videos' / action).iterdir():
             copy = folder / video.stem.split('_')[-2] / action / f'{video.stem}.mp4'
@@ -73,8 +73,8 @@ def test_an_action_is_told_from_its_reverse(has_skeletons, clips, passes):
     assert runner.train_loop.metrics['top1'] >= 0.85
     (model,) = Path('run').glob('best_*.pth')
     results = list(predict(load_trained(model), clips / 'test', skeletons=skeletons))
-    assert len(results) == 8
-    assert sum(result.top[0].label == Path(result.video).parent.name for result in results) >= 7
+    assert len(results) == 16
+    assert sum(result.top[0].label == Path(result.video).parent.name for result in results) >= 13
 
 
 def test_only_new_and_rewritten_videos_pass_through_the_network_again(clips, passes):
@@ -85,12 +85,12 @@ def test_only_new_and_rewritten_videos_pass_through_the_network_again(clips, pas
     write_video(rewritten, film('raise_arms', np.random.default_rng(9)).frames, fps=12)
     shutil.copytree(clips / 'videos/kick', 'videos/kick')
     runner = train('videos')
-    assert sum(passes) == 1 + 16
+    assert sum(passes) == 1 + 20
     assert runner.model.cls_head.num_classes == 3
 
     records = pickle.loads(Path('run/cross_validation.pkl').read_bytes())
     ranked = sorted(records, key=lambda record: record['pred_score'][record['gt_label']])
-    assert len(records) == 40
+    assert len(records) == 44
     assert 'mislabelled.mp4' in [Path(record['video_path']).name for record in ranked[:4]]
 
 
@@ -133,7 +133,7 @@ def write_recording(path, seed, events):
     for label in [part for n in range(events) for part in ('', ('sweep', 'bounce')[n % 2])] + ['']:
         first = len(frames)
         for time in range(random.integers(50, 70)):
-            swing = abs(time % 12 - 6) * 3
+            swing = abs(time % 14 - 7) * 3
             left, top = 16 + swing * (label == 'sweep') + time % 2, 8 + swing * (label == 'bounce')
             frames.append(scene.copy())
             frames[-1][top : top + 14, left : left + 14] = 255
