@@ -1,5 +1,6 @@
 """Reading frames once, in order and without an index, so that any length takes the same memory."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 
 from .errors import VideoError
 from .pictures import Geometry
-from .reader import Size
+from .reader import Size, VideoReader
 from .track import Track, VideoSource, open_track, time_of
 
 LazyFrame = tuple[float, float, Callable[[Size | None], np.ndarray]]
@@ -66,6 +67,12 @@ def decode_in_order(
 
 
 def file_frames(path: str) -> Iterator[LazyFrame]:
+    """Yield the frames of a video file, or of a folder of frames."""
+    if os.path.isdir(path):
+        reader = VideoReader(path)
+        for frame, start, end in reader.decoded_frames():
+            yield start, end, partial(_converted, reader.geometry, frame)
+        return
     with open_track(VideoSource(path), probe=True) as track:
         frames = decode_in_order(track, track.packets(), float(track.stream.time_base or 0))
         if not (first := next(frames, None)):

@@ -4,6 +4,7 @@ import time
 from itertools import islice, product
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -12,7 +13,7 @@ from msrf_mmaction.video import VideoError, VideoReader, live
 from msrf_mmaction.video.live import live_frames
 from msrf_mmaction.video.live_inputs import LiveInput
 from msrf_mmaction.video.sequential import file_frames
-from tests.video.clips import FRAMES, Clip, x264
+from tests.video.clips import FRAMES, Clip, picture, x264
 from tests.video.servers import http_server, rtsp_server
 
 pytestmark = pytest.mark.slow
@@ -71,6 +72,12 @@ def test_a_file_is_read_in_order_as_the_indexed_reader_reads_it(name, clip, tmp_
     path = clip.write(tmp_path / name)
     # AVI stores times in the order of decoding, which shifts some frames by one or two.
     assert_frames_of(path, list(file_frames(str(path))), 0.081 if 'avi' in name else 1e-3)
+
+
+def test_a_folder_of_frames_is_read_in_order(tmp_path):
+    for number in range(11):
+        cv2.imwrite(str(tmp_path / f'{number}.png'), picture(number))
+    assert_frames_of(tmp_path, list(file_frames(str(tmp_path))))
 
 
 def test_times_go_on_across_a_reset_of_the_clock(tmp_path):
