@@ -25,11 +25,13 @@ class Calibration(NamedTuple):
 def calibrate(scores: Tensor, targets: Tensor, *, multi_label: bool) -> Calibration:
     """Fit one scale, and a bias for each class, to (samples, classes) out-of-fold scores.
 
+    The biases mostly follow the classes' sizes, because free ones would fit the folds' noise.
     A sample weighs as the inverse square root of its class's size. A rare class is then still
     predicted, without being taken for as common as the others.
     """
+    log_sizes = (targets.sum(0) + 1).log()
     targets = targets[:, :-1] if multi_label else targets
-    counts = targets.sum(0)
+    counts, can_overlap = targets.sum(0), bool(targets.sum(1).max() > 1)
     # As in Platt's scaling, soft targets keep a set without mistakes from giving certainty.
     softness = 1 / (len(targets) + 2)
     if multi_label:
@@ -40,17 +42,17 @@ def calibrate(scores: Tensor, targets: Tensor, *, multi_label: bool) -> Calibrat
         weights = targets @ (counts + 1).rsqrt()
         soft = targets * (1 - softness) + softness / targets.shape[1]
     weights = weights / weights.mean()
-    log_scale, competition, bias = (
-        torch.zeros(shape, requires_grad=True) for shape in ((), (), scores.shape[1:])
-    )
-    optimizer = torch.optim.LBFGS(
-        [log_scale, competition, bias], max_iter=30, line_search_fn='strong_wolfe'
-    )
+    # Each starts at zero, and is held near it by a standard normal prior.
+    parameters = torch.zeros(4 + scores.shape[1], requires_grad=True)
+    optimizer = torch.optim.LBFGS([parameters], max_iter=30, line_search_fn='strong_wolfe')
 
     def current() -> Calibration:
+        (log_scale, competition, offset, by_size), own = parameters[:4], parameters[4:]
+        bias = 2 * offset + by_size * (log_sizes - log_sizes.mean()) + 0.15 * own
         scale = _USUAL_SCALE * log_scale.exp()
-        exclusivity = competition.sigmoid() if multi_label else None
-        return Calibration(scale, bias - scale / 2, exclusivity)  # the targets were 0 and 1
+        exclusivity = (2 * competition).sigmoid() if can_overlap else torch.ones(())
+        bias = bias - scale / 2  # the targets were 0 and 1
+        return Calibration(scale, bias, exclusivity if multi_label else None)
 
     def loss() -> Tensor:
         optimizer.zero_grad()
@@ -59,8 +61,7 @@ def calibrate(scores: Tensor, targets: Tensor, *, multi_label: bool) -> Calibrat
             misfit = F.binary_cross_entropy_with_logits(logits, soft, reduction='none')
         else:
             misfit = F.cross_entropy(logits, soft, reduction='none')
-        prior = log_scale.square() + (bias.square().sum() + competition.square()) / 4
-        total = ((weights * misfit).sum() + prior / 2) / len(targets)
+        total = ((weights * misfit).sum() + parameters.square().sum() / 2) / len(targets)
         total.backward()
         return total
 
