@@ -9,4 +9,4 @@ read -ra extra <<<"${SRUN_ARGS:-}"
 exec srun --partition="$2" --job-name="$3" --kill-on-bad-exit=1 \
     --ntasks="$tasks" --ntasks-per-node="$per_node" --gres="gpu:$per_node" \
     --cpus-per-task="${CPUS_PER_TASK:-5}" ${extra[@]+"${extra[@]}"} \
-    "$PYTHON" -u -m msrf_mmaction "$1" "${@:4}" --launcher=slurm
+    "$PYTHON" -u -m msrf_mmaction "$1" --verbose "${@:4}" --launcher=slurm

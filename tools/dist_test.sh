@@ -3,4 +3,4 @@
 set -euo pipefail
 : "${3:?usage: $0 CONFIG CHECKPOINT PROCESSES [options of test.py]}"
 source "$(dirname "$0")/_python.sh"
-exec "$PYTHON" -m msrf_mmaction test "$1" "$2" --processes "$3" "${@:4}"
+exec "$PYTHON" -m msrf_mmaction test "$1" "$2" --verbose --processes "$3" "${@:4}"

@@ -3,4 +3,4 @@
 set -euo pipefail
 : "${2:?usage: $0 CONFIG PROCESSES [options of train.py]}"
 source "$(dirname "$0")/_python.sh"
-exec "$PYTHON" -m msrf_mmaction train "$1" --processes "$2" "${@:3}"
+exec "$PYTHON" -m msrf_mmaction train "$1" --verbose --processes "$2" "${@:3}"

@@ -5,5 +5,5 @@ import sys
 from msrf_mmaction.cli.main import main
 
 if __name__ == '__main__':
-    sys.argv.insert(1, 'test')
+    sys.argv[1:1] = ['test', '--verbose']
     main()

@@ -5,10 +5,20 @@ from functools import partial
 from typing import Any
 
 from ..apis.train import Tool, launch
+from ..apis.train.choices import Choices
 
 _EXAMPLES: dict[Tool, str] = {
     'train': 'msrf train msrf_ucf101 --processes 2 --amp --cfg-options split=2',
-    'test': 'msrf test msrf_ucf101 work_dirs/msrf_ucf101/epoch_40.pth --dump scores.pkl',
+    'test': 'msrf test work_dirs/msrf_ucf101/epoch_40.pth --dump scores.pkl',
+}
+_CONFIG_HELP = 'CONFIG is a path, or the name of a config of this package or MMAction2.'
+_USAGES: dict[Tool, str] = {
+    'train': f'%(prog)s CONFIG [options]\n\n{_CONFIG_HELP}',
+    'test': (
+        '%(prog)s MODEL [VIDEOS] [options]\n       %(prog)s CONFIG MODEL [options]\n\n'
+        'VIDEOS is a folder from `msrf prepare`, or one with a folder for each class. By default,\n'
+        f'the model is scored on the test list of its training run.\n{_CONFIG_HELP}'
+    ),
 }
 
 
@@ -17,7 +27,7 @@ def add_parser(commands: Any) -> None:
         # Define no options here, so that all arguments reach the stock script's own parser.
         parser = commands.add_parser(
             tool,
-            help=f"{tool} a model with MMAction2's {tool}.py",
+            help=f'{tool} a model, and write a report',
             add_help=False,
             prefix_chars='\0',
         )
@@ -29,13 +39,24 @@ def own_parser(tool: Tool) -> argparse.ArgumentParser:
     """Return a parser for the options that we add to the stock script's."""
     parser = argparse.ArgumentParser(
         prog=f'msrf {tool}',
-        usage='%(prog)s [--processes N] <the arguments below>',
-        description='The config is a path, or the name of a config of this package or MMAction2.',
+        usage=_USAGES[tool],
         epilog=f'example: {_EXAMPLES[tool]}',
         formatter_class=argparse.RawTextHelpFormatter,
         add_help=False,
         allow_abbrev=False,
     )
+    if tool == 'train':
+        parser.add_argument(
+            '--epochs', type=int, metavar='N', help='train for N epochs; the schedules scale too'
+        )
+    parser.add_argument('--batch-size', type=int, metavar='N', help='clips a step, in each process')
+    parser.add_argument(
+        '--workers',
+        type=int,
+        metavar='N',
+        help="data workers for each process (default: your config's, or else one for each core)",
+    )
+    parser.add_argument('--verbose', action='store_true', help="print mmengine's full log")
     parser.add_argument(
         '--processes', type=int, metavar='N', help='run N processes through torchrun'
     )
@@ -47,4 +68,5 @@ def _run(tool: Tool, arguments: argparse.Namespace) -> None:
     ours, stock = parser.parse_known_args(arguments.words)
     if {'-h', '--help'} & set(stock):
         print(parser.format_help())
-    launch(tool, stock, processes=ours.processes)
+    choices = Choices(getattr(ours, 'epochs', None), ours.batch_size, ours.workers, ours.verbose)
+    launch(tool, stock, processes=ours.processes, choices=choices)

@@ -17,6 +17,11 @@ Job = TypeVar('Job')
 Result = TypeVar('Result')
 
 
+def core_count() -> int:
+    """Return the number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
+
+
 def _exit_with_parent() -> None:
     """Make a worker exit when its parent dies, and on Ctrl-C without a traceback."""
 
@@ -34,8 +39,7 @@ def map_in_parallel(
 ) -> list[Result]:
     if not jobs:
         return []
-    cores = len(os.sched_getaffinity(0)) if sys.platform == 'linux' else os.cpu_count() or 1
-    workers = min(workers or cores, len(jobs))
+    workers = min(workers or core_count(), len(jobs))
     chunk_size = min(32, 1 + len(jobs) // (100 * workers))
     with ProcessPoolExecutor(workers, initializer=_exit_with_parent) as pool:
         results = pool.map(work, jobs, chunksize=chunk_size)

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import math
 import shutil
 import traceback
 import uuid
@@ -13,15 +12,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmaction.registry import DATASETS
-from mmengine.config import Config
-from mmengine.registry import DefaultScope
 from mmengine.runner import CheckpointLoader, runner
 
 from ...core.atomic import atomic_path
 from ...core.errors import InputError
 from ..compare.dumps import read_dump
 from ..train import Tool, environment, launch, on_this_node_alone
+from ..train.choices import steps_in_epoch
 from .grid import FAILURE, RESULT, Job, Run
 
 
@@ -87,15 +84,6 @@ def _last_checkpoint(training: Job) -> str:
     if checkpoint is None or not Path(checkpoint).is_file():
         raise InputError(f'{training.folder} has no checkpoint. Delete the folder to train again.')
     return checkpoint
-
-
-def steps_in_epoch(cfg: Config, processes: int) -> int:
-    """Count the steps from the dataset's size, because an iteration-based loop has no epochs."""
-    loader = cfg.train_dataloader
-    with DefaultScope.overwrite_default_scope(cfg.get('default_scope')):
-        clips = len(DATASETS.build(loader.dataset))
-    batches = math.ceil(clips / processes) / loader.get('batch_size', 1)
-    return max(1, math.floor(batches) if loader.get('drop_last') else math.ceil(batches))
 
 
 def seconds_per_epoch(step_seconds: np.ndarray, steps: int) -> float:

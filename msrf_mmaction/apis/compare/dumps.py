@@ -30,7 +30,7 @@ class Dump:
 
 def read_dump(source: PathLike) -> Dump:
     path = Path(source)
-    records = _read_records(path)
+    records = read_records(path)
     labels, ranked = [], []
     num_classes = np.size(_numbers(records[0]['pred_score']))
     for number, record in enumerate(records, 1):
@@ -57,7 +57,7 @@ def read_dump(source: PathLike) -> Dump:
     return Dump(path, np.array(labels), np.array(ranked), num_classes, classes, videos)
 
 
-def _read_records(path: Path) -> list[dict[str, Any]]:
+def read_records(path: Path) -> list[dict[str, Any]]:
     records = read_data(path, load_data, kind='a dump of `msrf test`', max_bytes=MAX_DUMP_BYTES)
     if not (
         isinstance(records, list)

@@ -1,7 +1,6 @@
-"""Runs MMAction2's own train.py and test.py, directly or through torchrun."""
+"""Training and testing with the arguments of MMAction2's scripts, directly or through torchrun."""
 
 import argparse
-import copy
 import os
 import runpy
 import signal
@@ -11,9 +10,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from types import SimpleNamespace
+from typing import Any
 
 import torch
 from mmengine.config import Config
@@ -23,17 +22,36 @@ from mmengine.runner import runner
 from ...core.errors import InputError
 from ...core.outputs import make_work_folder
 from ...engine.data.presence import require_data
-from ...engine.data.splits_option import apply_split
+from ...engine.data.splits_option import STAGES, apply_split
 from ...engine.usable_gpu import cpu_is_requested, require_usable_gpus
 from ...upstream.patching import replaced
-from ..shipped_configs import STOCK, find_config
+from ..shipped_configs import CONFIGS, STOCK, find_config
+from .choices import Choices, apply_choices
+from .from_checkpoint import config_from_checkpoint, is_checkpoint
+from .running import Tool, run
 
-Tool = Literal['train', 'test']
+_STOCK_CHOICES = Choices(verbose=True)
+_VALIDATION_KEYS = ('val_dataloader', 'val_cfg', 'val_evaluator')
 _LAUNCHER_PID = 'MSRF_LAUNCHER_PID'  # tells the ranks which process started them
 
 
-def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None) -> None:
-    """Run a stock tool with its own command-line arguments; the config may be a shipped name.
+class _Parser(argparse.ArgumentParser):
+    """Makes the stock test.py's second argument optional, for `msrf test MODEL`."""
+
+    def add_argument(self, *names: Any, **options: Any) -> argparse.Action:
+        action = super().add_argument(*names, **options)
+        action.required &= names != ('checkpoint',)
+        return action
+
+
+def launch(
+    tool: Tool,
+    arguments: Sequence[str],
+    *,
+    processes: int | None = None,
+    choices: Choices = _STOCK_CHOICES,
+) -> None:
+    """Train or test with the stock tool's command-line arguments; the config may be a shipped name.
 
     With `processes`, start that many on this node through torchrun, which reads NNODES,
     NODE_RANK, MASTER_ADDR and PORT from the environment as MMAction2's scripts do.
@@ -41,59 +59,77 @@ def launch(tool: Tool, arguments: Sequence[str], *, processes: int | None = None
     if launcher := os.environ.pop(_LAUNCHER_PID, None):
         threading.Thread(target=_stop_with_launcher, args=[int(launcher)], daemon=True).start()
     stock, options = stock_tool(tool, arguments)
-    options.config = str(find_config(options.config))
-
-    cfg = Config.fromfile(options.config)
-    cfg.merge_from_dict(options.cfg_options or {})
-    apply_split(cfg)
-    _check_options(stock['merge_args'], cfg, options)
-    work_dir = options.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(options.config).stem}'
-    stages = ['train', 'val'] if tool == 'train' and not options.no_validate else [tool]
+    cfg = _merged(tool, _read_config(tool, options), options, stock['merge_args'])
+    stages = ['train', 'val'] if tool == 'train' else ['test']
+    if not cfg.get(f'{tool}_dataloader'):
+        raise InputError(f'{options.config} has no {tool}_dataloader, so it cannot {tool}.')
     require_data(cfg, stages)
     if tool == 'test':
-        _require_checkpoint(options.checkpoint, 'Name one that training saved.')
+        _require_checkpoint(cfg.load_from, 'Name one that training saved.')
     elif not options.resume and cfg.get('load_from'):
         _require_checkpoint(cfg.load_from, 'Train it first, or give --cfg-options load_from=PATH.')
 
     require_usable_gpus(processes)
-    make_work_folder(work_dir)
+    make_work_folder(cfg.work_dir)
     if processes is not None:
         with environment(**{_LAUNCHER_PID: str(os.getpid())}), _normal_signal_handling():
-            return _torchrun(tool, arguments, processes)
-    if tool == 'train' and options.resume == 'auto' and 'load_from' in (options.cfg_options or {}):
-        stock['merge_args'] = partial(_resume_or_start, stock['merge_args'])
-    stock['parse_args'] = lambda: options
-    stock['main']()
+            return _torchrun(tool, [*choices.as_arguments(), *arguments], processes)
+    run(tool, cfg, notes=apply_choices(cfg, stages, choices), verbose=choices.verbose)
 
 
 def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], argparse.Namespace]:
     """Return the globals of MMAction2's script, and `arguments` as its parser reads them."""
     script = STOCK / 'tools' / f'{tool}.py'
     stock = runpy.run_path(str(script))['main'].__globals__  # run_path itself returns a copy
+    stock['argparse'] = SimpleNamespace(ArgumentParser=_Parser)
     with replaced(sys, 'argv', [f'msrf {tool}', *arguments]):
         return stock, stock['parse_args']()
 
 
-def _check_options(merge_args: Callable[..., Config], cfg: Config, options: Any) -> None:
-    """Raise `InputError` for options on which the stock script would fail an assertion."""
+def _read_config(tool: Tool, options: argparse.Namespace) -> Config:
+    """Return the config. Afterwards, `options.checkpoint` is the model, wherever it was given."""
+    if tool == 'test' and is_checkpoint(options.config):
+        data, options.checkpoint = options.checkpoint, options.config
+        _require_checkpoint(options.checkpoint, 'Name one that training saved.')
+        if data and is_checkpoint(data):
+            raise InputError(f'Give one model, not both {options.config} and {data}.')
+        return config_from_checkpoint(options.checkpoint, data, options.work_dir)
+    if tool == 'test' and options.checkpoint is None:
+        raise InputError('Name a model: msrf test MODEL.pth, or msrf test CONFIG MODEL.pth.')
+    path = find_config(options.config)
+    options.config, cfg = str(path), Config.fromfile(path)
+    if any(path.resolve().is_relative_to(folder.resolve()) for folder in (CONFIGS, STOCK)):
+        for loader in filter(None, (cfg.get(f'{stage}_dataloader') for stage in STAGES)):
+            loader.pop('num_workers', None)  # it was chosen for another machine
+    return cfg
+
+
+def _merged(tool: Tool, cfg: Config, options: Any, merge_args: Callable[..., Config]) -> Config:
+    """Apply the stock tool's options. Raise `InputError` where it would fail an assertion."""
     shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
     if shows and 'visualization' not in cfg.get('default_hooks', {}):
         raise InputError(
             '--show and --show-dir need a VisualizationHook in default_hooks. To see what a model '
             'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
         )
+    overrides = options.cfg_options or {}
+    if tool == 'train' and options.no_validate:
+        overrides = {k: v for k, v in overrides.items() if k.split('.')[0] not in _VALIDATION_KEYS}
+    options.cfg_options = overrides
+    if tool == 'test':  # train.py's merge_args does these itself
+        cfg.merge_from_dict({'launcher': options.launcher, **overrides})
+        default_folder = cfg.get('work_dir') or f'./work_dirs/{Path(options.config).stem}'
+        cfg.work_dir, cfg.load_from = options.work_dir or default_folder, options.checkpoint
     try:
-        merge_args(copy.deepcopy(cfg), options)
+        cfg = merge_args(cfg, options)
     except AssertionError as error:
         raise InputError(str(error)) from None
-
-
-def _resume_or_start(merge_args: Callable[..., Config], *args: Any) -> Config:
-    """Resume the work folder's run, if any. The stock script would resume from `load_from`."""
-    cfg = merge_args(*args)
-    cfg.resume = runner.find_latest_checkpoint(cfg.work_dir) is not None
-    if cfg.resume:
-        cfg.load_from = None
+    if tool == 'train' and options.resume == 'auto' and 'load_from' in overrides:
+        # Resume the work folder's run, if any. The stock script would resume from `load_from`.
+        cfg.resume = runner.find_latest_checkpoint(cfg.work_dir) is not None
+        if cfg.resume:
+            cfg.load_from = None
+    apply_split(cfg)
     return cfg
 
 

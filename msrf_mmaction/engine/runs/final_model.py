@@ -12,6 +12,16 @@ def _checkpoint_hooks(runner: Runner) -> list[CheckpointHook]:
     return [hook for hook in runner.hooks if isinstance(hook, CheckpointHook)]
 
 
+def models_to_use(runner: Runner, *, only_best: bool = False) -> list[str]:
+    """Return the best checkpoint for each metric, or the last one if the run chooses no best."""
+    return [
+        path
+        for hook in _checkpoint_hooks(runner)
+        for path in best_checkpoints(hook) or [not only_best and hook.last_ckpt]
+        if path
+    ]
+
+
 class FinalModelHook(Hook):
     """Repeats a validation that a kill may have cut short, and names the model at the end."""
 
@@ -36,6 +46,5 @@ class FinalModelHook(Hook):
             runner.val_loop.run()
 
     def after_train(self, runner: Runner) -> None:
-        for hook in _checkpoint_hooks(runner):
-            if models := [path for path in best_checkpoints(hook) or [hook.last_ckpt] if path]:
-                runner.logger.info(f'The model to use is {" or ".join(models)}')
+        if models := models_to_use(runner):
+            runner.logger.info(f'The model to use is {" or ".join(models)}')

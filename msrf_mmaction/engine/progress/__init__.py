@@ -1,0 +1,1 @@
+"""Following a run: recording its losses and predictions, and showing its progress."""
