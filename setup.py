@@ -10,7 +10,15 @@ setup(
     python_requires='>=3.11',
     packages=find_packages(include=['msrf_mmaction*']),
     # msrf_mmaction/configs and model-index.yml are links, so that wheels carry them.
-    package_data={'msrf_mmaction': ['configs/**/*.py', 'plans/*', 'model-index.yml', 'py.typed']},
+    package_data={
+        'msrf_mmaction': [
+            'configs/**/*.py',
+            'plans/*',
+            'model-index.yml',
+            'py.typed',
+            'apis/report/*.html',
+        ]
+    },
     install_requires=[
         'av>=18.1',
         'cachetools',
@@ -18,6 +26,7 @@ setup(
         'filelock>=4',  # closes its locks in forked data workers
         'huggingface_hub',
         'importlib_metadata',  # MMAction2 imports it without declaring it
+        'jinja2',
         'matplotlib>=3.6',
         'mmaction2==1.2.0',
         'mmcv-lite>=2.1,<2.2',
