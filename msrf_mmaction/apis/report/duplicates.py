@@ -32,7 +32,9 @@ def _signatures(clips: Sequence[Clip], seconds: float) -> tuple[list[Clip], np.n
     deadline = time.monotonic() + seconds
     pool = ThreadPoolExecutor(core_count())
     try:
-        found = list(pool.map(lambda c: signature(c.video, may_decode=time.monotonic() < deadline), clips))
+        found = list(
+            pool.map(lambda c: signature(c.video, may_decode=time.monotonic() < deadline), clips)
+        )
     finally:
         pool.shutdown(cancel_futures=True)
     if not any(found):

@@ -95,7 +95,9 @@ def clip_findings(title: str, predictions: Predictions, metrics: Mapping[str, fl
 
     ranked = np.argsort(-_label_doubts(predictions), kind='stable')
     wrong = ranked[(predicted != targets).any(1)[ranked]]
-    kinds = {n: (targets[n].nonzero()[0].tobytes(), predicted[n].nonzero()[0].tobytes()) for n in wrong}
+    kinds = {
+        n: (targets[n].nonzero()[0].tobytes(), predicted[n].nonzero()[0].tobytes()) for n in wrong
+    }
     frequency = Counter(kinds.values())
     by_kind = sorted(wrong, key=lambda n: (-frequency[kinds[n]], kinds[n]))
     counts = (part.sum(0).tolist() for part in (targets, predicted, targets & predicted))
@@ -137,14 +139,19 @@ def event_findings(title: str, events: Events, groups: Mapping[str, str | None])
     alarms = sorted((event for event, is_right in matches if not is_right), key=lambda e: -e.score)
     mistakes = [
         *(Mistake(Clip(e.video, None, e.start, e.end), e.label, 'missed') for e in missed),
-        *(Mistake(Clip(e.video, None, e.start, e.end), 'no such event', e.label, e.score) for e in alarms),
+        *(
+            Mistake(Clip(e.video, None, e.start, e.end), 'no such event', e.label, e.score)
+            for e in alarms
+        ),
     ]
     counts = [Counter(event.label for event in part) for part in (truth, found, right)]
     return Findings(
         title,
         f'{_counted(len(truth), "event")} in {_counted(len(seconds), "recording")}',
         event_scores(found, truth, sum(seconds.values()), groups) if found or truth else (),
-        classes=_weakest_first([ClassRow(k, *(c[k] for c in counts)) for k in counts[0] | counts[1]]),
+        classes=_weakest_first(
+            [ClassRow(k, *(c[k] for c in counts)) for k in counts[0] | counts[1]]
+        ),
         mistake_count=len(mistakes),
         mistakes=mistakes[:MAX_LISTED],
         events=events,

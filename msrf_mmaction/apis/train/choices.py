@@ -29,7 +29,9 @@ class Choices:
     def __post_init__(self) -> None:
         for name, least in (('epochs', 1), ('batch_size', 1), ('workers', 0)):
             if (value := getattr(self, name)) is not None and value < least:
-                raise InputError(f'--{name.replace("_", "-")} must be at least {least}, not {value}.')
+                raise InputError(
+                    f'--{name.replace("_", "-")} must be at least {least}, not {value}.'
+                )
 
     def as_arguments(self) -> list[str]:
         numbers = {'epochs': self.epochs, 'batch-size': self.batch_size, 'workers': self.workers}
@@ -50,7 +52,9 @@ def _scaled_schedule(schedule: Any, ratio: float) -> Any:
     """Stretch a config's `param_scheduler`, and drop the phases that become too short to run."""
 
     def scaled(value: Any) -> Any:
-        return [*map(scaled, value)] if isinstance(value, Sequence) else max(1, round(value * ratio))
+        return (
+            [*map(scaled, value)] if isinstance(value, Sequence) else max(1, round(value * ratio))
+        )
 
     if isinstance(schedule, dict) and 'type' not in schedule:  # one for each optimiser
         return {name: _scaled_schedule(part, ratio) for name, part in schedule.items()}

@@ -66,7 +66,9 @@ def config_from_checkpoint(model: str, data: str | None, work_dir: str | None) -
     trained = load_trained(model, device='cpu')  # this checks the model's and the pipeline's types
     content = CheckpointLoader.load_checkpoint(model, map_location='cpu', logger='silent')
     run = Path(model).parent
-    work_dir = work_dir or str(run if holds_training_run(run) else Path('work_dirs', Path(model).stem))
+    work_dir = work_dir or str(
+        run if holds_training_run(run) else Path('work_dirs', Path(model).stem)
+    )
     source, classes = _test_data(stored_config(content['meta'])), trained.classes
     if data is not None:
         configs = [Path(data)] if data.endswith('.py') else sorted(Path(data).glob('*_config.py'))

@@ -57,9 +57,13 @@ def _shown(path: object) -> str:
 
 
 def _score_lines(findings: Findings) -> list[str]:
-    lines = [f'{findings.title}, on {findings.scored}:' if findings.scored else f'{findings.title}:']
+    lines = [
+        f'{findings.title}, on {findings.scored}:' if findings.scored else f'{findings.title}:'
+    ]
     for score in findings.scores:
-        lines.append(f'  {score.name} {score.value}' + f' ({score.uncertainty})' * bool(score.interval))
+        lines.append(
+            f'  {score.name} {score.value}' + f' ({score.uncertainty})' * bool(score.interval)
+        )
     if findings.metrics:
         lines.append(''.join(f'  {name}: {value:.4f}' for name, value in findings.metrics.items()))
     return lines

@@ -62,7 +62,9 @@ class ProgressHook(Hook):
             tqdm.write(f'Training on {clips:,} clips, in one pass.')
         else:
             resumed = f', going on after {unit} {self._printed}' * bool(self._printed)
-            tqdm.write(f'Training on {clips:,} clips for {total:,} {unit}{"s" * (total > 1)}{resumed}.')
+            tqdm.write(
+                f'Training on {clips:,} clips for {total:,} {unit}{"s" * (total > 1)}{resumed}.'
+            )
         self._training = self._bar('Training', runner.max_iters, runner.iter)
 
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
@@ -84,7 +86,9 @@ class ProgressHook(Hook):
         if done > self._printed and values and LOSS in curves:
             self._printed = done
             figures = '  '.join(
-                f'{name} {value:.1%}' if name.endswith((' accuracy', ' mAP')) else f'{name} {value:.3f}'
+                f'{name} {value:.1%}'
+                if name.endswith((' accuracy', ' mAP'))
+                else f'{name} {value:.3f}'
                 for name, value in values.items()
             )
             tqdm.write(f'{unit_of(runner).title()} {done:{len(str(total))}}/{total}  {figures}')
