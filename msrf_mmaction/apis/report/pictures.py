@@ -1,4 +1,4 @@
-"""Three frames of a clip: as a thumbnail, and as a signature for finding copies. Both are cached."""
+"""Three frames of a clip, cached as a thumbnail and as a signature for finding copies."""
 
 import os
 from collections.abc import Callable

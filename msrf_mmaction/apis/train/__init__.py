@@ -22,7 +22,7 @@ from mmengine.runner import runner
 from ...core.errors import InputError
 from ...core.outputs import make_work_folder
 from ...engine.data.presence import require_data
-from ...engine.data.splits_option import STAGES, apply_split
+from ...engine.data.splits_option import apply_split
 from ...engine.usable_gpu import cpu_is_requested, require_usable_gpus
 from ...upstream.patching import replaced
 from ..shipped_configs import CONFIGS, STOCK, find_config
@@ -30,6 +30,7 @@ from .choices import Choices, apply_choices
 from .from_checkpoint import config_from_checkpoint, is_checkpoint
 from .running import Tool, run
 
+_STAGES = {'train': ('train', 'val'), 'test': ('test',)}
 _STOCK_CHOICES = Choices(verbose=True)
 _VALIDATION_KEYS = ('val_dataloader', 'val_cfg', 'val_evaluator')
 _LAUNCHER_PID = 'MSRF_LAUNCHER_PID'  # tells the ranks which process started them
@@ -60,7 +61,7 @@ def launch(
         threading.Thread(target=_stop_with_launcher, args=[int(launcher)], daemon=True).start()
     stock, options = stock_tool(tool, arguments)
     cfg = _merged(tool, _read_config(tool, options), options, stock['merge_args'])
-    stages = ['train', 'val'] if tool == 'train' else ['test']
+    stages = _STAGES[tool]
     if not cfg.get(f'{tool}_dataloader'):
         raise InputError(f'{options.config} has no {tool}_dataloader, so it cannot {tool}.')
     require_data(cfg, stages)
@@ -99,19 +100,13 @@ def _read_config(tool: Tool, options: argparse.Namespace) -> Config:
     path = find_config(options.config)
     options.config, cfg = str(path), Config.fromfile(path)
     if any(path.resolve().is_relative_to(folder.resolve()) for folder in (CONFIGS, STOCK)):
-        for loader in filter(None, (cfg.get(f'{stage}_dataloader') for stage in STAGES)):
+        for loader in filter(None, (cfg.get(f'{stage}_dataloader') for stage in _STAGES[tool])):
             loader.pop('num_workers', None)  # it was chosen for another machine
     return cfg
 
 
 def _merged(tool: Tool, cfg: Config, options: Any, merge_args: Callable[..., Config]) -> Config:
     """Apply the stock tool's options. Raise `InputError` where it would fail an assertion."""
-    shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
-    if shows and 'visualization' not in cfg.get('default_hooks', {}):
-        raise InputError(
-            '--show and --show-dir need a VisualizationHook in default_hooks. To see what a model '
-            'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
-        )
     overrides = options.cfg_options or {}
     if tool == 'train' and options.no_validate:
         overrides = {k: v for k, v in overrides.items() if k.split('.')[0] not in _VALIDATION_KEYS}
@@ -120,6 +115,12 @@ def _merged(tool: Tool, cfg: Config, options: Any, merge_args: Callable[..., Con
         cfg.merge_from_dict({'launcher': options.launcher, **overrides})
         default_folder = cfg.get('work_dir') or f'./work_dirs/{Path(options.config).stem}'
         cfg.work_dir, cfg.load_from = options.work_dir or default_folder, options.checkpoint
+    shows = getattr(options, 'show', False) or getattr(options, 'show_dir', None)
+    if shows and 'visualization' not in cfg.get('default_hooks', {}):
+        raise InputError(
+            '--show and --show-dir need a VisualizationHook in default_hooks. To see what a model '
+            'predicts, use `msrf predict --window SECONDS --captioned FILE` or `msrf explain`.'
+        )
     try:
         cfg = merge_args(cfg, options)
     except AssertionError as error:

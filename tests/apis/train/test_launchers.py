@@ -81,7 +81,7 @@ def test_a_run_killed_while_saving_resumes_from_the_last_whole_checkpoint(config
     assert [path.name for path in tmp_path.glob('epoch_*')] == ['epoch_1.pth']
     assert list(tmp_path.glob('.partial-*'))
     main(['train', '--resume', '--', str(config(experiment_name='after a kill'))])
-    assert 'resumed epoch: 1' in capsys.readouterr().out
+    assert 'going on after epoch 1' in capsys.readouterr().out
     assert [path.name for path in tmp_path.glob('*.pth')] == ['epoch_2.pth']
 
 
