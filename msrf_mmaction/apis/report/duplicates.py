@@ -16,8 +16,8 @@ from .pictures import FRAMES, signature
 _MAX_VIDEOS = 50_000
 _ROWS_AT_ONCE = 256
 # Squared distances between signatures of length 1. Two takes before one fixed camera differ by
-# about as much as either changes over time, and copies by a small share of that.
-_ENCODING_NOISE, _SHARE_OF_CHANGE, _MAX_DISTANCE = 0.0005, 0.15, 0.05
+# about three times as much as either changes over time, and copies by less than that change.
+_ENCODING_NOISE, _SHARE_OF_CHANGE, _MAX_DISTANCE = 0.002, 0.7, 0.08
 
 
 class Duplicates(NamedTuple):

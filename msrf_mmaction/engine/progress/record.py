@@ -57,11 +57,8 @@ class RecordHook(Hook):
         self._metrics: dict[str, float] = {}
         self._batches: list[list[int]] = []
         self._records: dict[int, dict[str, Any]] = {}
-        self._models: list[str] = []
+        self._best_before: list[str] = []
         self._is_of_best = False
-
-    def before_train(self, runner: Runner) -> None:
-        self._models = self._models or models_to_use(runner, only_best=True)
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -111,6 +108,9 @@ class RecordHook(Hook):
                     'gt_label': sample.gt_label.cpu().numpy(),
                 }
 
+    def before_val(self, runner: Runner) -> None:
+        self._best_before = models_to_use(runner, only_best=True)[:1]
+
     def after_val_epoch(self, runner: Runner, metrics: dict[str, Any] | None = None) -> None:
         self._metrics = {k: float(v) for k, v in (metrics or {}).items() if isinstance(v, Real)}
 
@@ -123,12 +123,14 @@ class RecordHook(Hook):
         for name, value in [*self._metrics.items()][:1]:
             curve = f'validation {_METRIC_NAMES.get(name, name)}'
             curves_of(runner).setdefault(curve, {})[position] = value
-        when = f' at {unit} {position}' if LOSS in curves_of(runner) else ''
-        evaluation = self._evaluation(runner, runner.val_loop, f'Validation{when}')
-        models = models_to_use(runner, only_best=True)
-        is_best = models[:1] != self._models[:1]
+        title = f'Validation at {unit} {position}' if LOSS in curves_of(runner) else 'Validation'
+        best = models_to_use(runner, only_best=True)[:1]
+        is_best = best != self._best_before
+        if best and not is_best:  # kept only if the run was resumed after its best epoch
+            title += ' (the model to use is an earlier one)'
+        evaluation = self._evaluation(runner, runner.val_loop, title)
         if is_best or not self._is_of_best:
-            self.evaluation, self._models, self._is_of_best = evaluation, models, is_best
+            self.evaluation, self._is_of_best = evaluation, is_best
 
     def after_test(self, runner: Runner) -> None:
         self.evaluation = self._evaluation(runner, runner.test_loop, 'Test')

@@ -51,10 +51,11 @@ def smaller_copy(source, target):
 @pytest.mark.slow
 def test_flipped_labels_rank_in_the_top_tenth():
     labels = torch.arange(200) % 5
-    rows = torch.randn(5, 32)[labels] + 1.3 * torch.randn(200, 32)
+    head = StatisticsHead(num_classes=5, in_channels=8)
+    width = head.fc_cls.in_features
+    rows = torch.randn(5, width)[labels] + 4 * torch.randn(200, width)
     labels[:10] = (labels[:10] + 1) % 5
     targets = torch.eye(5, dtype=torch.bool)[labels]
-    head = StatisticsHead(num_classes=5, sizes={'appearance.mean': 32})
     scores = fit_head(head, rows.__getitem__, targets, np.arange(200)).scores.numpy()
     clips = [Clip(str(number)) for number in range(200)]
     found = clip_findings('', Predictions(clips, scores, targets.numpy(), 'abcde', False), {})
