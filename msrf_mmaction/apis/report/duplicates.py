@@ -15,9 +15,10 @@ from .pictures import FRAMES, signature
 
 _MAX_VIDEOS = 50_000
 _ROWS_AT_ONCE = 256
-# Squared distances between signatures of length 1. Two takes before one fixed camera differ by
-# about three times as much as either changes over time, and copies by less than that change.
-_ENCODING_NOISE, _SHARE_OF_CHANGE, _MAX_DISTANCE = 0.002, 0.7, 0.08
+# Two takes before one fixed camera have a squared distance of about three times the change of
+# either over time. Copies differ by less than that change, and by the noise of their encoding.
+_NOISE_IN_GREY_LEVELS = 1.5
+_MAX_DISTANCE = 0.08  # squared, between signatures of length 1
 
 
 class Duplicates(NamedTuple):
@@ -28,7 +29,7 @@ class Duplicates(NamedTuple):
 
 
 def _signatures(clips: Sequence[Clip], seconds: float) -> tuple[list[Clip], np.ndarray]:
-    """Return the clips that were cached or could be read in time, and a unit vector for each."""
+    """Return the clips that were cached or could be read in time, and a centred row for each."""
     deadline = time.monotonic() + seconds
     pool = ThreadPoolExecutor(core_count())
     try:
@@ -41,7 +42,6 @@ def _signatures(clips: Sequence[Clip], seconds: float) -> tuple[list[Clip], np.n
         return [], np.empty((0, 0))
     rows = np.array([np.frombuffer(pixels, np.uint8) for pixels in found if pixels], np.float32)
     rows -= rows.mean(1, keepdims=True)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
     return [clip for clip, pixels in zip(clips, found, strict=True) if pixels], rows
 
 
@@ -62,9 +62,11 @@ def find_duplicates(
     clips, rows = _signatures(in_turn[:_MAX_VIDEOS], seconds)
     if not clips:
         return Duplicates(pairs, 0, len(in_turn))
+    contrast = rows.std(1) + 1e-3
+    rows /= contrast[:, None] * rows.shape[1] ** 0.5
     frames = rows.reshape(len(rows), FRAMES, -1)
     change = FRAMES * frames.var(1).sum(1)
-    limits = np.minimum(_ENCODING_NOISE + _SHARE_OF_CHANGE * change, _MAX_DISTANCE)
+    limits = np.minimum(change + (_NOISE_IN_GREY_LEVELS / contrast) ** 2, _MAX_DISTANCE)
     is_held = np.array([clip.video in held for clip in clips])
     # As in the cross-validation, exact copies without a group stay together.
     names = [clip.group or fingerprint(clip.video) if cross_validated else '' for clip in clips]
