@@ -57,10 +57,10 @@ class ProgressHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         self._printed, total, _ = progress(runner)
-        unit, clips = unit_of(runner), len(runner.train_dataloader.dataset)
         if isinstance(runner.train_loop, FitHeadLoop):
-            tqdm.write(f'Training on {clips:,} clips, in one pass.')
+            tqdm.write('Reading the videos, then fitting and cross-validating.')
         else:
+            unit, clips = unit_of(runner), len(runner.train_dataloader.dataset)
             resumed = f', going on after {unit} {self._printed}' * bool(self._printed)
             tqdm.write(
                 f'Training on {clips:,} clips for {total:,} {unit}{"s" * (total > 1)}{resumed}.'

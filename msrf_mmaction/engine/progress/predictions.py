@@ -52,7 +52,7 @@ class Predictions:
         count = scores.shape[1]
         names = classes if len(classes) == count else [f'class {k}' for k in range(count)]
         kept = np.flatnonzero(targets.any(1) | multi_label)
-        clips = [Clip.of(records[number]) for number in kept]
+        clips = [Clip.of(records[number]) for number in kept.tolist()]
         return cls(clips, scores[kept], targets[kept], [*map(str, names)], multi_label)
 
     @property

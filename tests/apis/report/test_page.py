@@ -42,7 +42,7 @@ def page_of(folder, *findings, **options):
 def smaller_copy(source, target):
     frames = list(VideoReader(source).frames((64, 48)))
     with av.open(target, 'w') as file:
-        stream = file.add_stream('mpeg4', rate=20, width=64, height=48)
+        stream = file.add_stream('mpeg4', rate=20, width=64, height=48, bit_rate=100_000)
         for frame in [*map(av.VideoFrame.from_ndarray, frames), None]:
             file.mux(stream.encode(frame))
     return str(target)
