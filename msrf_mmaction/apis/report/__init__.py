@@ -21,6 +21,8 @@ _MIN_DECODING_SECONDS, _DECODING_SHARE = 20, 0.1  # of the run's time, to look f
 
 
 def _clips_in(dataset: Any) -> list[Clip]:
+    if stretches := getattr(getattr(dataset, 'dataset', dataset), 'stretches', None):  # recordings
+        return [*map(Clip.of, stretches)]
     count = len(dataset) if hasattr(dataset, 'get_data_info') else 0
     return [Clip.of(dataset.get_data_info(index)) for index in range(count)]
 

@@ -17,7 +17,7 @@ def models_to_use(runner: Runner, *, only_best: bool = False) -> list[str]:
     return [
         path
         for hook in _checkpoint_hooks(runner)
-        for path in best_checkpoints(hook) or [not only_best and hook.last_ckpt]
+        for path in best_checkpoints(hook) or ([] if only_best else [hook.last_ckpt])
         if path
     ]
 
