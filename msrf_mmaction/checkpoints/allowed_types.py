@@ -22,6 +22,7 @@ MODEL_TYPES = frozenset(
         *('MSRFP3DResNet', 'TwoStreamDilated3D', 'Dilated3D', 'TwoStreamHead', 'MotionHead'),
         *('ResNet3d', 'ResNet3dSlowOnly', 'ResNet3dSlowFast', 'resnet3d', 'ResNet3dCSN'),
         *('ResNet2Plus1d', 'C2D', 'C3D', 'X3D', 'ResNet', 'ResNetTSM', 'MobileNetV2'),
+        *('MultiScale', 'MobileNetV2TSM', 'TANet'),
         *('I3DHead', 'SlowFastHead', 'TPNHead', 'TSMHead', 'TSNHead', 'X3DHead', 'AvgConsensus'),
         *('Conv', 'Conv2d', 'Conv3d', 'Conv2plus1d', 'BN', 'BN2d', 'BN3d', 'SyncBN', 'GN'),
         *('ReLU', 'ReLU6', 'LeakyReLU', 'GELU', 'SiLU', 'Swish'),

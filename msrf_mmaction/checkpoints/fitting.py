@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ..core.errors import InputError
 from ..core.state_dicts import FILLED_ON_LOAD, State, check_shapes, first_names, without_prefix
-from ..models.multi_scale_conv import MultiScaleConv3d
+from ..models.multi_scale import MultiScale
+from ..models.multi_scale_conv import MultiScaleConv
 
 _STEM = 'conv1.conv.weight'
 _FROM_TORCHVISION = (
@@ -31,11 +32,16 @@ def fit_weights(
     """
     fitted = dict(weights)
     for prefix, backbone in backbones.items():
-        stored = _stored_prefix(weights, prefix)
-        part = without_prefix(weights, stored, only=r'(conv|bn|layer)\d')
+        if isinstance(backbone, MultiScale):
+            stored, part = _stock_part(backbone, weights, prefix)
+        else:
+            stored = _stored_prefix(weights, prefix)
+            part = without_prefix(weights, stored, only=r'(conv|bn|layer)\d')
         for key in [*(stored + key for key in part), 'fc.weight', 'fc.bias']:
             fitted.pop(key, None)
-        part = _fit_backbone(backbone, part, for_training)
+        if not isinstance(backbone, MultiScale):
+            part = _adapt_resnet(backbone.state_dict(), part, for_training)
+        _check_backbone(backbone, part, for_training)
         fitted |= {prefix + key: value for key, value in part.items()}
     own = model.state_dict()
     if '' in backbones:
@@ -54,8 +60,21 @@ def _stored_prefix(weights: State, prefix: str) -> str:
     )
 
 
-def _fit_backbone(backbone: nn.Module, weights: State, for_training: bool) -> State:
+def _stock_part(backbone: MultiScale, weights: State, prefix: str) -> tuple[str, State]:
+    """Return the prefix that the backbone's keys have in `weights`, and its tensors without it."""
     own = backbone.state_dict()
+    children = '|'.join(rf'{name}\.' for name, _ in backbone.named_children())
+    for candidate in (prefix, 'backbone.', ''):
+        part = without_prefix(weights, candidate, only=children)
+        if part.keys() & own.keys():
+            return candidate, part
+    raise InputError(
+        f'It holds no weights for {type(backbone).__name__}; its keys are {first_names(weights)}. '
+        "Use a checkpoint of the stock backbone. An ImageNet ResNet goes in its `pretrained`."
+    )
+
+
+def _adapt_resnet(own: State, weights: State, for_training: bool) -> State:
     if _STEM not in weights:
         for pattern, replacement in _FROM_TORCHVISION:
             weights = {re.sub(pattern, replacement, key): value for key, value in weights.items()}
@@ -68,12 +87,16 @@ def _fit_backbone(backbone: nn.Module, weights: State, for_training: bool) -> St
         weights = fresh | {k: v for k, v in weights.items() if k in own or 'non_local' not in k}
     # A backbone with fewer stages takes the first ones.
     stages = {key.partition('.')[0] for key in own}
-    weights = {key: value for key, value in weights.items() if key.partition('.')[0] in stages}
+    return {key: value for key, value in weights.items() if key.partition('.')[0] in stages}
 
-    layers = {name: m for name, m in backbone.named_modules() if isinstance(m, MultiScaleConv3d)}
+
+def _check_backbone(backbone: nn.Module, weights: State, for_training: bool) -> None:
+    layers = {name: m for name, m in backbone.named_modules() if isinstance(m, MultiScaleConv)}
     for name, layer in layers.items():
         layer.check_trained_settings(weights, f'{name}.')
-    check_shapes(own, weights)
+    # Stock backbones may start from weights that fit in part, such as RGB weights for optical flow.
+    if not (for_training and isinstance(backbone, MultiScale)):
+        check_shapes(backbone.state_dict(), weights)
     for name, layer in layers.items():
         if not (for_training or layer.can_act_as_plain or f'{name}.trained_scales' in weights):
             raise InputError(
@@ -81,7 +104,6 @@ def _fit_backbone(backbone: nn.Module, weights: State, for_training: bool) -> St
                 f'fusion={layer.fusion!r} their predictions would be wrong. Fine-tune from them '
                 'first, or test with model.backbone.scales=1.'
             )
-    return weights
 
 
 def _inflate(value: Tensor, target: Tensor | None, is_stem: bool) -> Tensor:

@@ -6,6 +6,7 @@ from torch import nn
 from ..core.errors import InputError
 from ..core.state_dicts import State, check_shapes
 from ..models.msrf_resnet import MSRFP3DResNet
+from ..models.multi_scale import MultiScale
 from ..models.two_stream import STREAMS, TwoStreamDilated3D
 
 
@@ -29,7 +30,7 @@ def fit_streams(
         )
     own = model.state_dict()
     for name in stored:
-        if not isinstance(getattr(backbone, name), MSRFP3DResNet):  # which has its own checks
+        if not isinstance(getattr(backbone, name), MSRFP3DResNet | MultiScale):  # checked later
             check_shapes(_under(own, f'{prefix}{name}.'), _under(weights, f'{prefix}{name}.'))
     for name in absent:
         print_log(

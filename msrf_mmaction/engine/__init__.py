@@ -9,7 +9,7 @@ from mmengine.runner import BaseLoop, FlexibleRunner, Runner
 from ..checkpoints import sources  # noqa: F401  (registers checkpoint loaders)
 from ..upstream.cpu_training import GlooBarrierHook
 from ..upstream.patching import Original, around, patch
-from . import checkpoint_guard, custom_imports, stock_tools, weight_decay
+from . import backbone_swaps, checkpoint_guard, custom_imports, stock_tools, weight_decay
 from .checkpoint_guard import Purpose, loading_to
 from .data import dumps, splits_option, supervision
 from .data.loader_defaults import init_with_loader_defaults
@@ -70,7 +70,7 @@ def install() -> None:
         patch(FlexibleRunner, name, method, 'Record what the loaded weights are for.')
     around(BaseLoop, '__init__', _init_loop)
     for module in (
-        *(checkpoint_guard, custom_imports, stock_tools, weight_decay, speed),
+        *(backbone_swaps, checkpoint_guard, custom_imports, stock_tools, weight_decay, speed),
         *(dumps, splits_option, supervision, earlier_runs, folder_lock),
     ):
         module.install()

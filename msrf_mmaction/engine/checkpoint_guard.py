@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from enum import Enum
+from types import UnionType
 from typing import Any
 
 from mmengine.model import BaseTTAModel, is_model_wrapper
@@ -20,6 +21,7 @@ from ..checkpoints.streams import fit_streams
 from ..core.errors import InputError
 from ..core.state_dicts import weights_in
 from ..models.msrf_resnet import MSRFP3DResNet
+from ..models.multi_scale import MultiScale
 from ..models.two_stream import TwoStreamDilated3D
 from ..upstream.patching import Original, around
 
@@ -57,7 +59,7 @@ def _load_files(load: Original, cls: type, filename: Any, *args: Any, **kwargs: 
     return {'state_dict': joined}
 
 
-def _modules_by_prefix(model: nn.Module, kind: type) -> dict[str, Any]:
+def _modules_by_prefix(model: nn.Module, kind: type | UnionType) -> dict[str, Any]:
     """The model's modules of one kind, by the prefix of their keys."""
     return {
         name and f'{name}.': part for name, part in model.named_modules() if isinstance(part, kind)
@@ -70,7 +72,7 @@ def _load_fitted(
     """Adapt weights to one of our models, or refuse them. Other models load as usual."""
     if isinstance(module, BaseTTAModel) or is_model_wrapper(module):  # keys omit the wrapper
         return checkpoint.load_state_dict(module.module, state_dict, *args, **kwargs)
-    backbones = _modules_by_prefix(module, MSRFP3DResNet)
+    backbones = _modules_by_prefix(module, MSRFP3DResNet | MultiScale)
     pairs = _modules_by_prefix(module, TwoStreamDilated3D)
     if not (backbones or pairs):
         return load(module, state_dict, *args, **kwargs)

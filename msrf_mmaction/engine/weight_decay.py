@@ -7,7 +7,7 @@ from mmengine.optim import DefaultOptimWrapperConstructor
 from mmengine.registry import OPTIMIZERS
 from torch import Tensor, nn
 
-from ..models.multi_scale_conv import MultiScaleConv3d
+from ..models.multi_scale_conv import MultiScaleConv
 from ..upstream.patching import Original, around, replaced
 
 
@@ -29,7 +29,7 @@ def _grouped(parameters: Iterable[Any], exempt: set[int]) -> list[dict[str, Any]
 
 def _exempt_scale_weights(construct: Original, self: Any, model: nn.Module) -> Any:
     """Put the scale weights in parameter groups without weight decay."""
-    layers = (layer for layer in model.modules() if isinstance(layer, MultiScaleConv3d))
+    layers = (layer for layer in model.modules() if isinstance(layer, MultiScaleConv))
     exempt = {id(layer.scale_weights) for layer in layers if layer.scale_weights is not None}
     if not exempt:
         return construct(self, model)

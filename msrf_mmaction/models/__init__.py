@@ -4,6 +4,7 @@ from .clip_batches import ClipPreprocessor
 from .dilated3d import Dilated3D
 from .motion_head import MotionHead
 from .msrf_resnet import MSRFP3DResNet
+from .multi_scale import MultiScale
 from .two_stream import TwoStreamDilated3D
 from .two_stream_head import TwoStreamHead
 
@@ -12,6 +13,7 @@ __all__ = [
     'Dilated3D',
     'MSRFP3DResNet',
     'MotionHead',
+    'MultiScale',
     'TwoStreamDilated3D',
     'TwoStreamHead',
 ]

@@ -10,6 +10,7 @@ from mmengine.utils.dl_utils.parrots_wrapper import SyncBatchNorm
 from torch import Tensor, nn
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
+from ..ops import dispatch
 from ..ops.cpu import convolution
 from ..ops.cpu.batch_norm import FusedBatchNorm, Statistics, batch_statistics, fold_norm
 from ..ops.definition import Geometry, Operands
@@ -59,7 +60,7 @@ def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
     return (
         type(layer) is ConvModule
         and type(layer.conv) in _CONVS
-        and convolution.accepts(x, layer.conv.weight)
+        and dispatch.uses_cpu_kernels(x, layer.conv.weight)
         and is_plain(layer.conv)
         and type(layer.norm) in _NORMS
         and layer.norm.affine

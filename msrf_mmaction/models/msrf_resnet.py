@@ -1,35 +1,37 @@
 """MSRFNet's backbone."""
 
-import logging
+import inspect
 import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
-from mmaction.models.backbones import ResNet3dSlowOnly
+from mmaction.models.backbones import ResNet3d, ResNet3dSlowOnly
+from mmaction.models.backbones.resnet3d_slowfast import ResNet3dPathway
 from mmaction.registry import MODELS
-from mmengine.logging import print_log
 from mmengine.runner import load_checkpoint
 from torch import Tensor, nn
 
 from ..core.errors import InputError
-from ..ops.cpu import convolution
+from ..ops import dispatch
 from ..ops.cpu.memory import tiles
-from ..ops.gpu import convolution as gpu_convolution
 from ..ops.layout import channels_first
 from .blocks import FusedBlock, MSRFBasicBlock, MSRFBottleneck
 from .fused_layers import has_hooks, run_layer
-from .multi_scale_conv import FUSIONS, MultiScaleConv3d
+from .multi_scale_conv import MultiScaleConv3d, checked_scales
+
+_STOCK_ARGUMENTS = {
+    name
+    for kind in (ResNet3dSlowOnly, ResNet3dPathway, ResNet3d)
+    for name in inspect.signature(kind).parameters
+}
 
 
-def _checked_scales(scales: Any) -> tuple[int, ...]:
-    listed = list(scales) if isinstance(scales, Sequence) else [scales]
-    are_positive = all(type(scale) is int and scale > 0 for scale in listed)
-    if not listed or not are_positive or len(set(listed)) < len(listed):
-        raise InputError(
-            f'scales must be distinct positive integers, like (1, 2, 3), not {scales!r}.'
-        )
-    return tuple(sorted(listed))
+def _wrong_use(problem: str) -> InputError:
+    return InputError(
+        f'MSRFP3DResNet {problem}. It is a SlowOnly or I3D network. To add scales to another '
+        "backbone, use backbone=dict(type='MultiScale', base=...), with its stock type as base."
+    )
 
 
 @MODELS.register_module()
@@ -39,8 +41,8 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
     Args:
         scales: The dilations, multiplied by each stage's own `dilations`. (1,) is the baseline.
         fusion: 'sum' adds the scales, as in the paper. 'learned' weighs each scale and channel.
-        fast: Use the fast path on a CPU. Without it, only torch's own operators run.
-        triton: On a GPU, run the scales as one Triton kernel instead of a convolution each.
+        fast: Use the fast paths. Without them, only torch's own operators run.
+        triton: Ignored. Configs stored in checkpoints may hold it.
         **kwargs: Any argument of `ResNet3dSlowOnly`.
     """
 
@@ -58,23 +60,17 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         triton: bool = False,
         **kwargs: Any,
     ) -> None:
-        if fusion not in FUSIONS:
-            raise InputError(f"fusion must be 'learned' or 'sum', not {fusion!r}.")
-        if triton and (reason := gpu_convolution.unavailable_reason()):
-            # Only a warning, because a checkpoint's config must also load on other machines.
-            print_log(f'triton=True has no effect, since {reason}.', 'current', logging.WARNING)
+        scales = checked_scales(scales, fusion)
+        if unknown := kwargs.keys() - _STOCK_ARGUMENTS:
+            raise _wrong_use(f'has no argument {", ".join(sorted(unknown))}')
         super().__init__(**kwargs)
         if not isinstance(self.conv1.conv, nn.Conv3d) or self.conv1.conv.padding_mode != 'zeros':
-            raise InputError(
-                f'MSRFP3DResNet needs zero-padded Conv3d layers, not conv_cfg={self.conv_cfg}.'
-            )
-        self.scales, self.fusion, self.fast = _checked_scales(scales), fusion, fast
+            raise _wrong_use(f'needs zero-padded Conv3d layers, not conv_cfg={self.conv_cfg}')
+        self.scales, self.fusion, self.fast = scales, fusion, fast
         for stage in self.res_layers:
             for block in getattr(self, stage):
                 block.fast = fast
-                block.conv2.conv = MultiScaleConv3d(
-                    block.conv2.conv, self.scales, fusion, fast, triton
-                )
+                block.conv2.conv = MultiScaleConv3d(block.conv2.conv, scales, fusion, fast)
         # In this layout the CPU path can use a weight without copying it, and cuDNN is faster.
         self.to(memory_format=torch.channels_last_3d)
         # Optimisers and DDP are built before the first `train()`, and must know what is frozen.
@@ -92,6 +88,8 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
         load_checkpoint(self, source, map_location='cpu', revise_keys=strip)
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
+        if x.dim() != 5:
+            raise _wrong_use('takes (N, C, T, H, W) clips, so it does not fit a Recognizer2D')
         inplace = self._can_run_inplace(x)
         x = x.contiguous(memory_format=torch.channels_last_3d)
         if inplace:  # the stem's output is the largest tensor, so pool it while it is in the cache
@@ -118,7 +116,7 @@ class MSRFP3DResNet(ResNet3dSlowOnly):
 
     def _can_run_inplace(self, x: Tensor) -> bool:
         """Whether this is fast-path inference with no hooks, so activations can be reused."""
-        if not (self.fast and convolution.accepts(x)) or torch.is_grad_enabled():
+        if not (self.fast and dispatch.uses_cpu_kernels(x)) or torch.is_grad_enabled():
             return False
         blocks = (block for name in self.res_layers for block in getattr(self, name))
         modules = (module for child in self.children() for module in child.modules())

@@ -1,5 +1,6 @@
 """The multi-scale convolution as the paper states it: one kernel, applied once per scale."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +19,9 @@ class Geometry:
     dilations: tuple[int, ...] = (1,)
     """One spatial dilation per scale."""
     time_dilation: int = 1
+    groups: int = 1
+    is_2d: bool = False
+    """Whether the inputs are images, given as clips of one frame."""
 
     def conv_arguments(self, dilation: int) -> dict[str, Any]:
         """The stride, padding and dilation that `conv3d` needs for one scale."""
@@ -52,11 +56,30 @@ def convolve_per_scale(
     `scale_weights`, of shape (scales, C), weighs each input channel at each scale.
     """
     branches = (
-        F.conv3d(
-            x,
-            weight if scale_weights is None else weight * scale_weights[scale].view(-1, 1, 1, 1),
-            **geometry.conv_arguments(dilation),
-        )
-        for scale, dilation in enumerate(geometry.dilations)
+        convolve_once(x, kernel, geometry, dilation)
+        for dilation, kernel in scale_kernels(weight, scale_weights, geometry)
     )
     return sum(branches, start=next(branches))
+
+
+def scale_kernels(
+    weight: Tensor, scale_weights: Tensor | None, geometry: Geometry
+) -> Iterator[tuple[int, Tensor]]:
+    """Yield each scale's dilation, and the kernel times that scale's weights."""
+    groups = geometry.groups
+    for scale, dilation in enumerate(geometry.dilations):
+        if scale_weights is None:
+            yield dilation, weight
+        else:  # each filter reads only the input channels of its own group
+            shares = scale_weights[scale].view(groups, 1, -1)
+            shares = shares.expand(-1, weight.shape[0] // groups, -1)
+            yield dilation, weight * shares.reshape(weight.shape[0], -1, 1, 1, 1)
+
+
+def convolve_once(x: Tensor, kernel: Tensor, geometry: Geometry, dilation: int) -> Tensor:
+    """An ordinary convolution at one dilation."""
+    arguments = geometry.conv_arguments(dilation)
+    if not geometry.is_2d:
+        return F.conv3d(x, kernel, groups=geometry.groups, **arguments)
+    spatial = {name: value[1:] for name, value in arguments.items()}
+    return F.conv2d(x.squeeze(2), kernel.squeeze(2), groups=geometry.groups, **spatial).unsqueeze(2)
