@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.conv import _ConvNd
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ..core.errors import InputError
 from ..ops import dispatch
@@ -79,7 +80,9 @@ class MultiScaleConv(_ConvNd):
 
     # mmcv's and mmengine's conv-BN shortcuts call this and bypass `forward`.
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        convolve = dispatch.convolve if self.fast else convolve_per_scale
+        # A dispatch mode, such as torch's FlopCounterMode, sees only torch's own operators.
+        is_fast = self.fast and not is_in_torch_dispatch_mode()
+        convolve = dispatch.convolve if is_fast else convolve_per_scale
         if self.geometry.is_2d:
             clips, kernel = input.unsqueeze(2), weight.unsqueeze(2)
             out = convolve(clips, kernel, self.scale_weights, self.geometry).squeeze(2)
