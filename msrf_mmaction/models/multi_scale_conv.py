@@ -9,7 +9,7 @@ from torch.nn.modules.conv import _ConvNd
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ..core.errors import InputError
-from ..ops import dispatch
+from ..ops import depthwise, dispatch
 from ..ops.definition import Geometry, convolve_per_scale
 
 
@@ -81,8 +81,12 @@ class MultiScaleConv(_ConvNd):
     # mmcv's and mmengine's conv-BN shortcuts call this and bypass `forward`.
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         # A dispatch mode, such as torch's FlopCounterMode, sees only torch's own operators.
-        is_fast = self.fast and not is_in_torch_dispatch_mode()
-        convolve = dispatch.convolve if is_fast else convolve_per_scale
+        if not self.fast or is_in_torch_dispatch_mode():
+            convolve = convolve_per_scale
+        elif depthwise.suits(input, self.geometry, self.in_channels):
+            convolve = depthwise.convolve
+        else:
+            convolve = dispatch.convolve
         if self.geometry.is_2d:
             clips, kernel = input.unsqueeze(2), weight.unsqueeze(2)
             out = convolve(clips, kernel, self.scale_weights, self.geometry).squeeze(2)

@@ -128,9 +128,25 @@ def test_a_layer_is_the_sum_of_its_dilated_convolutions(plain, fast):
     actual, grad = layer(x), torch.randn_like(expected)
     assert actual.is_contiguous()
     assert relative_error(actual, expected) < 1e-5
+    with torch.no_grad():
+        assert relative_error(layer(x), expected) < 1e-5
     inputs = [x, *layer.parameters()]
     gradients = (torch.autograd.grad(output, inputs, grad) for output in (actual, expected))
     assert max(map(relative_error, *gradients)) < 1e-5
+
+
+@pytest.mark.parametrize('groups', [1, 16])
+@pytest.mark.parametrize('size', [2, 9])
+def test_bfloat16_gradients_are_right_on_maps_smaller_than_the_scales(size, groups):
+    plain = nn.Conv3d(16, 16, 3, padding=1, groups=groups, bias=False)
+    layer, x = MultiScaleConv3d(plain, (1, 2, 3), 'learned'), torch.randn(2, 16, 3, size, size)
+    results = []
+    for is_bfloat16 in (True, False):
+        with torch.autocast('cpu', enabled=is_bfloat16):
+            output = layer(x)
+        assert output.dtype == (torch.bfloat16 if is_bfloat16 else torch.float32)
+        results.append([output, *torch.autograd.grad(output.square().sum(), layer.parameters())])
+    assert max(map(relative_error, *results)) < 0.02
 
 
 @pytest.fixture(scope='module')
