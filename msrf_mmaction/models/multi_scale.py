@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from mmaction.models import backbones
 from mmaction.registry import MODELS
-from torch import nn
+from torch import Tensor, nn
 
 from ..core.errors import InputError
+from ..ops.layout import channels_first
 from .multi_scale_conv import MultiScaleConv2d, MultiScaleConv3d, checked_scales, keeps_size
 
 # Listed by name, because some other backbones read a layer's weight without calling the layer.
@@ -16,6 +18,7 @@ BASES = (
     *('ResNet3dSlowOnly', 'ResNet3dSlowFast', 'ResNet2Plus1d', 'ResNet3dCSN', 'X3D'),
     'RGBPoseConv3D',
 )
+_CONVOLUTIONS = nn.Conv2d, nn.Conv3d
 
 
 @MODELS.register_module()
@@ -68,6 +71,18 @@ class MultiScale(nn.Module):
                 layer.start_as_plain()
                 parent, _, child = name.rpartition('.')
                 setattr(self.get_submodule(parent), child, layer)
+        # The fast paths then need no copies. Depthwise networks are slower in this layout.
+        convolutions = [layer for layer in self.modules() if isinstance(layer, _CONVOLUTIONS)]
+        self.is_channels_last = fast and all(layer.groups == 1 for layer in convolutions)
+        for layer in convolutions if self.is_channels_last else ():
+            is_2d = isinstance(layer, nn.Conv2d)
+            layer.to(memory_format=torch.channels_last if is_2d else torch.channels_last_3d)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Tensor | tuple[Tensor, ...]:
+        output = super().forward(*args, **kwargs)
+        if not self.is_channels_last:
+            return output
+        return tuple(map(channels_first, output)) if type(output) is tuple else channels_first(output)
 
     def train(self, mode: bool = True) -> 'MultiScale':
         super().train(mode)  # stock backbones return None
@@ -75,8 +90,7 @@ class MultiScale(nn.Module):
 
 
 def _is_spatial_3x3(layer: nn.Module) -> bool:
-    is_convolution = isinstance(layer, nn.Conv2d | nn.Conv3d)
-    return is_convolution and layer.kernel_size[-2:] == (3, 3) and keeps_size(layer)
+    return isinstance(layer, _CONVOLUTIONS) and layer.kernel_size[-2:] == (3, 3) and keeps_size(layer)
 
 
 _SUBCLASSES = {

@@ -16,21 +16,24 @@ _MAX_REACH = 4
 """The largest scale to merge. The merged kernel grows with its square."""
 
 
+def reach_of(geometry: Geometry) -> int:
+    """How many taps the merged kernel has on each side of its centre."""
+    return max(geometry.dilations) // math.gcd(*geometry.dilations)
+
+
 def suits(x: Tensor, geometry: Geometry, in_channels: int) -> bool:
-    dilations = geometry.dilations
     return (
         x.is_cpu
         and geometry.groups == in_channels > 1
         and geometry.kernel[1:] == (3, 3)
-        and len(dilations) > 1
-        and max(dilations) <= _MAX_REACH * math.gcd(*dilations)
+        and len(geometry.dilations) > 1
+        and reach_of(geometry) <= _MAX_REACH
     )
 
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
     """Compute the same output and gradients as `convolve_per_scale`."""
-    step = math.gcd(*geometry.dilations)
-    reach = max(geometry.dilations) // step
+    step, reach = math.gcd(*geometry.dilations), reach_of(geometry)
     side = 2 * reach + 1
     merged = replace(geometry, kernel=(geometry.kernel[0], side, side))
     with torch.autocast('cpu', enabled=False):
