@@ -115,6 +115,12 @@ Models:
   Metadata:
     Training Data: Kinetics-400
   Results: []
+- Name: slowfast_k400
+  In Collection: MSRFNet
+  Config: configs/swap/slowfast_k400.py
+  Metadata:
+    Training Data: Kinetics-400
+  Results: []
 - Name: msrf_small
   In Collection: MSRFNet
   Config: configs/msrf_small.py

@@ -31,6 +31,11 @@ def shrink(cfg):
             backbone.rgb.update(pretrained=None, **NARROW)
             cfg.model.cls_head.in_channels = (256, backbone.skeleton.widths[-1])
         return
+    if 'slow_pathway' in backbone:
+        backbone.slow_pathway.update(NARROW)
+        backbone.fast_pathway.update(NARROW, base_channels=1)
+        cfg.model.cls_head.in_channels = 288
+        return
     backbone.pretrained = None
     if 'base_channels' in backbone:
         return
