@@ -3,13 +3,11 @@
 Importing the package repairs MMAction2 in memory, and registers every component with it.
 """
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import upstream
-from .core import installation
 from .core.errors import InputError
+from .host import load_host, runs_as_command
 
 if TYPE_CHECKING:
     from .apis.ablate import ablate
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
     from .apis.explain import explain
     from .apis.explain.scales import scale_weights
     from .apis.export import export_onnx
+    from .apis.loading import load_model
     from .apis.poses import extract_poses
     from .apis.poses.models import load_estimator
     from .apis.predict import predict
@@ -36,6 +35,7 @@ _HOMES = {
     'export_onnx': 'export',
     'extract_poses': 'poses',
     'load_estimator': 'poses.models',
+    'load_model': 'loading',
     'load_trained': 'trained',
     'predict': 'predict',
     'prepare': 'prepare',
@@ -53,6 +53,7 @@ __all__ = [
     'export_onnx',
     'extract_poses',
     'load_estimator',
+    'load_model',
     'load_trained',
     'predict',
     'prepare',
@@ -73,18 +74,6 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-# Importing torch and MMAction2 creates a million long-lived objects. Pausing the garbage collector
-# saves it from scanning them many times.
-_was_collecting = gc.isenabled()
-gc.disable()
-try:
-    upstream.repair_all()
-    from . import datasets, engine, models, transforms  # noqa: F401  (they need the repairs)
-
-    engine.install()
-except Exception as error:
-    installation.explain_failed_import(error)
-    raise
-finally:
-    if _was_collecting:
-        gc.enable()
+# The command loads torch and MMAction2 later, and only for work that needs them.
+if not runs_as_command():
+    load_host()

@@ -3,12 +3,11 @@
 import argparse
 import sys
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from mmengine.config import DictAction
-
-from ..apis.ablate.plan import read_plan, shipped_plans
 from ..core.errors import InputError
+from ..host import load_host
 from .subcommands import add_command
 
 _EXAMPLES = """\
@@ -16,6 +15,17 @@ _EXAMPLES = """\
   msrf ablate msrfnet_table5 --config msrf_hmdb51 --dry-run
   msrf ablate my_plan.toml --seeds 0 1 2 --cfg-options train_cfg.max_epochs=10
 """
+_PLANS = Path(__file__).parents[1] / 'plans'
+
+
+class _ConfigOptions(argparse.Action):
+    """mmengine's `DictAction`, imported only if the option is given."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+        load_host()
+        from mmengine.config import DictAction
+
+        DictAction(self.option_strings, self.dest)(*arguments, **keywords)
 
 
 def add_parser(commands: Any) -> None:
@@ -23,16 +33,16 @@ def add_parser(commands: Any) -> None:
         commands,
         'ablate',
         run,
-        summary='train and test a grid of variants, splits and seeds',
         description='Run an ablation, and write its table and plot. Run it again to resume.',
         examples=_EXAMPLES,
     )
     add = parser.add_argument
-    add('plan', metavar='PLAN', help=f'a TOML file, or one of {", ".join(shipped_plans())}')
+    plans = sorted(path.stem for path in _PLANS.glob('*.toml'))
+    add('plan', metavar='PLAN', help=f'a TOML file, or one of {", ".join(plans)}')
     add('--config', help="a config file or a shipped config's name (default: as in the plan)")
     add('--splits', type=int, nargs='+', metavar='N', help='default: as in the plan')
     add('--seeds', type=int, nargs='+', metavar='N', help='default: as in the plan')
-    add('--cfg-options', nargs='+', action=DictAction, metavar='KEY=VALUE', help='for every run')
+    add('--cfg-options', nargs='+', action=_ConfigOptions, metavar='KEY=VALUE', help='for all runs')
     add('--processes', type=int, metavar='N', help='number of torchrun processes for each run')
     add('--work-dir', metavar='FOLDER', help='default: work_dirs/ablations')
     add = parser.add_mutually_exclusive_group().add_argument
@@ -42,6 +52,7 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..apis.ablate import WORK_DIR, ablate, list_runs, report, report_files
+    from ..apis.ablate.plan import read_plan
     from ..apis.ablate.tables import format_report
 
     overrides = ('config', 'splits', 'seeds', 'cfg_options')

@@ -21,7 +21,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'compare',
         run,
-        summary='score and compare test results',
         description='Score one model, or compare two, from the output of `msrf test --dump`.',
         examples=_EXAMPLES,
     )

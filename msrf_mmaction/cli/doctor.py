@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from ..apis.doctor import diagnose
-from ..core.errors import InputError
-from ..core.installation import as_text
+from ..core.errors import InputError, short_message
+from ..core.installation import as_text, check_packages
+from ..host import load_host
 from .subcommands import add_command
 
 
@@ -14,7 +14,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'doctor',
         run,
-        summary='check the installation',
         description='Show versions, devices, the convolution path and every patch, and '
         'what to do\nabout anything missing. The status is 1 if there is a fault.',
         examples='  msrf doctor\n  msrf doctor > report.txt',
@@ -22,6 +21,13 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    try:
+        load_host()
+    except Exception as error:  # a broken package can raise anything
+        print(as_text('Versions', list(check_packages())), end='\n\n')
+        raise InputError(f'the package does not load ({short_message(error)}).') from error
+    from ..apis.doctor import diagnose
+
     faults = []
     for topic, findings in diagnose():
         print(as_text(topic, findings), end='\n\n', flush=True)

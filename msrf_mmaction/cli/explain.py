@@ -24,7 +24,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'explain',
         run,
-        summary='show where a model looks, or its scale weights',
         description='Draw Grad-CAM over the frames of videos, or plot the learned scale weights.',
         examples=_EXAMPLES,
     )

@@ -34,7 +34,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'export',
         _export,
-        summary='export a model to ONNX',
         description='Write an ONNX file with a dynamic batch size, the normalisation and the '
         "class names.\nIt is written only if onnxruntime gives PyTorch's scores on a video.",
         examples=_EXPORT_EXAMPLES,
@@ -49,7 +48,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'publish',
         _publish,
-        summary='write a small checkpoint to share',
         description='Write the weights, the class names and the config for prediction, with a hash '
         'in the\nname and an entry in model-index.yml. Nothing is uploaded.',
         examples=_PUBLISH_EXAMPLES,

@@ -1,7 +1,6 @@
-"""The entry point. Each command is a module whose `add_parser` sets `run`."""
+"""The entry point. It imports only the chosen command's module, so that help comes at once."""
 
 import argparse
-import gc
 import io
 import logging
 import sys
@@ -10,40 +9,57 @@ from contextlib import suppress
 from importlib import import_module
 
 from ..core.errors import InputError, explain_system_error
+from ..host import load_host
 
-# The modules that add commands, in the order that `msrf --help` lists them.
-COMMANDS = (
-    'demo',
-    'prepare',
-    'shots',
-    'poses',
-    'train_and_test',
-    'predict',
-    'explain',
-    'compare',
-    'ablate',
-    'export_and_publish',
-    'doctor',
-)
+# Each command's module, whose `add_parser` sets `run`, and its line in `msrf --help`. A module
+# imports its API inside `run`, because most APIs need torch and MMAction2.
+COMMANDS = {
+    'demo': ('demo', 'generate stick-figure videos, train a model on them and test it'),
+    'prepare': ('prepare', 'make lists and a config from videos'),
+    'shots': ('shots', 'find the shots of a video, or of a list of them'),
+    'poses': ('poses', 'extract skeletons from videos'),
+    'train': ('train_and_test', 'train a model'),
+    'test': ('train_and_test', 'measure the accuracy of a model'),
+    'predict': ('predict', 'label videos with a trained or exported model'),
+    'explain': ('explain', 'show where a model looks, or its scale weights'),
+    'compare': ('compare', 'score and compare test results'),
+    'ablate': ('ablate', 'train and test a grid of variants, splits and seeds'),
+    'export': ('export_and_publish', 'export a model to ONNX'),
+    'publish': ('export_and_publish', 'write a small checkpoint to share'),
+    'doctor': ('doctor', 'check the installation'),
+}
+# These load torch and MMAction2 themselves, if they need them.
+_LOAD_THE_HOST_THEMSELVES = {'predict', 'doctor'}
+# These modules import their API at the top, so even their help needs torch and MMAction2.
+_IMPORT_THE_HOST = {'prepare', 'shots', 'train_and_test'}
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(command: str) -> argparse.ArgumentParser:
+    """Return a parser that knows `command`'s arguments. For any other word, it lists commands."""
     parser = argparse.ArgumentParser(prog='msrf', description='Action recognition on MMAction2.')
     commands = parser.add_subparsers(metavar='COMMAND', required=True)
-    for command in COMMANDS:
-        import_module(f'.{command}', __package__).add_parser(commands)
+    if command in COMMANDS:
+        module, _ = COMMANDS[command]
+        if module in _IMPORT_THE_HOST:
+            load_host()
+        import_module(f'.{module}', __package__).add_parser(commands)
+    else:
+        for name, (_, summary) in COMMANDS.items():
+            commands.add_parser(name, help=summary)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    if argv is None:
-        # Run as a program. Imports live until exit, so the garbage collector can skip them.
-        gc.freeze()
+    if argv is None:  # run as a program
         logging.raiseExceptions = False  # on a full disk, each log line would print a traceback
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
             sys.stdout.reconfigure(errors='backslashreplace')
-    arguments = build_parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    command = words[0] if words else ''
+    arguments = build_parser(command).parse_args(words)
     try:
+        if command not in _LOAD_THE_HOST_THEMSELVES:
+            load_host()
         arguments.run(arguments)
         sys.stdout.flush()  # fail here if stdout is a file on a full disk
     except InputError as error:

@@ -1,11 +1,14 @@
 """The options of `msrf predict` and `msrf explain` that supply a model's poses."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..apis.poses.models import SIZES, load_estimator
-from ..apis.trained import Skeletons, Trained
 from ..core.errors import InputError
+
+if TYPE_CHECKING:
+    from ..runtime.video_model import Skeletons, VideoModel
+
+SIZES = ('small', 'medium', 'large')
 
 
 def add_pose_options(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +23,9 @@ def add_pose_options(parser: argparse.ArgumentParser) -> None:
     add('--pose-max-people', type=int, metavar='N')
 
 
-def chosen_skeletons(arguments: argparse.Namespace, trained: Trained) -> Skeletons:
+def chosen_skeletons(arguments: argparse.Namespace, trained: 'VideoModel') -> 'Skeletons':
+    from ..apis.loading import estimator_on
+
     settings: dict[str, Any] = {
         name.removeprefix('pose_'): value
         for name, value in vars(arguments).items()
@@ -29,5 +34,5 @@ def chosen_skeletons(arguments: argparse.Namespace, trained: Trained) -> Skeleto
     if settings and arguments.skeletons:
         raise InputError('--skeletons supplies the poses, so the --pose options do not apply.')
     if settings and trained.needs_skeletons:
-        return load_estimator(device=trained.device, **settings)
+        return estimator_on(trained.device, **settings)
     return arguments.skeletons

@@ -4,9 +4,8 @@ import argparse
 import sys
 from typing import Any
 
-from ..apis.poses import extract_poses
-from ..apis.poses.models import SIZES
 from ..core.errors import InputError
+from .pose_options import SIZES
 from .subcommands import add_command, given_options
 
 _EXAMPLES = """\
@@ -24,7 +23,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'poses',
         run,
-        summary='extract skeletons from videos',
         description="Estimate the pose of everyone in every frame, and write MMAction2's skeleton "
         'format.\nRun the same command again to resume, or to add new videos.',
         examples=_EXAMPLES,
@@ -47,6 +45,8 @@ def add_parser(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..apis.poses import extract_poses
+
     try:
         report = extract_poses(**given_options(arguments))
     except KeyboardInterrupt:

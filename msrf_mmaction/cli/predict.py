@@ -9,27 +9,29 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-from mmengine.logging import MMLogger
 from tqdm import tqdm
 
-from ..apis.predict import predict
-from ..apis.predict.results import Failure, Prediction
-from ..apis.trained import load_trained
 from ..core.errors import InputError
+from ..core.outputs import check_output
+from ..host import load_host
 from ..upstream.patching import replaced
 from .pose_options import add_pose_options, chosen_skeletons
 from .subcommands import add_command
 
+if TYPE_CHECKING:
+    from ..apis.predict.results import Prediction
+
 _EXAMPLES = """\
   msrf predict best.pth clip.mp4 more_videos           the top classes of each video
   msrf predict best.pth videos --json > labels.jsonl   a line of JSON for each
+  msrf predict model.onnx videos --views 1             an exported model, on one view
   msrf predict two_stream.pth clip.mp4 --skeletons skeletons.pkl
   msrf predict best.pth match.mp4 --window 3 --stride 1 --captioned labelled.mp4
   msrf predict slowonly.pth clip.mp4 --config slowonly.py --label-map classes.txt
 """
-_PREDICT_OPTIONS = ('top', 'window', 'stride', 'captioned', 'font')
+_PREDICT_OPTIONS = ('top', 'views', 'window', 'stride', 'captioned', 'font')
 
 
 def add_parser(commands: Any) -> None:
@@ -37,16 +39,18 @@ def add_parser(commands: Any) -> None:
         commands,
         'predict',
         run,
-        summary='label videos with a trained model',
         description='Print the likeliest classes of each video. No code in the checkpoint is run.\n'
         'An unreadable video does not stop the rest, and makes the exit status 1.',
         examples=_EXAMPLES,
     )
     add = parser.add_argument
-    add('checkpoint', metavar='CHECKPOINT', help='a path, URL, Hugging Face id or zoo name')
+    model_help = 'an exported .onnx, or a checkpoint: a path, URL, Hugging Face id or zoo name'
+    add('checkpoint', metavar='MODEL', help=model_help)
     add('videos', metavar='VIDEO', nargs='+', help='a video, or a folder of them at any depth')
     add('--json', action='store_true', help='print a line of JSON for each video or window')
     add('--top', type=int, default=5, metavar='N', help='classes to list (default: 5)')
+    add('--views', metavar='CLIPS[xCROPS]', help='fewer are faster (default: as in testing)')
+    add('--features', metavar='FILE', help="save each clip's features in an .npz file")
     add('--config', metavar='FILE', help="replaces the checkpoint's config; it is run as Python")
     add('--label-map', metavar='FILE', help="class names, in place of the checkpoint's")
     add('--device', help='cpu, cuda or cuda:N (default: a GPU if there is one)')
@@ -65,14 +69,21 @@ def _printable(text: str, stream: TextIO) -> str:
     return shown.encode(encoding, 'backslashreplace').decode(encoding)
 
 
-def describe(prediction: Prediction) -> str:
+def describe(prediction: 'Prediction') -> str:
     when = ' {:.2f}-{:.2f} s'.format(*prediction.span.seconds) if prediction.span else ''
     scores = ', '.join(f'{label} {score:.3f}' for label, score in prediction.top)
     return f'{prediction.video}{when}: {scores}'
 
 
 def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
-    trained = load_trained(
+    from ..apis.loading import load_model
+    from ..apis.predict import predict
+    from ..apis.predict.feature_files import save_features
+    from ..apis.predict.results import Failure
+
+    if arguments.features:
+        check_output(arguments.features, ['.npz'])
+    trained = load_model(
         arguments.checkpoint,
         config=arguments.config,
         device=arguments.device,
@@ -80,7 +91,8 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
     )
     skeletons = chosen_skeletons(arguments, trained)
     options = {name: getattr(arguments, name) for name in _PREDICT_OPTIONS}
-    failures = 0
+    options['features'] = bool(arguments.features)
+    failures, with_features = 0, []
     for result in predict(trained, arguments.videos, skeletons=skeletons, progress=True, **options):
         if isinstance(result, Failure):
             failures += 1
@@ -89,6 +101,10 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
             line = json.dumps(result.as_json()) if arguments.json else describe(result)
             with tqdm.external_write_mode(sys.stderr) if out.isatty() else nullcontext():
                 print(_printable(line, out), file=out, flush=True)
+            if arguments.features:
+                with_features.append(result)
+    if with_features:
+        save_features(with_features, arguments.features)
     if failures:
         raise InputError(f'{failures:,} of the inputs failed. The reasons are above.')
 
@@ -98,12 +114,18 @@ def _show_warning(message: Warning | str, *source: object) -> None:
 
 
 @contextmanager
-def _logs_on_stderr() -> Iterator[None]:
+def logs_on_stderr(model: str) -> Iterator[None]:
     """Send logs and warnings to stderr. mmengine's handlers keep their own reference to stdout."""
+    from ..runtime.exported import is_exported
+
     with ExitStack() as stack:
-        for handler in MMLogger.get_current_instance().handlers:
-            if type(handler) is logging.StreamHandler:
-                stack.enter_context(replaced(handler, 'stream', sys.stderr))
+        if not is_exported(model):
+            load_host()
+            from mmengine.logging import MMLogger
+
+            for handler in MMLogger.get_current_instance().handlers:
+                if type(handler) is logging.StreamHandler:
+                    stack.enter_context(replaced(handler, 'stream', sys.stderr))
         stack.enter_context(replaced(warnings, 'showwarning', _show_warning))
         stack.enter_context(redirect_stdout(sys.stderr))
         yield
@@ -112,7 +134,7 @@ def _logs_on_stderr() -> Iterator[None]:
 def run(arguments: argparse.Namespace) -> None:
     out = sys.stdout
     try:
-        with _logs_on_stderr():
+        with logs_on_stderr(arguments.checkpoint):
             _print_predictions(arguments, out)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -10,7 +10,7 @@ def add_command(
     name: str,
     run: Callable[[argparse.Namespace], None],
     *,
-    summary: str,
+    summary: str = '',
     description: str,
     examples: str,
     api_defaults: bool = False,

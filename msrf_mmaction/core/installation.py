@@ -2,11 +2,9 @@
 
 import importlib
 import platform
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import metadata
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .errors import short_message
@@ -113,11 +111,3 @@ def as_text(title: str, findings: Sequence[Finding]) -> str:
         if advice:
             lines.append(f'{"":<{width + 10}}-> {advice}')
     return '\n'.join(lines)
-
-
-def explain_failed_import(error: Exception) -> None:
-    """Report for `msrf doctor`, which cannot start if the package fails to import."""
-    if sys.argv[1:2] == ['doctor'] and Path(sys.argv[0]).stem in ('msrf', '-m'):
-        print(as_text('Versions', list(check_packages())))
-        sys.exit(f'\nmsrf: the package does not load ({short_message(error)}).')
-    error.add_note('msrf_mmaction does not load. `msrf doctor` checks what it needs.')

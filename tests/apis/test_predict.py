@@ -22,11 +22,12 @@ from msrf_mmaction.apis.predict.windows import spans
 from msrf_mmaction.apis.prepare.config import ConfigOptions, ListFile, ready_config
 from msrf_mmaction.apis.publish import publish
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.apis.trained import Trained, load_trained, video_results
+from msrf_mmaction.apis.trained import Trained, load_trained
 from msrf_mmaction.checkpoints.prediction_config import prediction_config
 from msrf_mmaction.checkpoints.stored_config import parse_config
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.runtime.video_model import video_results
 from msrf_mmaction.skeleton.files import read_pickle, write_skeletons
 from msrf_mmaction.transforms import VideoDecode
 from msrf_mmaction.video import Timing, VideoReader

@@ -83,7 +83,7 @@ def as_msrf(words):
 
 def parsed(words):
     """What the real parsers make of the words after `msrf`."""
-    arguments = build_parser().parse_args(words)
+    arguments = build_parser(words[0]).parse_args(words)
     if words[0] not in ('train', 'test'):
         return arguments
     ours, rest = own_parser(words[0]).parse_known_args(arguments.words)

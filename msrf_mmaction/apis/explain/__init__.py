@@ -9,8 +9,12 @@ import numpy as np
 from ...annotations.label_maps import class_key
 from ...core.errors import InputError
 from ...core.files import PathLike
-from ..trained import Skeletons, Trained, run_on_video, run_steps
+from ...models.snippets import SnippetRecognizer
+from ...models.snippets.backbone import FRAMES_PER_SNIPPET
+from ...runtime.video_model import Skeletons, run_on_video, run_steps
+from ..trained import Trained
 from .gradcam import heat_map
+from .snippet_evidence import evidence_map
 
 # The index of the centre crop among ThreeCrop's and TenCrop's crops.
 _CENTRE_CROP = {3: 2, 10: 8}
@@ -54,9 +58,7 @@ def explain(
     *steps, pack = trained.steps(skeletons)
     results = run_on_video(steps, video)
     prepared = run_steps([pack], results)
-    views = prepared['inputs']
-    if views.dim() != 5:
-        raise InputError("The model is a 2D network. For those, use MMAction2's vis_cam.py.")
+    views = trained.clips(prepared)
     sample = trained.sample(prepared)
     if number is None:
         number = int(sample.pred_score.argmax())
@@ -64,18 +66,27 @@ def explain(
     clips = np.reshape(results['frame_inds'], (-1, views.shape[2]))
     middle = len(clips) // 2
     clip = views[_CENTRE_CROP.get(len(views) // len(clips), 0) * len(clips) + middle]
+    shown, poses = slice(None), prepared['data_samples'].get('poses')
+    if isinstance(trained.model, SnippetRecognizer):  # its image model sees only the key frames
+        shown = slice(1, None, FRAMES_PER_SNIPPET)
 
     def explain_stream(stream: str) -> Explanation:
         scores: Any = sample.get(f'{stream}_score', sample.pred_score)
         channels = clip[-3:] if stream == 'skeleton' else clip[:3]
+        if isinstance(trained.model, SnippetRecognizer):
+            heat = evidence_map(
+                trained.model, clip, None if poses is None else poses[middle], number, layer
+            )
+        else:
+            heat = heat_map(trained.model, clip, number, stream, layer)
         return Explanation(
             stream,
             trained.classes[number],
             float(scores[number]),
             trained.classes[int(scores.argmax())],
-            clips[middle],
-            channels.permute(1, 2, 3, 0).clamp(0, 255).byte().contiguous().numpy(),
-            heat_map(trained.model, clip, number, stream, layer),
+            clips[middle, shown],
+            channels[:, shown].permute(1, 2, 3, 0).clamp(0, 255).byte().contiguous().numpy(),
+            heat,
         )
 
     return [explain_stream(stream) for stream in getattr(trained.model.backbone, 'streams', [''])]

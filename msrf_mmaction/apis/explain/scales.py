@@ -10,7 +10,7 @@ from torch import nn
 from ...core.errors import InputError
 from ...core.figures import new_figure, shortened
 from ...core.files import PathLike
-from ...models.multi_scale_conv import MultiScaleConv3d
+from ...models.multi_scale_conv import MultiScaleConv
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,16 @@ class ScaleWeights:
 def scale_weights(model: nn.Module) -> ScaleWeights:
     layers, scales = {}, None
     for name, layer in model.named_modules():
-        if isinstance(layer, MultiScaleConv3d) and layer.scale_weights is not None:
-            block = name.removeprefix('backbone.').removesuffix('.conv2.conv')
+        if isinstance(layer, MultiScaleConv) and layer.scale_weights is not None:
+            block = name.removeprefix('backbone.').removesuffix('.conv').removesuffix('.conv2')
             layers[block] = layer.scale_weights.detach().float().cpu().numpy()
             if scales not in (None, layer.scales):
                 raise InputError(f'The streams have different scales: {scales}, {layer.scales}.')
             scales = layer.scales
     if scales is None:
         raise InputError(
-            "It has no scale weights: they need MSRFNet with several scales and fusion='learned'."
+            "It has no scale weights: they need several scales and fusion='learned', in MSRFNet "
+            'or MultiScale.'
         )
     return ScaleWeights(scales, layers)
 

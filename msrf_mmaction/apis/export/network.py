@@ -6,14 +6,18 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
+from mmaction.models import Recognizer2D, TSNHead
 from mmcv.cnn import ConvModule
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from ...models import Dilated3D, MSRFP3DResNet, TwoStreamHead
 from ...models.blocks import FusedBlock
-from ...models.multi_scale_conv import is_plain
-from ...upstream.multi_label import probabilities
+from ...models.multi_scale_conv import MultiScaleConv, is_plain
+from ...models.snippets import SnippetRecognizer
+from ...models.snippets.backbone import FRAMES_PER_SNIPPET
+from ...upstream.multi_label import is_multi_label, probabilities
+from ..trained.features import classifier_inputs
 from .layers import FrameConv, FramePool, OnClips, Spatial, as_frames, by_time, gather_then_multiply
 
 Lengths = dict[nn.Module, tuple[int, int]]
@@ -21,31 +25,71 @@ Lengths = dict[nn.Module, tuple[int, int]]
 
 
 class ExportNetwork(nn.Module):
-    """Maps (N, C, T, H, W) pixels to a row of scores for each clip, with a copy of the model."""
+    """Maps (N, C, T, H, W) pixels, and any poses, to named tensors, with a copy of the model.
+
+    `scores` and `features` have a row for each clip. The small recipe also gives its `snippets`
+    and their `embedding_0`, `embedding_1` and so on, which is where a detector cuts the graph.
+    """
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = copy.deepcopy(model).cpu()
         for part in self.model.modules():
-            if isinstance(part, MSRFP3DResNet | FusedBlock | Dilated3D):
+            if isinstance(part, MSRFP3DResNet | FusedBlock | Dilated3D | MultiScaleConv):
                 part.fast = False
+        if isinstance(model, SnippetRecognizer):
+            self.model.backbone.bf16 = False
         head = model.cls_head
-        # Output what the head averages over a video's views: probabilities or logits.
-        self.gives_probabilities = isinstance(head, TwoStreamHead) or head.average_clips == 'prob'
+        wants_probabilities = isinstance(head, TwoStreamHead) or head.average_clips == 'prob'
+        # Output what the head averages over a video's views. TSN averages the logits of all its
+        # frames, whatever `average_clips` says.
+        is_tsn = isinstance(model, Recognizer2D) and type(head) is TSNHead
+        self.gives_probabilities = wants_probabilities and not is_tsn
+        self.after_mean = 'none'
+        if wants_probabilities and is_tsn:
+            self.after_mean = 'sigmoid' if is_multi_label(head) else 'softmax'
         self.eval().requires_grad_(False)
 
-    def forward(self, clips: Tensor) -> Tensor:
-        model = self.model
-        preprocessor = model.data_preprocessor
+    def forward(self, clips: Tensor, poses: Tensor | None = None) -> dict[str, Tensor]:
+        model, head, cuts = self.model, self.model.cls_head, {}
+        clips = self._normalised(clips)
+        options: dict[str, Any] = {}
+        if isinstance(model, SnippetRecognizer):
+            maps, cuts = self._embed_snippets(clips)
+            options = {'poses': poses}
+        elif isinstance(model, Recognizer2D):
+            maps, options = model.extract_feat(clips.transpose(1, 2).contiguous())
+        else:
+            maps = model.backbone(clips)
+            if model.with_neck:
+                maps, _ = model.neck(maps)
+        with classifier_inputs(head) as vectors:
+            logits = head(maps, **options)
+        outputs = {'scores': probabilities(head, logits) if self.gives_probabilities else logits}
+        if vectors:
+            rows = torch.cat(vectors, 1)  # TSM has a row for each frame
+            count = int(rows.shape[0]) // int(clips.shape[0])
+            outputs['features'] = rows.reshape(-1, count, int(rows.shape[1])).mean(1)
+        return outputs | cuts
+
+    def _normalised(self, clips: Tensor) -> Tensor:
+        preprocessor = self.model.data_preprocessor
         if preprocessor.to_rgb:
             clips = clips[:, [2, 1, 0]]
-        if preprocessor._enable_normalize:
-            clips = (clips - preprocessor.mean) / preprocessor.std
-        features = model.backbone(clips)
-        if model.with_neck:
-            features, _ = model.neck(features)
-        scores = model.cls_head(features)
-        return probabilities(model.cls_head, scores) if self.gives_probabilities else scores
+        if not preprocessor._enable_normalize:
+            return clips
+        return (clips - preprocessor.mean.view(-1, 1, 1, 1)) / preprocessor.std.view(-1, 1, 1, 1)
+
+    def _embed_snippets(self, clips: Tensor) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """Run the backbone on a batch of single snippets, so that it can take any number."""
+        channels, frames, *size = map(int, clips.shape[1:])
+        count = frames // FRAMES_PER_SNIPPET
+        snippets = clips.reshape(-1, channels, count, FRAMES_PER_SNIPPET, *size).transpose(1, 2)
+        snippets = snippets.reshape(-1, channels, FRAMES_PER_SNIPPET, *size)
+        parts = self.model.backbone(snippets)
+        cuts = {f'embedding_{number}': part for number, part in enumerate(parts)}
+        by_clip = [part.reshape(-1, count, *map(int, part.shape[2:])) for part in parts]
+        return by_clip, {'snippets': snippets, **cuts}
 
 
 class FrameBackbone(nn.Module):
@@ -115,14 +159,13 @@ def rewrite_in_2d(
     network: ExportNetwork, example: Tensor, spatial: Spatial = gather_then_multiply
 ) -> None:
     """Rewrite our backbones in 2D, for `example`'s clip length. Other backbones stay in 3D."""
-    lengths = _lengths(network, example)
-    for name, backbone in list(network.named_modules()):
-        if isinstance(backbone, MSRFP3DResNet | Dilated3D):
-            stages, returned = _stages(backbone)
-            rewritten = FrameBackbone(
-                [_layer_in_2d(nn.Sequential(*stage), lengths, spatial) for stage in stages],
-                {index: lengths[stages[index][-1]][1] for index in returned},
-            )
-            parent, _, child = name.rpartition('.')
-            setattr(network.get_submodule(parent), child, rewritten)
+    ours = {n: m for n, m in network.named_modules() if isinstance(m, MSRFP3DResNet | Dilated3D)}
+    lengths = _lengths(network, example) if ours else {}
+    for name, backbone in ours.items():
+        stages, returned = _stages(backbone)
+        rewritten = FrameBackbone(
+            [_layer_in_2d(nn.Sequential(*stage), lengths, spatial) for stage in stages],
+            {index: lengths[stages[index][-1]][1] for index in returned},
+        )
+        network.set_submodule(name, rewritten)
     network.eval().requires_grad_(False)

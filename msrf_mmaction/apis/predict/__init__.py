@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
@@ -15,14 +16,14 @@ from ...annotations.video_files import list_videos
 from ...core.errors import InputError
 from ...core.files import PathLike
 from ...core.prefetch import prefetched
+from ...runtime.video_model import Skeletons, VideoModel
 from ...video import VideoReader
-from ..trained import Skeletons, Trained
-from .batches import make_batches, score_batch
-from .captions import copy_paths, load_font, write_captioned
+from .batches import make_batches
 from .results import ClassScore, Failure, Prediction, Span
 from .windows import SlidingWindows
 
 _PREFETCHED_BATCHES = 2  # more would only use more memory
+_LONG_VIDEO_SECONDS = 30  # three times the length of a Kinetics clip
 _BAR = '{l_bar}{bar}| {n:.1f}/{total} videos [{elapsed}<{remaining}]'
 
 
@@ -39,7 +40,7 @@ class _Input(NamedTuple):
 def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
     for source in (os.fspath(source) for source in sources):
-        if source.endswith('.pth'):  # a pattern matched several, and the first may be wrong
+        if source.endswith(('.pth', '.onnx')):  # a pattern matched several, and the first may be wrong
             raise InputError(
                 f'{source} is a checkpoint, not a video. If a pattern such as best_*.pth matches '
                 'several, name one.'
@@ -58,50 +59,75 @@ def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]
     return list(dict.fromkeys(videos)), failures
 
 
+def _warn_if_long(video: str) -> bool:
+    if (seconds := VideoReader(video).duration) <= _LONG_VIDEO_SECONDS:
+        return False
+    warnings.warn(
+        f'{video} lasts {seconds:,.0f} s, but gets one label from a few of its frames. To find '
+        'what happens and when, use `msrf detect`.',
+        stacklevel=1,
+    )
+    return True
+
+
 def _prepare_inputs(
-    trained: Trained, videos: Iterable[str], skeletons: Skeletons, windows: SlidingWindows | None
+    trained: VideoModel, videos: Iterable[str], skeletons: Skeletons, windows: SlidingWindows | None
 ) -> Iterator[_Input | Failure]:
+    has_warned = False
     for video in videos:
         try:
             if windows:
                 reader = VideoReader(video, remember=False)
                 yield from (_Input(video, *window) for window in windows.prepare(reader))
             else:
-                yield _Input(video, None, trained.prepare(video, skeletons), 1)
+                prepared = trained.prepare(video, skeletons)
+                has_warned = has_warned or _warn_if_long(video)
+                yield _Input(video, None, prepared, 1)
         except InputError as error:
             yield Failure(video, str(error))
 
 
 def _score_in_batches(
-    trained: Trained, inputs: Iterator[_Input | Failure]
+    trained: VideoModel, inputs: Iterator[_Input | Failure], in_batches: bool
 ) -> Generator[_Input | Failure, None, None]:
-    batches = make_batches(inputs, lambda x: isinstance(x, _Input) and x.prepared['inputs'])
+    def shape_of(part: _Input | Failure) -> tuple[int, ...] | None:
+        if in_batches and isinstance(part, _Input):
+            return getattr(part.prepared['inputs'], 'shape', None)
+        return None
+
+    batches = make_batches(inputs, shape_of)
     with closing(prefetched(batches, _PREFETCHED_BATCHES)) as ready:
         for batch in ready:
             yield from (part for part in batch if isinstance(part, Failure))
             parts = [part for part in batch if isinstance(part, _Input)]
-            scores = score_batch(trained, [part.prepared for part in parts])
+            scores = trained.batch_scores([part.prepared for part in parts])
             yield from (part._replace(scores=row) for part, row in zip(parts, scores, strict=True))
 
 
-def _prediction(trained: Trained, part: _Input, top: int) -> Prediction:
+def _prediction(trained: VideoModel, part: _Input, top: int, with_features: bool) -> Prediction:
+    scores, features = part.scores, None
     try:
-        scores = trained.scores(part.prepared) if part.scores is None else part.scores
+        if with_features:
+            scores, features = trained.scores_and_features(part.prepared)
+        elif scores is None:
+            scores = trained.scores(part.prepared)
     except InputError as error:
         raise InputError(f'{part.video}: {error}') from error
     top_classes = tuple(
         ClassScore(trained.classes[index] if trained.has_names else index, float(scores[index]))
         for index in np.argsort(-scores, kind='stable')[:top].tolist()
     )
-    return Prediction(part.video, part.span, scores, top_classes)
+    return Prediction(part.video, part.span, scores, top_classes, features)
 
 
 def predict(
-    trained: Trained,
+    trained: VideoModel,
     videos: PathLike | Sequence[PathLike],
     *,
     skeletons: Skeletons = None,
     top: int = 5,
+    views: int | str | None = None,
+    features: bool = False,
     window: float | None = None,
     stride: float | None = None,
     captioned: PathLike | None = None,
@@ -113,11 +139,14 @@ def predict(
     It yields each result as soon as it is known. See docs/predict.md.
 
     Args:
-        trained: From `load_trained`.
+        trained: From `load_trained` or `load_model`.
         videos: Files, or folders to search at any depth.
         skeletons: For a model that needs poses: a skeleton file or folder, or an estimator from
             `load_estimator`. By default the estimator that `msrf poses` uses.
         top: How many classes each prediction lists.
+        views: How many clips of each video to score, or clips and crops such as '2x3'. By default
+            those of the test pipeline.
+        features: Also give each prediction its `features`.
         window: Label each window of this many seconds, instead of the whole video.
         stride: The seconds from one window's start to the next. By default `window`.
         captioned: Where to write a copy that shows the labels: a new video file, or a folder.
@@ -135,7 +164,15 @@ def predict(
     if window is None and (stride is not None or captioned is not None):
         raise InputError('--stride and --captioned need --window SECONDS.')
     files, failures = _find_videos([videos] if isinstance(videos, str | os.PathLike) else videos)
-    copies, typeface = copy_paths(files, captioned) if captioned else {}, load_font(font)
+    copies = {}
+    if captioned or font:
+        from .captions import copy_paths, load_font, write_captioned  # slow: it loads Matplotlib
+
+        copies, typeface = copy_paths(files, captioned) if captioned else {}, load_font(font)
+    if views is not None:
+        trained = trained.with_views(views)
+    if features:
+        trained.check_features()
     if not files:
         return (failure for failure in failures)
     trained.check_skeletons(files, skeletons)
@@ -150,14 +187,15 @@ def predict(
             None, 'Predict', len(files), False, mininterval=1, bar_format=_BAR, disable=not progress
         )
         inputs = _prepare_inputs(trained, files, skeletons, windows)
-        with bar, closing(_score_in_batches(trained, inputs)) as scored:
+        in_batches = trained.takes_batches and not features
+        with bar, closing(_score_in_batches(trained, inputs, in_batches)) as scored:
             for video, parts in groupby(scored, lambda part: part.video):
                 labels: list[tuple[Span, ClassScore]] = []
                 try:
                     for part in parts:
                         if isinstance(part, Failure):
                             raise InputError(part.error)
-                        result = _prediction(trained, part, top)
+                        result = _prediction(trained, part, top, features)
                         if copies and part.span:
                             labels.append((part.span, result.top[0]))
                         bar.update(position[video] + part.done - bar.n)

@@ -29,6 +29,8 @@ class Prediction:
     span: Span | None
     scores: np.ndarray
     top: tuple[ClassScore, ...]
+    features: np.ndarray | None = None
+    """The vector that the classifier read, if `predict` was asked for it."""
 
     @property
     def label(self) -> str | int:

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...shots.footage import VideoFile
-from ...transforms import ShotEntropySampleFrames, VideoDecode
+from ...runtime.standalone import VideoDecode
+from ...runtime.video_model import Step, run_steps, step_type, video_results
 from ...video import Timing, VideoError, VideoReader
-from ..trained import Step, run_steps, video_results
 from .results import Span
 
 _MAX_GAPS = 5
@@ -74,6 +73,8 @@ class _Thumbnails:
     """Gives each window its thumbnails from one pass over the video. Ask for windows in order."""
 
     def __init__(self, reader: VideoReader) -> None:
+        from ...shots.footage import VideoFile  # slow, as it loads Numba
+
         self._reader = reader
         self._upcoming = VideoFile(reader.source.name).thumbnails()
         self._window: deque[np.ndarray] = deque()
@@ -102,7 +103,7 @@ class SlidingWindows:
 
     @classmethod
     def of_pipeline(cls, steps: Sequence[Step], length: float, stride: float) -> 'SlidingWindows':
-        kinds = [type(step).__name__ for step in steps]
+        kinds = [step_type(step) for step in steps]
         decoders = [index for index, kind in enumerate(kinds) if kind.endswith('Decode')]
         if not decoders or not kinds[0].endswith('Init'):
             raise InputError(
@@ -110,9 +111,8 @@ class SlidingWindows:
                 f'them, not {", ".join(kinds)}.'
             )
         # Stock readers would index, or even copy, the whole file for each window.
-        return cls(
-            steps[1 : decoders[0]], [VideoDecode(), *steps[decoders[0] + 1 :]], length, stride
-        )
+        decode = VideoDecode(getattr(steps[decoders[0]], 'size', None))
+        return cls(steps[1 : decoders[0]], [decode, *steps[decoders[0] + 1 :]], length, stride)
 
     def prepare(
         self, reader: VideoReader, after: float = -math.inf
@@ -120,7 +120,7 @@ class SlidingWindows:
         """Yield (span, model input, fraction done) for the windows that start after `after`."""
         timing = reader.timing
         _warn_of_gaps(reader.source.name, timing)
-        by_shots = any(isinstance(step, ShotEntropySampleFrames) for step in self.sampling)
+        by_shots = 'ShotEntropySampleFrames' in map(step_type, self.sampling)
         thumbnails = _Thumbnails(reader) if by_shots else None
         for span in spans(timing, self.length, self.stride):
             if span.seconds[0] <= after:

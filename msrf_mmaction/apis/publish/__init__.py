@@ -16,12 +16,14 @@ from ...core.errors import InputError
 from ...core.files import PathLike
 from ...core.outputs import check_output
 from ...models import MSRFP3DResNet, TwoStreamDilated3D
+from ...models.snippets import SnippetBackbone
 from ..trained import Trained, load_trained
 from .index import with_entry
 
 _FAMILIES = {
     MSRFP3DResNet: ('msrf', 'MSRFNet'),
     TwoStreamDilated3D: ('two_stream', 'Two-Stream 3D Dilated'),
+    SnippetBackbone: ('small', None),
 }
 
 

@@ -2,11 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -20,56 +20,24 @@ from mmengine.runner import CheckpointLoader
 from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import Tensor
 
-from ...annotations.label_maps import read_label_map
 from ...checkpoints.allowed_types import limit_model_size
 from ...checkpoints.prediction_config import class_names_in, prediction_config
 from ...checkpoints.stored_config import parse_config
 from ...core.errors import InputError, short_message
 from ...core.files import PathLike
 from ...core.state_dicts import weights_in
+from ...runtime.exported import is_exported
+from ...runtime.video_model import Step, VideoModel
+from ...runtime.views import with_views
 from ...skeleton.estimation.estimator import Estimator
-from ...skeleton.sources import SkeletonSource
-from ...transforms import LoadSkeleton, VideoInit
-from ...video import VideoError, VideoReader
+from ..loading import names_from
 from ..poses.models import checked_device, load_estimator
 from ..shipped_configs import find_config
-from .poses import EstimateSkeleton, check_estimator, check_stored_layout
-
-Skeletons = PathLike | Estimator | None
-"""A skeleton file or folder, or an estimator. None stands for the default of `msrf poses`."""
-Step = Callable[[dict[str, Any]], Any]
-
-
-def run_steps(steps: Sequence[Step], results: dict[str, Any]) -> dict[str, Any]:
-    """Run a pipeline. Any failure is raised as an `InputError` that names the video."""
-    video = results['filename']
-    for step in steps:
-        try:
-            results = step(results)
-        except Exception as error:  # stock steps fail on a bad video with nearly any exception
-            if isinstance(error, InputError) and video in str(error):
-                raise
-            name = type(step).__name__
-            raise VideoError(f'{video}: {name} failed: {short_message(error)}') from error
-    return results
-
-
-def video_results(video: PathLike) -> dict[str, Any]:
-    """Return the dict that a dataset would pass to the pipeline for this video."""
-    return {'filename': os.fspath(video), 'label': -1, 'start_index': 0, 'modality': 'RGB'}
-
-
-def run_on_video(steps: Sequence[Step], video: PathLike) -> dict[str, Any]:
-    """Run a whole pipeline on a video file."""
-    if os.path.isdir(video):  # a video reader would append .mp4 and try to open that
-        raise VideoError(f'{video} is a folder. Name the videos in it.')
-    if not isinstance(steps[0], VideoInit):
-        VideoReader(video, remember=False)  # check it first: decord prints a bad file's bytes
-    return run_steps(steps, video_results(video))
+from .features import classifier_inputs, classifiers
 
 
 @dataclass(frozen=True)
-class Trained:
+class Trained(VideoModel):
     """A loaded model with its test pipeline and class names, as `load_trained` returns it."""
 
     model: Any
@@ -77,9 +45,9 @@ class Trained:
     cfg: Config
     """Only `model`, `test_pipeline` and `default_scope`, without any path."""
     classes: tuple[str, ...]
-    """A name for each score. Without `has_names` they are '0', '1' and so on."""
     has_names: bool
     device: str
+    takes_batches: ClassVar[bool] = True
 
     @cached_property
     def _steps(self) -> list[Step]:
@@ -90,31 +58,18 @@ class Trained:
     def _default_estimator(self) -> Estimator:
         return load_estimator(device=self.device)
 
-    @property
-    def needs_skeletons(self) -> bool:
-        return any(isinstance(step, LoadSkeleton) for step in self._steps)
+    def with_views(self, views: int | str) -> Self:
+        variables = self.cfg.to_dict()
+        pipeline = with_views(variables['test_pipeline'], views)
+        return replace(self, cfg=Config(variables | {'test_pipeline': pipeline}))
 
-    def steps(self, skeletons: Skeletons = None) -> list[Step]:
-        """Return the steps of the test pipeline. A step that loads poses uses `skeletons`."""
-
-        def replaced(step: LoadSkeleton) -> Step:
-            if isinstance(skeletons, str | os.PathLike):
-                return LoadSkeleton(os.fspath(skeletons), frame_step=step.frame_step)
-            check_estimator(self._steps, skeletons)
-            return EstimateSkeleton(skeletons or self._default_estimator)
-
-        return [replaced(step) if isinstance(step, LoadSkeleton) else step for step in self._steps]
-
-    def check_skeletons(self, videos: Sequence[PathLike], skeletons: Skeletons) -> None:
-        """Raise if the skeletons are unreadable, in the wrong layout, or shared by two videos."""
-        if self.needs_skeletons and isinstance(skeletons, str | os.PathLike):
-            source, paths = SkeletonSource(skeletons), [os.fspath(video) for video in videos]
-            source.check_distinct(paths)
-            check_stored_layout(self._steps, source, paths)
-
-    def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
-        """Return a video's `inputs`, unnormalised (views, C, T, H, W), and its `data_samples`."""
-        return run_on_video(self.steps(skeletons), video)
+    def clips(self, prepared: dict[str, Any]) -> Tensor:
+        """Return the views as (views, C, T, H, W), also for a 2D model, whose inputs are frames."""
+        inputs = prepared['inputs']
+        if inputs.dim() == 5:
+            return inputs
+        sampler = next(step for step in self._steps if hasattr(step, 'num_clips'))
+        return inputs.unflatten(0, (-1, sampler.num_clips * sampler.clip_len)).transpose(1, 2)
 
     def sample(self, prepared: dict[str, Any]) -> Any:
         """Return the model's `ActionDataSample`, whose `pred_score` averages all the views."""
@@ -128,8 +83,27 @@ class Trained:
         return sample
 
     def scores(self, prepared: dict[str, Any]) -> np.ndarray:
-        """Return each class's score, averaged over the views."""
         return self.sample(prepared).pred_score.float().cpu().numpy()
+
+    def check_features(self) -> None:
+        if not classifiers(self.model.cls_head) or (self.model.test_cfg or {}).get('fcn_test'):
+            raise InputError('The model gives no features, as it does not end in a linear layer.')
+
+    def scores_and_features(self, prepared: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        with classifier_inputs(self.model.cls_head) as vectors:
+            scores = self.scores(prepared)
+        return scores, torch.cat(vectors, 1).float().mean(0).cpu().numpy()
+
+    def batch_scores(self, inputs: Sequence[dict[str, Any]]) -> list[np.ndarray | None]:
+        if len(inputs) < 2 or self.model.test_cfg:  # `max_testing_views` needs a batch size of 1
+            return super().batch_scores(inputs)
+        try:
+            with torch.no_grad():
+                samples = self.model.test_step(pseudo_collate(inputs))
+        except (RuntimeError, InputError):
+            return super().batch_scores(inputs)
+        scores = torch.stack([sample.pred_score for sample in samples]).float().cpu().numpy()
+        return [row if np.isfinite(row).all() else None for row in scores]
 
 
 @contextmanager
@@ -159,10 +133,7 @@ def _names(count: int, source: str, label_map: PathLike | None, *stored: Any) ->
     """Return the class names from the label map, or else the first `stored` list that exists."""
     names = next((names for names in stored if isinstance(names, list | tuple) and names), ())
     if label_map is not None:
-        given = tuple(read_label_map(label_map, map(str, names)).values())
-        if len(given) != count:
-            raise InputError(f'{label_map} names {len(given)} classes, but {source} has {count}.')
-        return given
+        return names_from(label_map, names, count, source)
     if names and (len(names) != count or not all(isinstance(n, str | int) for n in names)):
         warnings.warn(
             f'The class names in {source} do not fit its {count} classes, so labels are numbers.',
@@ -191,6 +162,8 @@ def load_trained(
     Raises:
         InputError: The checkpoint or config is unreadable, unsafe, or does not fit the other.
     """
+    if is_exported(source):
+        raise InputError(f'{source} is an exported model. This needs the checkpoint (.pth).')
     source, device = os.fspath(source), checked_device(device)
     weights, meta = _read_checkpoint(source)
     init_default_scope('mmaction')

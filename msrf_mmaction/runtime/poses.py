@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...skeleton.estimation.estimator import Estimator
-from ...skeleton.estimation.slots import into_slots
-from ...skeleton.geometry import usable
-from ...skeleton.layout_detection import detect_layout, sample_poses
-from ...skeleton.layouts import COCO, LAYOUTS, Layout
-from ...skeleton.sources import SkeletonSource
-from ...transforms import PackPoses, RenderSkeleton
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..skeleton.estimation.estimator import Estimator
+from ..skeleton.estimation.slots import into_slots
+from ..skeleton.geometry import usable
+from ..skeleton.layout_detection import detect_layout, sample_poses
+from ..skeleton.layouts import COCO, LAYOUTS, Layout
+from ..skeleton.sources import SkeletonSource
 
 
 def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
@@ -21,7 +21,7 @@ def _drawn_layouts(steps: Sequence[Any]) -> list[tuple[Layout, str | None]]:
     return [
         (step.layout, next((name for name in LAYOUTS if LAYOUTS[name] == step.layout), None))
         for step in steps
-        if isinstance(step, RenderSkeleton | PackPoses)
+        if isinstance(getattr(step, 'layout', None), Layout)
     ]
 
 
@@ -42,10 +42,10 @@ def check_estimator(steps: Sequence[Any], estimator: Estimator | None) -> None:
             )
 
 
-def check_stored_layout(
-    steps: Sequence[Any], source: SkeletonSource, videos: Sequence[str]
-) -> None:
-    """Raise if stored skeletons have the right number of joints but a different layout."""
+def check_stored(steps: Sequence[Any], path: PathLike, videos: Sequence[str]) -> None:
+    """Raise if two videos share skeletons, or the joints are as many but of another layout."""
+    source = SkeletonSource(path)
+    source.check_distinct(videos)
     for layout, name in _drawn_layouts(steps):
         found = name and detect_layout(sample_poses(source, videos, layout.joints), name)
         if found != name:
