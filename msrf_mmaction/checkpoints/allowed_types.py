@@ -25,7 +25,7 @@ MODEL_TYPES = frozenset(
         *('MultiScale', 'MobileNetV2TSM', 'TANet'),
         *('I3DHead', 'SlowFastHead', 'TPNHead', 'TSMHead', 'TSNHead', 'X3DHead', 'AvgConsensus'),
         *('Conv', 'Conv2d', 'Conv3d', 'Conv2plus1d', 'BN', 'BN2d', 'BN3d', 'SyncBN', 'GN'),
-        *('SnippetRecognizer', 'SnippetBackbone', 'TimmEncoder', 'StatisticsHead'),
+        *('SnippetRecognizer', 'SnippetBackbone', 'TimmEncoder', 'ZooEncoder', 'StatisticsHead'),
         *('ReLU', 'ReLU6', 'LeakyReLU', 'GELU', 'SiLU', 'Swish'),
     }
 )
