@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -13,12 +14,15 @@ from numpy.typing import ArrayLike
 
 from ..core.files import PathLike
 from .errors import VideoError, as_video_error
+from .frame_folders import FOLDER_FPS, frame_paths, read_picture
 from .index import build_index, scan
 from .index_cache import recent_indexes, recent_indexes_lock
 from .pictures import Geometry
 from .seeking import Cursor, IndexMismatchError, decode_selected
 from .timing import Timing
 from .track import VideoSource, open_track
+
+Size = tuple[int, int]
 
 
 class VideoReader:
@@ -27,11 +31,17 @@ class VideoReader:
     It holds no open file, so it needs no closing and can be copied or pickled.
 
     Args:
-        path: A local file. With `content`, only the name that errors use.
+        path: A local file or folder of frames. With `content`, only the name that errors use.
         content: The file's bytes, if they came from elsewhere.
         threads: How many threads decode. 0 lets FFmpeg choose.
         remember: Cache a local file's index in memory, for later readers in this process.
     """
+
+    def __new__(
+        cls, path: PathLike = '', content: bytes | None = None, **options: object
+    ) -> 'VideoReader':
+        is_folder = content is None and os.path.isdir(path)
+        return super().__new__(_FrameFolderReader if is_folder else cls)
 
     def __init__(
         self,
@@ -88,10 +98,13 @@ class VideoReader:
         stored = self._index.pixel_aspect
         return 1 / stored if self.geometry.transposed else stored
 
-    def read(self, indices: ArrayLike) -> list[np.ndarray]:
-        """Return a separate array for each of `indices`, which may repeat or be unsorted."""
+    def read(self, indices: ArrayLike, size: Size | None = None) -> list[np.ndarray]:
+        """Return a separate array for each of `indices`, which may repeat or be unsorted.
+
+        With `size` (width, height), the frames are scaled as they are converted to RGB.
+        """
         numbers = self._checked_indices(indices)
-        pictures = self._decode(np.unique(numbers)) if len(numbers) else {}
+        pictures = self._decode(np.unique(numbers), size) if len(numbers) else {}
         unused = dict(pictures)
         return [unused.pop(n) if n in unused else pictures[n].copy() for n in numbers.tolist()]
 
@@ -109,17 +122,13 @@ class VideoReader:
         # Reading may have found damage, which changes the numbers of the frames.
         return pictures if timing is self.timing else self.read_at(times)
 
-    def frames(self, size: tuple[int, int] | None = None) -> Iterator[np.ndarray]:
+    def frames(self, size: Size | None = None) -> Iterator[np.ndarray]:
         """Yield every frame in order, scaled to `size` (width, height) if it is given."""
         return (picture for picture, _, _ in self.timed_frames(size))
 
-    def timed_frames(
-        self, size: tuple[int, int] | None = None
-    ) -> Iterator[tuple[np.ndarray, float, float]]:
+    def timed_frames(self, size: Size | None = None) -> Iterator[tuple[np.ndarray, float, float]]:
         """Like `frames`, but yield each frame with its start and end in seconds."""
-        geometry = self.geometry
-        if size is not None:
-            geometry = replace(geometry, width=size[0], height=size[1])
+        geometry = self._geometry_at(size)
         return ((geometry.rgb(frame), start, end) for frame, start, end in self.decoded_frames())
 
     def decoded_frames(self) -> Iterator[tuple[av.VideoFrame, float, float]]:
@@ -149,6 +158,10 @@ class VideoReader:
         self._index, self._demuxed = scan(self.source), None
         self._cache_index()
 
+    def _geometry_at(self, size: Size | None) -> Geometry:
+        width, height = size or self.size
+        return replace(self.geometry, width=width, height=height)
+
     def _checked_indices(self, indices: ArrayLike) -> np.ndarray:
         numbers = np.ravel(indices)
         if len(numbers) and numbers.dtype.kind not in 'iu':
@@ -165,12 +178,12 @@ class VideoReader:
             with recent_indexes_lock:
                 recent_indexes[self._cache_key] = self._index
 
-    def _decode(self, wanted: np.ndarray) -> dict[int, np.ndarray]:
+    def _decode(self, wanted: np.ndarray, size: Size | None) -> dict[int, np.ndarray]:
         """Try buffered packets, seeking, reading without seeks and a rescan, in order of speed."""
         index = self._index
 
         def to_rgb(found: Iterable[tuple[int, av.VideoFrame]]) -> dict[int, np.ndarray]:
-            return {number: index.geometry.rgb(frame) for number, frame in found}
+            return {number: self._geometry_at(size).rgb(frame) for number, frame in found}
 
         demuxed, self._demuxed = self._demuxed, None  # only a fresh decoder is known to be exact
         if demuxed:
@@ -188,21 +201,74 @@ class VideoReader:
                 return to_rgb(decode_selected(track, index, wanted, cursor.packets_from))
         if not index.scanned:
             self.rescan()
-            return self._decode(self._checked_indices(wanted))
-        return self._decode_from_start(wanted.tolist())
+            return self._decode(self._checked_indices(wanted), size)
+        return self._decode_from_start(wanted.tolist(), self._geometry_at(size))
 
-    def _decode_from_start(self, wanted: Iterable[int]) -> dict[int, np.ndarray]:
+    def _decode_from_start(
+        self, wanted: Iterable[int], geometry: Geometry
+    ) -> dict[int, np.ndarray]:
         numbers = set(wanted)
         with open_track(self.source, probe=True) as track:  # threads conceal damage differently
             frames = enumerate(islice(track.frames(), max(numbers) + 1))
-            pictures = {n: self._index.geometry.rgb(frame) for n, frame in frames if n in numbers}
+            pictures = {n: geometry.rgb(frame) for n, frame in frames if n in numbers}
         if len(pictures) < len(numbers):
             raise VideoError(f'{self.source.name}: the file changed while it was being read.')
         return pictures
 
 
+class _FrameFolderReader(VideoReader):
+    """What `VideoReader` gives for a folder: its numbered pictures, at `FOLDER_FPS`."""
+
+    def __init__(self, path: PathLike, content: None = None, **options: object) -> None:
+        self.source = VideoSource(os.fspath(path))
+        self._paths = frame_paths(self.source.name)
+        self._timing = Timing(len(self._paths), FOLDER_FPS)
+        self._geometry = Geometry.of(read_picture(self._paths[0]))
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    @property
+    def timing(self) -> Timing:
+        return self._timing
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._geometry
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        return Fraction(1)
+
+    def decoded_frames(self) -> Iterator[tuple[av.VideoFrame, float, float]]:
+        for number, path in enumerate(self._paths):
+            yield read_picture(path), number / FOLDER_FPS, (number + 1) / FOLDER_FPS
+
+    def keyframes_before(self, indices: ArrayLike) -> np.ndarray:
+        return self._checked_indices(indices)
+
+    def rescan(self) -> None:
+        """A damaged picture is an error, so no frame is ever lost."""
+
+    def _decode(self, wanted: np.ndarray, size: Size | None) -> dict[int, np.ndarray]:
+        geometry = self._geometry_at(size)
+        return {n: geometry.rgb(read_picture(self._paths[n])) for n in wanted.tolist()}
+
+
+class VideoFacts(NamedTuple):
+    frames: int
+    seconds: float
+    width: int
+    height: int
+
+
 def check_video(path: PathLike) -> int:
-    """Return the number of frames, after decoding the first and the last.
+    """Return the number of frames, or raise as `probe_video` does."""
+    return probe_video(path).frames
+
+
+def probe_video(path: PathLike) -> VideoFacts:
+    """Return the video's length and size, after decoding the first and the last frame.
 
     Raises:
         VideoError: The file is missing, unreadable or beyond the limits.
@@ -217,4 +283,4 @@ def check_video(path: PathLike) -> int:
         raise VideoError(
             f'{path}: the video is damaged: only {len(reader)} of its {expected} frames decode.'
         ) from None
-    return len(reader)
+    return VideoFacts(len(reader), reader.duration, *reader.size)
