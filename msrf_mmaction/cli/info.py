@@ -3,10 +3,12 @@
 import argparse
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..apis.info import Info, info
 from .subcommands import add_command, given_options
+
+if TYPE_CHECKING:
+    from ..apis.info import Info
 
 _EXAMPLES = """\
   msrf info msrf_k400                     a shipped config, by name
@@ -20,7 +22,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'info',
         _info,
-        summary="print a model's size, multiply-adds and speed",
         description="Count a model's parameters and multiply-adds, and time it on one view of its "
         'test pipeline.\nA config is built with random weights.',
         examples=_EXAMPLES,
@@ -34,6 +35,8 @@ def add_parser(commands: Any) -> None:
 
 
 def _info(arguments: argparse.Namespace) -> None:
+    from ..apis.info import info
+
     options = given_options(arguments)
     as_json = options.pop('json', False)
     result = info(**options)
@@ -44,7 +47,7 @@ def _billions(count: int) -> str:
     return f'{count / 1e9:.{1 if count >= 10**10 else 3}f} G'
 
 
-def _table(result: Info) -> str:
+def _table(result: 'Info') -> str:
     threads = f', threads: {result.threads}' if result.device == 'cpu' else ''
     rows = {
         'Backbone': result.backbone,

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from mmaction.datasets import DecompressPose, PoseDecode
 
+from ...runtime.video_model import run_steps, video_results
 from ...skeleton.files import write_skeletons
 from ...video.writer import write_video
 from ..demo.stick_figures import film
-from ..trained import Trained, run_steps, video_results
+from ..trained import Trained
 
 
 def example_input(trained: Trained, folder: Path) -> dict[str, Any]:
