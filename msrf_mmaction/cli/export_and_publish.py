@@ -5,13 +5,12 @@ import sys
 from functools import partial
 from typing import Any
 
-from ..apis.export import export_onnx
-from ..apis.publish import publish
 from .subcommands import add_command, given_options
 
 _EXPORT_EXAMPLES = """\
   msrf export epoch_40.pth                                  writes model.onnx
   msrf export epoch_40.pth --out dance.onnx --video clip.mp4      checked on your own video
+  msrf export epoch_40.pth --int8 my_videos                 faster on a CPU, and smaller
   msrf export two_stream.pth --video clip.mp4 --skeletons skeletons.pkl
 """
 _PUBLISH_EXAMPLES = """\
@@ -34,15 +33,16 @@ def add_parser(commands: Any) -> None:
         commands,
         'export',
         _export,
-        description='Write an ONNX file with a dynamic batch size, the normalisation and the '
-        "class names.\nIt is written only if onnxruntime gives PyTorch's scores on a video.",
+        description='Write an ONNX file with the class names, and a short script that runs it.\n'
+        "It is written only if onnxruntime gives PyTorch's scores on a video.",
         examples=_EXPORT_EXAMPLES,
     )
     add = parser.add_argument
     add('--out', metavar='FILE', help='default: model.onnx')
     add('--video', metavar='FILE', help='the video to check on (default: a generated one)')
-    add('--skeletons', metavar='FILE', help="the video's poses (default: they are estimated)")
-    add('--replace', action='store_true', help='overwrite an existing file')
+    add('--skeletons', metavar='FILE', help="the videos' poses (default: they are estimated)")
+    add('--int8', metavar='VIDEO', nargs='+', help='quantise it, with these videos or folders')
+    add('--replace', action='store_true', help='overwrite existing files')
 
     parser = _add_command(
         commands,
@@ -60,14 +60,19 @@ def add_parser(commands: Any) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    path, shape, difference = export_onnx(
+    from ..apis.export import export_onnx
+
+    path, shape, difference, script, note, int8 = export_onnx(
         **given_options(arguments), progress=partial(print, file=sys.stderr)
     )
     print(f'{path}: {path.stat().st_size / 1e6:.1f} MB, input ({", ".join(map(str, shape))}).')
-    print(f"Its scores in onnxruntime are within {difference:.1e} of PyTorch's.")
+    print(int8 or f"Its scores in onnxruntime are within {difference:.1e} of PyTorch's.")
+    print(note or f'{script}: runs it with only NumPy, PyAV and onnxruntime.')
 
 
 def _publish(arguments: argparse.Namespace) -> None:
+    from ..apis.publish import publish
+
     name, checkpoint, config, index = publish(**given_options(arguments))
     print(f'{checkpoint}: {checkpoint.stat().st_size / 1e6:.1f} MB')
     print(f'{config}: its config, for stock tools')

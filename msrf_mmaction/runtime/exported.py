@@ -60,6 +60,10 @@ class ExportedModel(VideoModel):
     def _default_estimator(self) -> 'Estimator':
         return self.load_estimator(self.device)
 
+    @property
+    def is_multi_label(self) -> bool:
+        return self.network.metadata.get('multi_label') == 'true'
+
     def with_views(self, views: int | str) -> Self:
         return replace(self, pipeline=with_views(self.pipeline, views))
 

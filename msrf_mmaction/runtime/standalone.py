@@ -313,11 +313,14 @@ class Network:
         """Return the scores, then any other outputs, each averaged over the views."""
         views = [self.session.run(None, inputs) for inputs in self.inputs(results)]
         scores, *others = (np.concatenate(rows).mean(0) for rows in zip(*views, strict=True))
+        return [self.final_scores(scores), *others]
+
+    def final_scores(self, mean: np.ndarray) -> np.ndarray:
         if self.metadata.get('after_mean') == 'softmax':
-            scores = np.exp(scores - np.logaddexp.reduce(scores))
-        elif self.metadata.get('after_mean') == 'sigmoid':
-            scores = np.exp(-np.logaddexp(0, -scores))
-        return [scores, *others]
+            return np.exp(mean - np.logaddexp.reduce(mean))
+        if self.metadata.get('after_mean') == 'sigmoid':
+            return np.exp(-np.logaddexp(0, -mean))
+        return mean
 
 
 def main() -> None:

@@ -37,9 +37,9 @@ class _Input(NamedTuple):
     """Set if this input was scored in a batch with others."""
 
 
-def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
+def find_videos(sources: PathLike | Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
-    for source in (os.fspath(source) for source in sources):
+    for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
         if source.endswith(('.pth', '.onnx')):  # a pattern matched several, and the first may be wrong
             raise InputError(
                 f'{source} is a checkpoint, not a video. If a pattern such as best_*.pth matches '
@@ -47,7 +47,8 @@ def _find_videos(sources: Iterable[PathLike]) -> tuple[list[str], list[Failure]]
             )
         try:
             if os.path.isdir(source):
-                videos += [os.path.join(source, name) for name in list_videos(Path(source))]
+                names = list_videos(Path(source))  # '.' if it is itself a folder of frames
+                videos += [source if n == '.' else os.path.join(source, n) for n in names]
             elif os.path.isfile(source):
                 videos.append(source)
             else:
@@ -140,7 +141,7 @@ def predict(
 
     Args:
         trained: From `load_trained` or `load_model`.
-        videos: Files, or folders to search at any depth.
+        videos: Files, folders of frames, or folders to search for those at any depth.
         skeletons: For a model that needs poses: a skeleton file or folder, or an estimator from
             `load_estimator`. By default the estimator that `msrf poses` uses.
         top: How many classes each prediction lists.
@@ -163,7 +164,7 @@ def predict(
             raise InputError(f'--{name} must be a positive number of seconds, not {seconds}.')
     if window is None and (stride is not None or captioned is not None):
         raise InputError('--stride and --captioned need --window SECONDS.')
-    files, failures = _find_videos([videos] if isinstance(videos, str | os.PathLike) else videos)
+    files, failures = find_videos(videos)
     copies = {}
     if captioned or font:
         from .captions import copy_paths, load_font, write_captioned  # slow: it loads Matplotlib

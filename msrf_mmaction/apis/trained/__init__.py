@@ -30,6 +30,7 @@ from ...runtime.exported import is_exported
 from ...runtime.video_model import Step, VideoModel
 from ...runtime.views import with_views
 from ...skeleton.estimation.estimator import Estimator
+from ...upstream.multi_label import is_multi_label
 from ..loading import names_from
 from ..poses.models import checked_device, load_estimator
 from ..shipped_configs import find_config
@@ -57,6 +58,10 @@ class Trained(VideoModel):
     @cached_property
     def _default_estimator(self) -> Estimator:
         return load_estimator(device=self.device)
+
+    @property
+    def is_multi_label(self) -> bool:
+        return is_multi_label(self.model.cls_head)
 
     def with_views(self, views: int | str) -> Self:
         variables = self.cfg.to_dict()
