@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
+from ..core.addresses import without_secrets
 from ..core.errors import InputError, explain_system_error
 from ..host import load_host
 
@@ -21,6 +22,7 @@ COMMANDS = {
     'train': ('train_and_test', 'train a model'),
     'test': ('train_and_test', 'measure the accuracy of a model'),
     'predict': ('predict', 'label videos with a trained or exported model'),
+    'detect': ('detect', 'find what happens when, in recordings or live video'),
     'explain': ('explain', 'show where a model looks, or its scale weights'),
     'compare': ('compare', 'score and compare test results'),
     'ablate': ('ablate', 'train and test a grid of variants, splits and seeds'),
@@ -28,8 +30,6 @@ COMMANDS = {
     'publish': ('export_and_publish', 'write a small checkpoint to share'),
     'doctor': ('doctor', 'check the installation'),
 }
-# These load torch and MMAction2 themselves, if they need them.
-_LOAD_THE_HOST_THEMSELVES = {'predict', 'doctor'}
 # These modules import their API at the top, so even their help needs torch and MMAction2.
 _IMPORT_THE_HOST = {'prepare', 'shots', 'train_and_test'}
 
@@ -49,6 +49,14 @@ def build_parser(command: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _needs_host(command: str, arguments: argparse.Namespace) -> bool:
+    if command in ('predict', 'detect'):
+        from ..runtime.exported import is_exported
+
+        return not is_exported(arguments.model)
+    return command != 'doctor'  # it loads them itself, to report why they do not load
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:  # run as a program
         logging.raiseExceptions = False  # on a full disk, each log line would print a traceback
@@ -56,9 +64,12 @@ def main(argv: Sequence[str] | None = None) -> None:
             sys.stdout.reconfigure(errors='backslashreplace')
     words = sys.argv[1:] if argv is None else argv
     command = words[0] if words else ''
-    arguments = build_parser(command).parse_args(words)
+    parser = build_parser(command)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:  # argparse would print a misplaced address with its password
+        parser.error(f'unrecognized arguments: {" ".join(map(without_secrets, unknown))}')
     try:
-        if command not in _LOAD_THE_HOST_THEMSELVES:
+        if _needs_host(command, arguments):
             load_host()
         arguments.run(arguments)
         sys.stdout.flush()  # fail here if stdout is a file on a full disk

@@ -2,22 +2,13 @@
 
 import argparse
 import json
-import logging
-import os
-import re
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from typing import TYPE_CHECKING, Any, TextIO
-
-from tqdm import tqdm
 
 from ..core.errors import InputError
 from ..core.outputs import check_output
-from ..host import load_host
-from ..upstream.patching import replaced
 from .pose_options import add_pose_options, chosen_skeletons
+from .streams import print_line, results_stream
 from .subcommands import add_command
 
 if TYPE_CHECKING:
@@ -45,7 +36,7 @@ def add_parser(commands: Any) -> None:
     )
     add = parser.add_argument
     model_help = 'an exported .onnx, or a checkpoint: a path, URL, Hugging Face id or zoo name'
-    add('checkpoint', metavar='MODEL', help=model_help)
+    add('model', metavar='MODEL', help=model_help)
     add('videos', metavar='VIDEO', nargs='+', help='a video, or a folder of them at any depth')
     add('--json', action='store_true', help='print a line of JSON for each video or window')
     add('--top', type=int, default=5, metavar='N', help='classes to list (default: 5)')
@@ -60,13 +51,6 @@ def add_parser(commands: Any) -> None:
     add('--captioned', metavar='PATH', help='write a labelled copy: a new video, or a folder')
     add('--font', metavar='FILE', help='for the captions (default: DejaVu Sans)')
     add_pose_options(parser)
-
-
-def _printable(text: str, stream: TextIO) -> str:
-    """Escape control characters, so that a file or class name cannot control the terminal."""
-    shown = re.sub(r'[\x00-\x1f\x7f-\x9f]', lambda control: ascii(control[0])[1:-1], text)
-    encoding = stream.encoding or 'utf-8'
-    return shown.encode(encoding, 'backslashreplace').decode(encoding)
 
 
 def describe(prediction: 'Prediction') -> str:
@@ -84,7 +68,7 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
     if arguments.features:
         check_output(arguments.features, ['.npz'])
     trained = load_model(
-        arguments.checkpoint,
+        arguments.model,
         config=arguments.config,
         device=arguments.device,
         label_map=arguments.label_map,
@@ -96,11 +80,10 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
     for result in predict(trained, arguments.videos, skeletons=skeletons, progress=True, **options):
         if isinstance(result, Failure):
             failures += 1
-            tqdm.write(_printable(f'Skipped {result.error}', sys.stderr), sys.stderr)
+            print_line(f'Skipped {result.error}', sys.stderr)
         else:
             line = json.dumps(result.as_json()) if arguments.json else describe(result)
-            with tqdm.external_write_mode(sys.stderr) if out.isatty() else nullcontext():
-                print(_printable(line, out), file=out, flush=True)
+            print_line(line, out)
             if arguments.features:
                 with_features.append(result)
     if with_features:
@@ -109,35 +92,6 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
         raise InputError(f'{failures:,} of the inputs failed. The reasons are above.')
 
 
-def _show_warning(message: Warning | str, *source: object) -> None:
-    tqdm.write(_printable(f'Warning: {message}', sys.stderr), sys.stderr)
-
-
-@contextmanager
-def logs_on_stderr(model: str) -> Iterator[None]:
-    """Send logs and warnings to stderr. mmengine's handlers keep their own reference to stdout."""
-    from ..runtime.exported import is_exported
-
-    with ExitStack() as stack:
-        if not is_exported(model):
-            load_host()
-            from mmengine.logging import MMLogger
-
-            for handler in MMLogger.get_current_instance().handlers:
-                if type(handler) is logging.StreamHandler:
-                    stack.enter_context(replaced(handler, 'stream', sys.stderr))
-        stack.enter_context(replaced(warnings, 'showwarning', _show_warning))
-        stack.enter_context(redirect_stdout(sys.stderr))
-        yield
-
-
 def run(arguments: argparse.Namespace) -> None:
-    out = sys.stdout
-    try:
-        with logs_on_stderr(arguments.checkpoint):
-            _print_predictions(arguments, out)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # as with `| head`. Silence stdout, or the flush at exit fails too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
-        sys.exit(141)
+    with results_stream() as out:
+        _print_predictions(arguments, out)

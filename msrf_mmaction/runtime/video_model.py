@@ -11,6 +11,8 @@ import numpy as np
 from ..core.errors import InputError, short_message
 from ..core.files import PathLike
 from ..video import VideoError, VideoReader
+from .standalone import VideoDecode
+from .steps import VideoInit
 
 if TYPE_CHECKING:
     from ..skeleton.estimation.estimator import Estimator
@@ -44,12 +46,23 @@ def video_results(video: PathLike) -> dict[str, Any]:
     return {'filename': os.fspath(video), 'label': -1, 'start_index': 0, 'modality': 'RGB'}
 
 
+def with_our_reader(steps: Sequence[Step]) -> list[Step]:
+    """Replace a stock pipeline's steps that open and decode a video."""
+
+    def ours(step: Step) -> Step:
+        if step_type(step).endswith('Decode'):
+            return VideoDecode(getattr(step, 'size', None))
+        return VideoInit() if step_type(step).endswith('Init') else step
+
+    return [ours(step) for step in steps]
+
+
 def run_on_video(steps: Sequence[Step], video: PathLike) -> dict[str, Any]:
     """Run a whole pipeline on a video file."""
-    if os.path.isdir(video):  # a video reader would append .mp4 and try to open that
-        raise VideoError(f'{video} is a folder. Name the videos in it.')
     if step_type(steps[0]) != 'VideoInit':
         VideoReader(video, remember=False)  # check it first: decord prints a bad file's bytes
+        if os.path.isdir(video):  # only our reader takes a folder of frames
+            steps = with_our_reader(steps)
     return run_steps(steps, video_results(video))
 
 
@@ -70,6 +83,10 @@ class VideoModel(ABC):
     @property
     @abstractmethod
     def _default_estimator(self) -> 'Estimator': ...
+
+    @property
+    @abstractmethod
+    def is_multi_label(self) -> bool: ...
 
     @abstractmethod
     def with_views(self, views: int | str) -> Self:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...runtime.standalone import VideoDecode
-from ...runtime.video_model import Step, run_steps, step_type, video_results
+from ...runtime.video_model import Step, run_steps, step_type, video_results, with_our_reader
 from ...video import Timing, VideoError, VideoReader
 from .results import Span
 
@@ -111,8 +110,7 @@ class SlidingWindows:
                 f'them, not {", ".join(kinds)}.'
             )
         # Stock readers would index, or even copy, the whole file for each window.
-        decode = VideoDecode(getattr(steps[decoders[0]], 'size', None))
-        return cls(steps[1 : decoders[0]], [decode, *steps[decoders[0] + 1 :]], length, stride)
+        return cls(steps[1 : decoders[0]], with_our_reader(steps[decoders[0] :]), length, stride)
 
     def prepare(
         self, reader: VideoReader, after: float = -math.inf
