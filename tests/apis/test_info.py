@@ -73,7 +73,7 @@ def test_a_view_of_a_2d_model_and_of_posec3d(name, changes, shape, views, tmp_pa
     cfg.model.backbone.update(type='MultiScale', base=cfg.model.backbone.type)
     for step in cfg.test_dataloader.dataset.pipeline:
         step.update({key: 32 for key in step if key == 'crop_size'})
-        step.update({key: (-1, 32) for key in step if key == 'scale'})
+        step.update({key: (32, 32) for key in step if key == 'scale'})
     cfg.dump(tmp_path / 'config.py')
     result = info(tmp_path / 'config.py')
     assert (result.view_shape, result.views) == (shape, views)

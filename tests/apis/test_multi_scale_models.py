@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 HEADS = {
     'ResNetTSM': {'type': 'TSMHead', 'in_channels': 512, 'num_segments': 4},
     'ResNet3dSlowFast': {'type': 'SlowFastHead', 'in_channels': 576},
-    'X3D': {'type': 'X3DHead', 'in_channels': 216},
+    'X3D': {'type': 'X3DHead', 'in_channels': 128},
 }
 
 
