@@ -12,32 +12,7 @@ from torch.autograd.function import once_differentiable
 from ..definition import Geometry, Operands
 from . import direct, folded, winograd
 from .affine import Affine
-from .memory import new_activation
-
-_DTYPES = (torch.float32, torch.bfloat16)
-
-
-def compute_dtype(x: Tensor) -> torch.dtype:
-    return torch.get_autocast_dtype('cpu') if torch.is_autocast_enabled('cpu') else x.dtype
-
-
-def accepts(x: Tensor, weight: Tensor | None = None) -> bool:
-    """Whether the fast path can take these. Tracers and compilers must see torch's operators."""
-    return (
-        not torch.compiler.is_compiling()
-        and type(x) in (Tensor, torch.nn.Parameter)
-        and not torch.jit.is_tracing()
-        and not torch._C._are_functorch_transforms_active()
-        and x.is_cpu
-        and x.dim() == 5
-        and x.numel() > 0
-        and x.dtype in _DTYPES
-        and compute_dtype(x) in _DTYPES
-        and (
-            weight is None
-            or (weight.is_cpu and weight.dtype in _DTYPES and x.shape[1] == weight.shape[1])
-        )
-    )
+from .memory import compute_dtype, new_activation
 
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:

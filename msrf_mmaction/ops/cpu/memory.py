@@ -1,4 +1,7 @@
-"""Allocates channels-last tensors, splits them into tiles and passes them to Numba."""
+"""Allocates channels-last tensors, splits them into tiles and passes them to Numba.
+
+It does not import Numba, so it is safe to import before the kernels are checked.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,13 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .simd import LANES
+LANES = 64
+"""The float32 values in one SIMD vector of the kernels."""
 
 _TILE_BYTES = 6 << 20
 """Intermediate results stay about this small, so that they are reused from the cache."""
 
 _HUGE_PAGE_FROM = 4 << 20
 _CACHE_LINE = 64
+
+
+def compute_dtype(x: Tensor) -> torch.dtype:
+    """The type in which a layer computes on `x`, which autocast may change."""
+    device = x.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
 
 
 def allocate(shape: Sequence[int], dtype: torch.dtype, strides: Sequence[int] = ()) -> Tensor:

@@ -1,5 +1,6 @@
 """The Triton convolution as torch operators, for autograd, autocast and `torch.compile`."""
 
+import math
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,13 +12,15 @@ from ..definition import Geometry, Operands
 _DEVICE_TYPE = 'cuda'
 _DTYPES = (torch.float32, torch.bfloat16, torch.float16)
 _CHANNELS_LAST = torch.channels_last_3d
+_INT32_OFFSETS_BELOW = 2**30
+"""Smaller tensors use 32-bit offsets. Half of the range is left for adding a tap's shift."""
 
 
-def unavailable_reason() -> str | None:
+def unavailable_reason(device: torch.device | None = None) -> str | None:
     """Why the kernel cannot run on this machine, if it cannot."""
     if not torch.cuda.is_available() or torch.version.hip:
         return 'there is no NVIDIA GPU'
-    if torch.cuda.get_device_capability() < (8, 0):
+    if torch.cuda.get_device_capability(device) < (8, 0):
         return 'the GPU is older than compute capability 8.0'
     return None if find_spec('triton') else 'Triton is not installed'
 
@@ -26,16 +29,26 @@ def accepts(x: Tensor, weight: Tensor, geometry: Geometry) -> bool:
     """Whether the kernel supports these inputs. Invalid ones go to torch, which reports them."""
     return (
         x.device.type == _DEVICE_TYPE
-        and not torch.jit.is_tracing()
-        and not torch._C._are_functorch_transforms_active()
         and geometry.kernel[1:] == (3, 3)
-        and x.dim() == 5
-        and x.numel() > 0
         and x.shape[1] == weight.shape[1]
         and x.device == weight.device
         and x.dtype in _DTYPES
         and weight.dtype in _DTYPES
     )
+
+
+def allows_tf32() -> bool:
+    # From torch 2.9, reading `allow_tf32` raises once the newer switches have been set.
+    if convolutions := getattr(torch.backends.cudnn, 'conv', None):
+        return convolutions.fp32_precision == 'tf32'
+    return torch.backends.cudnn.allow_tf32
+
+
+def needs_64_bits(shape: tuple[int, ...], out_channels: int, geometry: Geometry) -> bool:
+    """Whether offsets into the input of this shape, its fold or the output need 64 bits."""
+    pixels = shape[0] * math.prod(geometry.output_size(shape[2:]))
+    columns = max(shape[1], out_channels) * math.prod(geometry.kernel)
+    return max(math.prod(shape), pixels * columns) >= _INT32_OFFSETS_BELOW
 
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:

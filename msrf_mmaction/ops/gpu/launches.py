@@ -13,10 +13,9 @@ from triton import cdiv
 
 from ..definition import Operands
 from . import kernels, tuning
+from .convolution import allows_tf32, needs_64_bits
 from .tuning import Tiling
 
-_INT32_OFFSETS_BELOW = 2**30
-"""Smaller tensors use 32-bit offsets. Half of the range is left for adding a tap's shift."""
 _WARPS_PER_MULTIPROCESSOR = 16
 
 
@@ -85,9 +84,7 @@ def weight_gradient(operands: Operands, grad: Tensor, grad_weight: Tensor) -> No
 def _tune(run: Callable[[Any, Tiling], None], kernel: Any, operands: Operands, out: Tensor) -> None:
     """Call `run` with the best tiling, and with `kernel` bound to its compile-time arguments."""
     x, _, mix, geometry = operands
-    precision = 'tf32' if x.dtype == torch.float32 and _allows_tf32() else 'ieee'
-    fold = _pixels(out) * math.prod(geometry.kernel) * x.shape[1]
-    fits_int32 = max(x.numel(), out.numel(), fold) < _INT32_OFFSETS_BELOW
+    precision = 'tf32' if x.dtype == torch.float32 and allows_tf32() else 'ieee'
     layer = {
         'SIZE': tuple(x.shape[2:]),
         'OUT_SIZE': tuple(out.shape[2:]),
@@ -97,7 +94,7 @@ def _tune(run: Callable[[Any, Tiling], None], kernel: Any, operands: Operands, o
         'DILATIONS': geometry.dilations,
         'TIME_TAPS': geometry.kernel[0],
         'TIME_DILATION': geometry.time_dilation,
-        'INDEX': tl.int32 if fits_int32 else tl.int64,
+        'INDEX': tl.int64 if needs_64_bits(x.shape, out.shape[1], geometry) else tl.int32,
         'PRECISION': precision,
     }
 
@@ -110,16 +107,9 @@ def _tune(run: Callable[[Any, Tiling], None], kernel: Any, operands: Operands, o
         run(launch, tiling)
 
     candidates = tuning.tilings(kernel.__name__, x.shape[1], out.shape[1], x.itemsize, precision)
-    key = (kernel.__name__, x.device, x.dtype, mix is None, *layer.values())
+    key = x.device, repr((kernel.__name__, x.dtype, mix is None, *layer.values()))
     with torch.cuda.device_of(x):  # Triton launches on the current device
         tuning.run_fastest(run_with, candidates, key)
-
-
-def _allows_tf32() -> bool:
-    # From torch 2.9, reading `allow_tf32` raises once the newer switches have been set.
-    if convolutions := getattr(torch.backends.cudnn, 'conv', None):
-        return convolutions.fp32_precision == 'tf32'
-    return torch.backends.cudnn.allow_tf32
 
 
 def _add_up(parts: Tensor, out: Tensor) -> None:

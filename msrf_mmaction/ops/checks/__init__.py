@@ -1,0 +1,1 @@
+"""A fast path runs only after a subprocess has compiled it and checked it on this machine."""
