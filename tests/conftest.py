@@ -7,12 +7,16 @@ from pathlib import Path
 
 import mmengine.config.config
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
 # Importing the package repairs MMAction2 before any test imports it.
 from msrf_mmaction.apis.demo.demo_set import write_demo_set
+from msrf_mmaction.core.cache import cache_folder
+from msrf_mmaction.ops import dispatch
+from msrf_mmaction.ops.checks import verdicts
 from msrf_mmaction.upstream.patching import replaced
 
 settings.register_profile(
@@ -75,10 +79,36 @@ def figures(tmp_path_factory):
 
 
 @pytest.fixture(scope='session', autouse=True)
-def _away_from_the_users_cache(tmp_path_factory):
+def _away_from_the_users_cache(tmp_path_factory, pytestconfig):
+    """Only the verdicts on the fast paths are shared, among all workers and with later sessions.
+
+    They are reached before any test, so that no test falls back to torch's operators unnoticed.
+    """
+    shared = pytestconfig.rootpath / '.pytest_cache' / 'verdicts'
+    shared.mkdir(parents=True, exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv('XDG_CACHE_HOME', str(tmp_path_factory.mktemp('cache')))
+        cache_folder('verdicts').parent.mkdir()
+        cache_folder('verdicts').symlink_to(shared)
+        verdicts.forget_failures(torch.device('cpu'))
+        with replaced(verdicts, 'SECONDS_FOR_ALL_CHECKS', 1200):  # the machine may be overloaded
+            for precision in ('fp32', 'bf16'):
+                verdict = verdicts.reach_verdict(dispatch.cpu_check(precision))
+                assert verdict.passed, verdict
         yield
+
+
+@pytest.fixture
+def unchecked_machine(tmp_path, monkeypatch):
+    """No fast path has a verdict. Returns a function that imitates the start of another run."""
+
+    def restart():
+        monkeypatch.setattr(dispatch, '_decisions', {})
+        monkeypatch.setattr(verdicts, '_state', verdicts._ThisProcess())
+
+    monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
+    restart()
+    return restart
 
 
 @pytest.fixture(autouse=True)

@@ -22,7 +22,7 @@ import torch
 from msrf_mmaction.core.installation import installed
 from msrf_mmaction.ops.gpu.convolution import unavailable_reason
 
-from .config_rows import FAST, FAST_TRITON, STOCK, generate_videos, time_config
+from .config_rows import FAST, STOCK, generate_videos, time_config
 from .layer_rows import judge_layer
 from .network_rows import CONTESTANTS, time_network
 from .report import Results, is_wrong, report
@@ -58,8 +58,6 @@ def plan(setting: Setting) -> tuple[Rows, Rows]:
         **networks(['literal, compiled', 'ours, compiled']),
         **layers('sum', 'bf16'),
         **layers('learned', 'fp16', 'tf32', 'fp32'),
-        **configs(FAST_TRITON),
-        **networks(['ours, Triton, compiled']),
     }
 
 
@@ -94,7 +92,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        '--minutes', type=float, default=7.5, help='time limit; later rows are skipped'
+        '--minutes', type=float, default=15, help='time limit; later rows are skipped'
     )
     parser.add_argument('--batches', type=int, nargs='+', help='default: 24 64')
     parser.add_argument('--videos', type=Path, help='lines of PATH LABEL; default: generated ones')

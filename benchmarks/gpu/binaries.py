@@ -1,6 +1,6 @@
 """Compile the Triton kernels and report their registers, spills and shared memory. Needs no GPU.
 
-python -m benchmarks.gpu.binaries    # every tiling of every layer of ResNet-50, for A100 and H100
+python -m benchmarks.gpu.binaries    # every tiling of ResNet-50's layers, for sm_80 to sm_120
 """
 
 import argparse
@@ -17,12 +17,15 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import JITFunction
 
+from msrf_mmaction.ops.checks.comparison import DTYPES, Layer
 from msrf_mmaction.ops.definition import Operands
 from msrf_mmaction.ops.gpu import launches, tuning
 
-from .layers import RESNET_50, TYPES, Layer, using
+from .layers import RESNET_50, using
 
-SHARED_BYTES = {80: 163 * 1024, 86: 99 * 1024, 89: 99 * 1024, 90: 227 * 1024}
+SHARED_BYTES = {
+    card: 1024 * kib for card, kib in {80: 163, 86: 99, 89: 99, 90: 227, 100: 227, 120: 99}.items()
+}
 """The shared memory available to one program, by compute capability."""
 
 
@@ -52,7 +55,7 @@ def _inspect(compiled: Any, tiling: tuning.Tiling) -> Binary:
         usage = dict(re.findall(r'(\w+):(\d+)', report))
         code = _output(tools.nvdisasm.path, file.name) if int(usage['STACK']) else ''
     ptx = compiled.asm['ptx']
-    product = re.search(r'wgmma\.mma_async|mma\.sync', ptx)
+    product = re.search(r'tcgen05\.mma|wgmma\.mma_async|mma\.sync', ptx)
     is_wide = re.search(r'ld\.global\S*\.v4\.b32|cp\.async\.cg', ptx)
     return Binary(
         compiled.name,
@@ -84,7 +87,7 @@ def compile_layer(
             run(tiling)
             binaries.append(_inspect(compiled.pop(), tiling))
 
-    x, weight, mix, grad = layer.operands(24, TYPES[kind], fusion, 'meta')
+    x, weight, mix, grad = layer.operands(24, DTYPES[kind], fusion, 'meta')
     operands = Operands(x, weight, mix, layer.geometry)
     with (
         using(kind),
@@ -92,6 +95,7 @@ def compile_layer(
         mock.patch.object(JITFunction, 'run', only_compile),
         mock.patch.object(tuning, 'run_fastest', try_each),
         mock.patch.object(tuning, 'multiprocessors', return_value=108),
+        mock.patch.object(tuning, 'generation', return_value=capability // 10),
     ):
         launches.forward(operands, grad)
         launches.input_gradients(operands, grad, x, torch.empty(0))
@@ -102,9 +106,9 @@ def compile_layer(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--layers', nargs='+', default=RESNET_50, choices=RESNET_50)
-    parser.add_argument('--types', nargs='+', default=['bf16'], choices=TYPES)
+    parser.add_argument('--types', nargs='+', default=['bf16'], choices=DTYPES)
     parser.add_argument('--fusions', nargs='+', default=['learned'], choices=['learned', 'sum'])
-    parser.add_argument('--cards', nargs='+', default=[80, 90], type=int, choices=SHARED_BYTES)
+    parser.add_argument('--cards', nargs='+', default=SHARED_BYTES, type=int, choices=SHARED_BYTES)
     args = parser.parse_args()
     for name, kind, fusion, card in itertools.product(
         args.layers, args.types, args.fusions, args.cards

@@ -18,7 +18,7 @@ from msrf_mmaction.video.writer import write_video
 from ..stock import stock_config
 from .setting import Setting, step_seconds
 
-STOCK, FAST, FAST_TRITON = 'literal, stock defaults', 'fast config', 'fast config, Triton'
+STOCK, FAST = 'literal, stock defaults', 'fast config'
 # A wave is one batch from each worker. They arrive together, and two waves are prefetched.
 _WAVES_SKIPPED, _WAVES_TIMED = 2, 3
 
@@ -53,8 +53,6 @@ def _config(name: str, batch: int, batches: int, folder: Path, setting: Setting)
     for step in loader.dataset.pipeline:
         if step.type == 'RandomCrop':
             step.size = setting.clips['msrf'][2]
-    if name == FAST_TRITON:
-        cfg.model.backbone.triton = True
     cfg.model.backbone.update(setting.options['msrf'])
     cfg.model.cls_head.in_channels = setting.features
     cfg.env_cfg.cudnn_benchmark &= not setting.only_compile

@@ -18,7 +18,8 @@ import triton.language as tl
 from triton.runtime import JITFunction, interpreter
 from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
-from msrf_mmaction.ops.cpu import convolution as cpu
+from msrf_mmaction.ops import dispatch
+from msrf_mmaction.ops.checks.process import Verdict
 from msrf_mmaction.ops.gpu import convolution as gpu
 from msrf_mmaction.ops.gpu import kernels, tuning
 
@@ -85,7 +86,8 @@ def host_clock() -> AbstractContextManager:
 
 
 @contextmanager
-def interpreted_gpu() -> Iterator[None]:
+def interpreted_gpu(*, skip_checks: bool = True) -> Iterator[None]:
+    """With `skip_checks`, every layer takes the kernel without a trial."""
     builder = interpreter.interpreter_builder
     patches = (
         # Its checks are slow, and are ignored outside Triton's debug mode.
@@ -95,7 +97,10 @@ def interpreted_gpu() -> Iterator[None]:
         _through_float32('cast_impl', lambda value, to: to),
         _through_float32('binary_op', lambda left, *_: left.dtype),
         _through_float32('create_dot', lambda left, right, total, *_: total.dtype),
-        mock.patch.object(cpu, 'accepts', _refuse),
+        mock.patch.object(dispatch, '_cpu_accepts', _refuse),
+        mock.patch.object(dispatch, '_decisions', {}),
+        mock.patch.object(tuning, 'chosen', {}),
+        mock.patch.object(tuning, 'generation', return_value=8),
         mock.patch.object(gpu, 'unavailable_reason', return_value=None),
         mock.patch.object(gpu, '_DEVICE_TYPE', 'cpu'),
         mock.patch.object(tuning, 'multiprocessors', return_value=4),
@@ -105,4 +110,7 @@ def interpreted_gpu() -> Iterator[None]:
     with ExitStack() as stack:
         for patch in patches:
             stack.enter_context(patch)
+        if skip_checks:
+            passed = Verdict(True, tilings={})
+            stack.enter_context(mock.patch.object(dispatch, 'reach_verdict', return_value=passed))
         yield

@@ -7,10 +7,11 @@ from unittest import mock
 
 import torch
 
+from msrf_mmaction.ops.checks.comparison import DTYPES, TOLERANCE, with_gradients
 from msrf_mmaction.ops.definition import convolve_per_scale
 from msrf_mmaction.ops.gpu import convolution
 
-from .layers import TOLERANCE, TYPES, using, with_gradients, worst_error
+from .layers import using, worst_error
 from .setting import Setting, device_seconds
 
 MOST_TILINGS = 4
@@ -26,13 +27,15 @@ class Verdict(NamedTuple):
 
 def with_tiling(index: int, **limits: int) -> AbstractContextManager:
     """Make each kernel use its tiling number `index`, with each field capped by `limits`."""
+    from triton import OutOfResources
+
     from msrf_mmaction.ops.gpu import tuning
 
     def run_chosen(run: Any, candidates: Any, key: Any) -> None:
         tiling = candidates[index % len(candidates)]
         try:
             run(tiling._replace(**{k: min(v, getattr(tiling, k)) for k, v in limits.items()}))
-        except tuning.OutOfResources:  # the tuner would never pick it on this card
+        except OutOfResources:  # the tuner would never pick it on this card
             run(candidates[0])
 
     return mock.patch.object(tuning, 'run_fastest', run_chosen)
@@ -48,8 +51,8 @@ def judge_layer(name: str, kind: str, fusion: str, setting: Setting) -> Verdict 
     errors.append(worst_error(layer, batch, kind, fusion, setting.device))
     error = float(torch.tensor(errors).max())
 
-    operands = layer.operands(batch, TYPES[kind], fusion, setting.device)
-    autocast = torch.autocast(setting.device, TYPES[kind], enabled=TYPES[kind].itemsize == 2)
+    operands = layer.operands(batch, DTYPES[kind], fusion, setting.device)
+    autocast = torch.autocast(setting.device, DTYPES[kind], enabled=DTYPES[kind].itemsize == 2)
     seconds = []
     for convolve in map(autocast, (convolve_per_scale, convolution.convolve)):
         infer = partial(convolve, *operands[:3], layer.geometry)

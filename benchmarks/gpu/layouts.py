@@ -7,12 +7,14 @@ Each pass should show one `clone`, for the features, and otherwise only views.
 
 from collections import Counter
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from msrf_mmaction.models import Dilated3D, MSRFP3DResNet
+from msrf_mmaction.ops import dispatch
 
 from .interpreter import interpreted_gpu
 from .setting import TINY
@@ -41,10 +43,11 @@ class LayoutChanges(TorchDispatchMode):
 
 
 @interpreted_gpu()
+@mock.patch.object(dispatch, '_is_ordinary', torch.is_tensor)  # take the kernel despite the counter
 def main() -> None:
     networks = {
-        'cuDNN': MSRFP3DResNet(**TINY.options['msrf']),
-        'Triton': MSRFP3DResNet(**TINY.options['msrf'], triton=True),
+        'cuDNN': MSRFP3DResNet(**TINY.options['msrf'], fast=False),
+        'Triton': MSRFP3DResNet(**TINY.options['msrf']),
         'Dilated3D': Dilated3D(widths=(4,) * 7),
     }
     for name, network in networks.items():

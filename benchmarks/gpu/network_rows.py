@@ -21,13 +21,12 @@ CONTESTANTS = {
     'literal': Contestant('msrf', False),
     'ours': Contestant('msrf', True),
     'ours, one scale': Contestant('msrf', True, options={'scales': (1,)}),
-    'ours, Triton': Contestant('msrf', True, options={'triton': True}),
+    'ours, cuDNN only': Contestant('msrf', True, options={'fast': False}),
     'plain two-stream, fp32': Contestant('two-stream', False, bf16=False),
     'our two-stream': Contestant('two-stream', True),
     'plain two-stream': Contestant('two-stream', False),
     'literal, compiled': Contestant('msrf', False, compiled=True),
     'ours, compiled': Contestant('msrf', True, compiled=True),
-    'ours, Triton, compiled': Contestant('msrf', True, compiled=True, options={'triton': True}),
 }
 
 

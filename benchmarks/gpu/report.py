@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .config_rows import FAST, FAST_TRITON, STOCK, Training
+from .config_rows import FAST, STOCK, Training
 from .layer_rows import Verdict
 from .workers import Missing
 
@@ -23,22 +23,14 @@ class Ratio(NamedTuple):
 RATIOS = {
     'Speed-up over the literal network, both in bf16': (
         Ratio('literal', 'ours', at_least=2),
-        Ratio('literal', 'ours, Triton', at_least=2),
+        Ratio('literal', 'ours, cuDNN only'),
         Ratio('literal', 'ours, compiled', at_least=2),
-        Ratio('literal', 'ours, Triton, compiled', at_least=2),
     ),
     'Speed-up over the literal network in channels-last with torch.compile, both in bf16': (
         Ratio('literal, compiled', 'ours, compiled'),
-        Ratio('literal, compiled', 'ours, Triton, compiled'),
     ),
-    'Speed-up of whole training steps over stock defaults': (
-        Ratio(STOCK, FAST, at_least=4),
-        Ratio(STOCK, FAST_TRITON, at_least=4),
-    ),
-    'Cost of three scales, in bf16': (
-        Ratio('ours', 'ours, one scale', at_most=1.15),
-        Ratio('ours, Triton', 'ours, one scale', at_most=1.15),
-    ),
+    'Speed-up of whole training steps over stock defaults': (Ratio(STOCK, FAST, at_least=4),),
+    'Cost of three scales, in bf16': (Ratio('ours', 'ours, one scale', at_most=1.15),),
     'Speed-up of the two-stream network in bf16, over stock defaults and at equal precision': (
         Ratio('plain two-stream, fp32', 'our two-stream', at_least=2),
         Ratio('plain two-stream', 'our two-stream'),
@@ -72,7 +64,7 @@ def _ratios(results: Results) -> Iterator[str]:
 
 def _from_video(results: Results, batch: int) -> Iterator[str]:
     yield f'\nTraining from video files, batch {batch}'
-    for name in (STOCK, FAST, FAST_TRITON):
+    for name in (STOCK, FAST):
         result = results[name, 'training', batch]
         if isinstance(result, Missing):
             yield f'  {name:25}{result.reason}'

@@ -12,11 +12,14 @@ import torch
 import torch._functorch.config
 import torch._inductor.config
 
+from msrf_mmaction.ops import dispatch
+from msrf_mmaction.ops.checks import verdicts
+from msrf_mmaction.ops.checks.comparison import Layer
 from msrf_mmaction.ops.definition import Geometry
 
 from ..networks import CLIP
 from ..timing import race
-from .layers import AWKWARD, RESNET_50, Layer
+from .layers import AWKWARD, RESNET_50
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,12 @@ def measure(row: Callable[[Setting], Any], setting: Setting, cudnn_benchmark: bo
     torch._inductor.config.autotune_local_cache = False
     with suppress(AttributeError):  # an older torch
         torch._functorch.config.force_non_lazy_backward_lowering = True
+    # Each row gets its own verdicts and time for checks, as a user's run would.
+    dispatch._decisions.clear()
+    verdicts._state.seconds_checking = 0
     with ExitStack() as stack:
+        if setting.only_compile:  # a check's times would be wrong on a shared GPU
+            stack.enter_context(verdicts.without_waiting(math.inf))
         if setting.device == 'cpu':
             from .interpreter import host_clock, interpreted_gpu
 

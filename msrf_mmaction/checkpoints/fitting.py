@@ -70,7 +70,7 @@ def _stock_part(backbone: MultiScale, weights: State, prefix: str) -> tuple[str,
             return candidate, part
     raise InputError(
         f'It holds no weights for {type(backbone).__name__}; its keys are {first_names(weights)}. '
-        "Use a checkpoint of the stock backbone. An ImageNet ResNet goes in its `pretrained`."
+        'Use a checkpoint of the stock backbone. An ImageNet ResNet goes in its `pretrained`.'
     )
 
 

@@ -5,14 +5,13 @@ The kernels are imported only after their check has passed, because importing th
 
 import operator
 from collections.abc import Hashable
-from dataclasses import astuple
+from dataclasses import fields
 from importlib import import_module
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from .checks.comparison import Layer
+from .checks.comparison import Layer, Use
 from .checks.process import Verdict, failure
 from .checks.verdicts import Check, reach_verdict, say_once
 from .cpu.memory import compute_dtype
@@ -22,6 +21,7 @@ from .gpu import convolution as gpu_convolution
 _CPU_DTYPES = (torch.float32, torch.bfloat16)
 _CPU_MODULES = ('convolution', 'batch_norm', 'pooling')
 _PRECISIONS = {torch.float32: 'fp32', torch.bfloat16: 'bf16', torch.float16: 'fp16'}
+_GEOMETRY_FIELDS = tuple(field.name for field in fields(Geometry))
 
 _decisions: dict[Hashable, bool] = {}
 """A decision never changes within a process: `with_cp` must recompute a layer on the same path."""
@@ -48,7 +48,9 @@ def uses_cpu_kernels(x: Tensor, weight: Tensor | None = None) -> bool:
     precision = _PRECISIONS[compute_dtype(x)]
     if precision in _decisions:
         return _decisions[precision]
-    return _decide(precision, cpu_check(precision))
+    if (passed := _decide(precision, cpu_check(precision))) is None:
+        say_once('The faster CPU kernels are not compiled yet. `msrf doctor` does that, once.')
+    return bool(passed)
 
 
 def cpu_check(precision: str) -> Check:
@@ -56,20 +58,22 @@ def cpu_check(precision: str) -> Check:
     return Check('CPU kernels', precision, torch.device('cpu'), trial, (precision,))
 
 
-def gpu_check(
-    layer: Layer, batch: int, precision: str, fusion: str, trains: bool, device: torch.device
-) -> Check:
-    kernel, stride, size = ('x'.join(map(str, t)) for t in (*astuple(layer.geometry)[:2], layer.size))
-    subject = (
-        f'{layer.ins} to {layer.outs} channels at {size}, kernel {kernel}, stride {stride}, '
-        f'dilations {layer.geometry.dilations} and {layer.geometry.time_dilation} in time, '
-        f'{fusion}, {precision}, {"training" if trains else "inference"}, '
-        f'batch up to {1 << (batch - 1).bit_length()}'
-        f'{", 64-bit offsets" if _needs_64_bits(layer, batch) else ""}'
+def gpu_check(layer: Layer, batch: int, use: Use, device: torch.device) -> Check:
+    geometry = layer.geometry
+    size, kernel, stride = (
+        'x'.join(map(str, sides)) for sides in (layer.size, geometry.kernel, geometry.stride)
     )
-    trial = f'{__package__}.checks.gpu_trial:run'
-    arguments = layer, batch, precision, fusion, trains, str(device)
-    return Check('Triton kernel', subject, device, trial, arguments)
+    facts = [
+        f'{layer.ins} to {layer.outs} channels at {size}',
+        f'kernel {kernel}{" in 2D" * geometry.is_2d}, stride {stride}',
+        f'dilations {geometry.dilations} in space and {geometry.time_dilation} in time',
+        f'{use.fusion}, {use.precision}, {"training" if use.trains else "inference"}',
+        'channels-last' if use.is_channels_last else 'contiguous',
+        f'batch up to {1 << (batch - 1).bit_length()}',
+        f'{64 if _needs_64_bits(layer, batch) else 32}-bit offsets',
+    ]
+    trial, arguments = f'{__package__}.checks.gpu_trial:run', (layer, batch, use, str(device))
+    return Check('Triton kernel', ', '.join(facts), device, trial, arguments)
 
 
 def _cpu_accepts(x: Tensor, weight: Tensor | None) -> bool:
@@ -109,15 +113,15 @@ def _uses_triton(
     trains = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in operands)
     # `operator.index` makes `torch.compile` specialise on a size that it treats as a variable.
     sizes = [operator.index(size) for size in (*x.shape, len(weight))]
-    taps = geometry.kernel, geometry.stride, geometry.dilations, geometry.time_dilation
+    taps = [getattr(geometry, field) for field in _GEOMETRY_FIELDS]
     fusion = 'sum' if scale_weights is None else 'learned'
-    return _triton_passed(sizes, taps, compute_dtype(x), fusion, trains, x.device)
+    use = _PRECISIONS[compute_dtype(x)], fusion, trains, x.stride(1) == 1
+    return _triton_passed(sizes, taps, use, x.device)
 
 
 @torch.compiler.assume_constant_result
-def _triton_passed(
-    sizes: Any, taps: Any, dtype: torch.dtype, fusion: str, trains: bool, device: torch.device
-) -> bool:
+def _triton_passed(sizes: list[int], taps: list, settings: tuple, device: torch.device) -> bool:
+    """`torch.compile` calls this while it traces, and can pass it only plain values."""
     # A path that was chosen by timing would not be reproducible, and an exported graph must run
     # without this package.
     is_deterministic = torch.are_deterministic_algorithms_enabled()
@@ -126,26 +130,29 @@ def _triton_passed(
         return False
     batch, ins, frames, height, width, outs = sizes
     layer = Layer(ins, outs, (frames, height, width), Geometry(*taps))
-    precision = _PRECISIONS[dtype]
-    if precision == 'fp32' and gpu_convolution.allows_tf32():
-        precision = 'tf32'
+    use = Use(*settings)
+    if use.precision == 'fp32' and gpu_convolution.allows_tf32():
+        use = use._replace(precision='tf32')
     # The first batch size decides for all, so that an epoch's last batch needs no new check.
-    key = layer, _needs_64_bits(layer, batch), precision, fusion, trains, device
+    key = layer, _needs_64_bits(layer, batch), use, device
     if key in _decisions:
         return _decisions[key]
     if reason := gpu_convolution.unavailable_reason(device):
         say_once(f'Not using the Triton kernel, because {reason}.')
         return _decisions.setdefault(key, False)
-    return _decide(key, gpu_check(layer, batch, precision, fusion, trains, device))
+    return bool(_decide(key, gpu_check(layer, batch, use, device)))
 
 
 def _needs_64_bits(layer: Layer, batch: int) -> bool:
-    return gpu_convolution.needs_64_bits((batch, layer.ins, *layer.size), layer.outs, layer.geometry)
+    return gpu_convolution.needs_64_bits(
+        (batch, layer.ins, *layer.size), layer.outs, layer.geometry
+    )
 
 
-def _decide(key: Hashable, check: Check) -> bool:
+def _decide(key: Hashable, check: Check) -> bool | None:
+    """Return None if there is no verdict yet, and the caller does not wait for one."""
     if (verdict := reach_verdict(check)) is None:
-        return False
+        return None
     if verdict.passed:
         try:
             _load(verdict, check.device)

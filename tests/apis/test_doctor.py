@@ -5,7 +5,8 @@ import torch
 
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.core import installation
-from msrf_mmaction.ops.cpu import convolution
+from msrf_mmaction.ops.checks import verdicts
+from msrf_mmaction.ops.checks.process import Verdict
 from msrf_mmaction.upstream.patching import PATCHES
 from tests.support import ROOT, run
 
@@ -16,7 +17,8 @@ def test_a_sound_installation(capsys):
     report = capsys.readouterr().out
     for fact in (
         torch.__version__.partition('+')[0],
-        'the fast path',
+        'fp32: used; within',
+        'bf16: used; within',
         *PATCHES,
         'SpeedHook',
         'hf://',
@@ -34,12 +36,17 @@ def test_each_fault_gets_advice_and_the_rest_is_still_checked(capsys, monkeypatc
 
     monkeypatch.setattr(installation.metadata, 'version', with_old_numba_and_no_onnx)
     monkeypatch.setitem(sys.modules, 'onnx', None)
-    monkeypatch.setattr(convolution, 'convolve', lambda x, *rest: x)
+    monkeypatch.setattr(verdicts, 'reach_verdict', lambda check: Verdict(False, 'it crashed'))
     monkeypatch.setattr('msrf_mmaction.video.writer._CODEC_BY_SUFFIX', {'.mp4': 'absent'})
-    with pytest.raises(SystemExit, match=r'Versions \(numba\), Convolution \(cpu\), Video'):
+    with pytest.raises(SystemExit, match=r'Versions \(numba\), Video'):
         main(['doctor'])
     report = capsys.readouterr().out
-    for advice in ("pip install 'numba>=", "pip install 'onnx'", 'fast=False', 'Runner.train'):
+    for advice in (
+        "pip install 'numba>=",
+        "pip install 'onnx'",
+        'fp32: not used, because it crashed',
+        'Runner.train',
+    ):
         assert advice in report
 
 

@@ -1,7 +1,6 @@
 """The backbones on the path that a GPU takes, with the kernel and without."""
 
 import copy
-import sys
 from unittest import mock
 
 import pytest
@@ -60,17 +59,14 @@ def check_against_float64(network, x, run=None):
 @pytest.mark.parametrize(
     ('options', 'uses_kernel'),
     [
-        ({'triton': True, 'with_cp': True}, True),
-        ({'triton': True, 'depth': 18, 'fusion': 'sum', 'temporal_strides': (1, 2)}, True),
-        ({'triton': True, 'scales': (1,)}, False),
+        ({'with_cp': True}, True),
+        ({'depth': 18, 'fusion': 'sum', 'temporal_strides': (1, 2)}, True),
+        ({'scales': (1,)}, False),
         ({'triton': True, 'fast': False}, False),
-        ({}, False),
     ],
 )
-def test_the_kernel_runs_when_asked_for_and_changes_nothing(device, options, uses_kernel):
+def test_the_kernel_runs_by_default_and_changes_nothing(device, options, uses_kernel):
     network = msrf(device, **options)
-    without = msrf(device, **options | {'triton': False})
-    torch.testing.assert_close(network.state_dict(), without.state_dict(), rtol=0, atol=0)
     with mock.patch.object(convolution, 'convolve', wraps=convolution.convolve) as kernel:
         check_against_float64(network, clips(device))
     assert kernel.called == uses_kernel
@@ -79,7 +75,7 @@ def test_the_kernel_runs_when_asked_for_and_changes_nothing(device, options, use
 @pytest.mark.slow
 @pytest.mark.parametrize('dtype', [torch.bfloat16, torch.float16])
 def test_autocast_sets_the_type_and_leaves_the_gradients_in_float32(device, dtype):
-    layer = msrf(device, triton=True).layer2[0].conv2.conv
+    layer = msrf(device).layer2[0].conv2.conv
     x = clips(device, channels=8, side=5)
     with torch.autocast(device, dtype):
         out = layer(x)
@@ -92,9 +88,9 @@ def test_autocast_sets_the_type_and_leaves_the_gradients_in_float32(device, dtyp
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings('ignore:Grad strides')  # of the CPU's small convolutions
-@pytest.mark.parametrize('triton', [False, True])
-def test_it_compiles_whole_with_checkpointing_under_ddp(device, triton, tmp_path):
-    network = msrf(device, triton=triton, with_cp=True, **ONE_BLOCK)
+@pytest.mark.parametrize('fast', [False, True])
+def test_it_compiles_whole_with_checkpointing_under_ddp(device, fast, tmp_path):
+    network = msrf(device, fast=fast, with_cp=True, **ONE_BLOCK)
     exact = trained(copy.deepcopy(network).double(), clips(device).double())
     network.compile(backend='aot_eager', fullgraph=True)
     dist.init_process_group('gloo', (tmp_path / 'group').as_uri(), rank=0, world_size=1)
@@ -106,9 +102,11 @@ def test_it_compiles_whole_with_checkpointing_under_ddp(device, triton, tmp_path
 
 
 @pytest.mark.slow
-def test_the_compiled_graph_holds_the_kernel_under_autocast(device):
-    network, graphs = msrf(device, triton=True, **ONE_BLOCK).eval(), []
-    compiled = torch.compile(network, backend=lambda g, _: graphs.append(g) or g, fullgraph=True)
+@pytest.mark.parametrize('dynamic', [False, True])
+def test_the_compiled_graph_holds_the_kernel_under_autocast(device, dynamic):
+    network, graphs = msrf(device, **ONE_BLOCK).eval(), []
+    options = {'fullgraph': True, 'dynamic': dynamic}
+    compiled = torch.compile(network, backend=lambda g, _: graphs.append(g) or g, **options)
     with torch.no_grad(), torch.autocast(device, torch.bfloat16):
         assert relative_error(compiled(clips(device)), network(clips(device))) < 1e-2
     assert graphs[0].code.count('ops.msrf.multi_scale_conv') == 1
@@ -119,14 +117,3 @@ def test_two_streams_compile_whole(device):
     network = randomised(TwoStreamDilated3D(**STREAM)).to(device).eval()
     compiled = torch.compile(network, backend='aot_eager', fullgraph=True)
     check_against_float64(network, clips(device, channels=6), compiled)
-
-
-def test_without_triton_the_option_only_warns(monkeypatch):
-    warnings = []
-    monkeypatch.setitem(sys.modules, 'triton', None)
-    monkeypatch.setattr(torch.cuda, 'is_available', lambda: True)
-    monkeypatch.setattr(torch.cuda, 'get_device_capability', lambda: (9, 0))
-    monkeypatch.setattr('msrf_mmaction.models.msrf_resnet.print_log', lambda *a: warnings.append(a))
-    network = MSRFP3DResNet(**TWO_BLOCKS, triton=True)
-    assert 'Triton is not installed' in warnings[0][0]
-    assert not network.layer1[0].conv2.conv.triton

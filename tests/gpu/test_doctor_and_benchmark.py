@@ -11,16 +11,8 @@ from benchmarks.gpu.config_rows import Training
 from benchmarks.gpu.layer_rows import Verdict, judge_layer
 from benchmarks.gpu.report import report
 from benchmarks.gpu.setting import TINY, Setting
-from msrf_mmaction.apis import doctor
 from msrf_mmaction.ops.definition import convolve_per_scale
 from msrf_mmaction.ops.gpu import convolution
-
-
-def test_the_doctor_tries_the_kernel(device, monkeypatch):
-    monkeypatch.setattr(doctor, 'get_device', lambda: device)
-    assert doctor._triton_kernel().status == 'ok'
-    monkeypatch.setattr(convolution, 'convolve', lambda x, *rest: x)
-    assert doctor._triton_kernel().status == 'FAULT'
 
 
 def test_the_benchmark_notices_a_wrong_kernel(monkeypatch):

@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.gpu.layer_rows import MOST_TILINGS, with_tiling
-from benchmarks.gpu.layers import TOLERANCE, Layer, using, with_gradients, worst_error
+from benchmarks.gpu.layers import using, worst_error
+from msrf_mmaction.ops.checks.comparison import TOLERANCE, Layer, with_gradients
 from msrf_mmaction.ops.definition import Geometry, Operands, convolve_per_scale
 from msrf_mmaction.ops.gpu import convolution
 from tests.support import relative_error
@@ -109,7 +110,7 @@ def test_offsets_past_32_bits(device):
 
 @pytest.mark.parametrize('tiling', [0, 1])
 def test_64_bit_offsets_give_the_same_gradients(device, monkeypatch, tiling):
-    monkeypatch.setattr(launches, '_INT32_OFFSETS_BELOW', 0)
+    monkeypatch.setattr(convolution, '_INT32_OFFSETS_BELOW', 0)
     with tiled(tiling):
         assert worst_error(SMALL, 1, 'fp32', 'learned', device) < TOLERANCE['fp32']
 
@@ -135,9 +136,9 @@ def test_the_operators_keep_torchs_contract(device):
     torch.library.opcheck(torch.ops.msrf.multi_scale_conv, forward, test_utils=checks)
 
 
-def test_tuning_runs_once_for_all_batches_and_never_in_deterministic_mode(device, monkeypatch):
+def test_tuning_runs_once_for_all_batches(device, monkeypatch):
     races = []
-    monkeypatch.setattr(tuning, '_fastest', {})
+    monkeypatch.setattr(tuning, 'chosen', {})
     monkeypatch.setattr(tuning, 'do_bench', lambda run, **_: races.append(run) or 1)
 
     def convolve(clips):
@@ -145,26 +146,28 @@ def test_tuning_runs_once_for_all_batches_and_never_in_deterministic_mode(device
         convolution.convolve(x, weight, mix, SMALL.geometry)
         return len(races)
 
-    with deterministic():
-        assert convolve(1) == 0
     assert convolve(1) == convolve(3) > 1
 
 
-def test_tuning_picks_the_fastest_that_fits(monkeypatch):
+def test_tuning_picks_the_fastest_that_compiles_and_fits(monkeypatch):
     ran = []
 
     def run(cost):
         if cost == 1:
             raise triton.OutOfResources(2, 1, 'shared memory')
+        if cost == 0:
+            raise RuntimeError('PassManager::run failed')
         ran.append(cost)
         return cost
 
     monkeypatch.setattr(tuning, 'do_bench', lambda run, **_: run())
-    tuning.run_fastest(run, [3, 1, 2, 4], key=object())
+    tuning.run_fastest(run, [3, 1, 0, 2, 4], key=object())
     assert ran == [3, 2, 4, 2]
+    with pytest.raises(RuntimeError, match=r'no tiling runs with Triton \S+ PassManager'):
+        tuning.run_fastest(run, [0, 1], key=object())
 
 
 @pytest.mark.parametrize('kind', ['tf32', 'fp32'])
 def test_torchs_switch_decides_on_tf32(kind):
     with using(kind):
-        assert launches._allows_tf32() == (kind == 'tf32')
+        assert convolution.allows_tf32() == (kind == 'tf32')

@@ -15,13 +15,10 @@ from ... import engine
 from ...core.errors import SHARED_MEMORY_ADVICE, short_message
 from ...core.installation import Finding, check_packages, installed
 from ...engine.usable_gpu import cpu_is_requested, find_gpu_fault
-from ...models.multi_scale_conv import MultiScaleConv3d
-from ...ops.cpu import threads
-from ...ops.definition import convolve_per_scale
-from ...ops.gpu import convolution as gpu_convolution
 from ...upstream.patching import PATCHES
 from ...video import check_video
 from ...video.writer import write_video
+from .fast_paths import check_fast_paths
 
 _GIB = 2**30
 
@@ -61,45 +58,6 @@ def _gpus() -> Iterator[Finding]:
             yield Finding('cuda', 'no NVIDIA GPU was found')
 
 
-def _try_layer(name: str, device: str, path: str, advice: str, triton: bool = False) -> Finding:
-    plain = torch.nn.Conv3d(16, 16, (1, 3, 3), padding=(0, 1, 1), bias=False)
-    layer = MultiScaleConv3d(plain, (1, 2, 3), 'learned', triton=triton).requires_grad_(False)
-    x = torch.randn(1, 16, 2, 9, 9)
-    expected = convolve_per_scale(x, layer.weight, layer.scale_weights, layer.geometry)
-    error = float((layer.to(device)(x.to(device)).cpu() - expected).norm() / expected.norm())
-    detail = f'{path}; a trial is within {error:.0e} of the definition'
-    if error < (1e-4 if device == 'cpu' else 1e-2):  # a GPU may multiply in TF32
-        return Finding(name, detail)
-    return Finding(name, detail, 'FAULT', advice)
-
-
-def _triton_kernel() -> Finding:
-    option = 'model.backbone.triton=True'
-    if reason := gpu_convolution.unavailable_reason():
-        return Finding('Triton kernel', f'{option} has no effect, since {reason}')
-    path, advice = f'used only with {option}', f'Do not set {option}.'
-    try:
-        return _try_layer('Triton kernel', get_device(), path, advice, triton=True)
-    except Exception as error:  # such as a missing C compiler, which only this option needs
-        return Finding('Triton kernel', f'{path}; {short_message(error)}', 'note', advice)
-
-
-def _convolution() -> Iterator[Finding]:
-    usable = 'cpu' if find_gpu_fault([0]) else get_device()  # a fault is listed under Devices
-    for device in dict.fromkeys(['cpu', usable]):
-        path = (
-            f'the fast path: shifted sum, one product, {threads.team()[1]} threads'
-            if device == 'cpu'
-            else "torch's convolution, once per scale, in channels-last"
-        )
-        yield _try_layer(device, device, path, _CHECKS['Convolution'][1])
-    yield _triton_kernel()
-    if threads.team()[1] < torch.get_num_threads():
-        advice = "Install torch's own Linux wheel."
-        detail = 'this torch lacks GNU OpenMP, so our kernels use one thread'
-        yield Finding('threads', detail, 'note', advice)
-
-
 def _video() -> Iterator[Finding]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, 'trial.mp4')
@@ -121,10 +79,7 @@ def _patches() -> Iterator[Finding]:
 _CHECKS: dict[str, tuple[Callable[[], Iterator[Finding]], str]] = {
     'Versions': (_versions, 'Install msrf_mmaction again.'),
     'Devices': (_devices, 'Check the driver with nvidia-smi.'),
-    'Convolution': (
-        _convolution,
-        'Unset NUMBA_ variables and upgrade numba, or use --cfg-options model.backbone.fast=False.',
-    ),
+    'Fast paths': (check_fast_paths, 'Install msrf_mmaction again.'),
     'Video': (_video, "Use PyAV's own wheel: pip install --force-reinstall --only-binary av av"),
     'Patches': (_patches, 'Install msrf_mmaction again.'),
 }

@@ -44,6 +44,15 @@ class Layer(NamedTuple):
         )
 
 
+class Use(NamedTuple):
+    """How a model runs a layer. Each of these changes what is compiled, or which path is faster."""
+
+    precision: str
+    fusion: str
+    trains: bool
+    is_channels_last: bool
+
+
 def output_only(convolve: Convolve, operands: Sequence, geometry: Geometry) -> tuple[Tensor, ...]:
     return (convolve(*operands[:3], geometry),)
 

@@ -5,6 +5,7 @@ reach every kernel stand for all models, and Numba's cache then spares the calle
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import torch
 import torch.nn.functional as F
@@ -21,8 +22,8 @@ _LAYERS = (
     (Layer(70, 24, (2, 9, 8), Geometry((1, 3, 3), dilations=(1, 2, 3))), 'learned'),
     (Layer(9, 70, (3, 9, 8), Geometry((3, 3, 3), (2, 2, 2), (1, 2))), 'sum'),
     (Layer(70, 9, (2, 5, 4), Geometry((1, 1, 1))), 'sum'),
-    (Layer(70, 9, (5, 8, 9), Geometry((3, 1, 1))), 'sum'),  # Winograd's method
-    (Layer(70, 9, (5, 8, 9), Geometry((3, 3, 3), dilations=(2,))), 'sum'),
+    (Layer(70, 9, (5, 12, 11), Geometry((3, 1, 1))), 'sum'),  # Winograd's method
+    (Layer(70, 9, (5, 12, 11), Geometry((3, 3, 3), dilations=(2,))), 'sum'),
     (Layer(3, 9, (2, 16, 15), Geometry((1, 7, 7), (1, 2, 2))), 'sum'),  # a stem
 )
 
@@ -34,8 +35,9 @@ def run(precision: str) -> Verdict:
 
 
 def _errors(dtype: torch.dtype) -> Iterator[float]:
-    for layer, fusion in _LAYERS:
-        operands = layer.operands(2, dtype, fusion, 'cpu')
+    # With one clip some arrays become contiguous, which Numba compiles separately.
+    for (layer, fusion), clips in product(_LAYERS, (1, 2)):
+        operands = layer.operands(clips, dtype, fusion, 'cpu')
         yield convolution_error(convolution.convolve, operands, layer.geometry)
     yield _batch_norm_error(dtype)
     yield _pooling_error(dtype)

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from ..definition import convolve_per_scale
 from ..gpu import convolution, tuning
-from .comparison import DTYPES, Layer, convolution_error, judge, output_only, with_gradients
+from .comparison import DTYPES, Layer, Use, convolution_error, judge, output_only, with_gradients
 from .process import Verdict
 
 _LEAST_SPEED_UP = 1.05
@@ -16,27 +18,34 @@ _LEAST_SPEED_UP = 1.05
 _ROUNDS, _STEPS = 3, 5
 
 
-def run(
-    layer: Layer, batch: int, precision: str, fusion: str, trains: bool, device: str
-) -> Verdict:
+def run(layer: Layer, batch: int, use: Use, device: str) -> Verdict:
     torch.manual_seed(0)
     torch.cuda.set_device(device)
     torch.backends.cudnn.benchmark = True  # the kernel must beat cuDNN's best algorithm
-    torch.backends.cudnn.allow_tf32 = precision == 'tf32'
-    dtype, step = DTYPES[precision], with_gradients if trains else output_only
-    draw = partial(layer.operands, batch, dtype, fusion, device)
+    torch.backends.cudnn.allow_tf32 = use.precision == 'tf32'
+    dtype, step = DTYPES[use.precision], with_gradients if use.trains else output_only
+    layout = torch.channels_last_3d if use.is_channels_last else torch.contiguous_format
+
+    def draw() -> Any:
+        operands = layer.operands(batch, dtype, use.fusion, device)
+        return [
+            t if t is None or t.dim() < 5 else t.contiguous(memory_format=layout) for t in operands
+        ]
+
+    @torch.autocast(torch.device(device).type, dtype, enabled=dtype.itemsize == 2)
+    def as_in_the_model(convolve: Callable[..., Tensor], *arguments: Any) -> Tensor:
+        return convolve(*arguments).contiguous(memory_format=layout)
 
     # The first step chooses the tilings. The check then takes new values, so that it cannot pass
     # on what another tiling left in memory.
     step(convolution.convolve, draw(), layer.geometry)
     operands = draw()
     error = convolution_error(convolution.convolve, operands, layer.geometry, step)
-    if not (verdict := judge(error, precision)).passed:
+    if not (verdict := judge(error, use.precision)).passed:
         return verdict
 
-    autocast = torch.autocast(torch.device(device).type, dtype, enabled=dtype.itemsize == 2)
     cudnn, ours = (
-        _seconds(partial(step, autocast(convolve), operands, layer.geometry))
+        _seconds(partial(step, partial(as_in_the_model, convolve), operands, layer.geometry))
         for convolve in (convolve_per_scale, convolution.convolve)
     )
     measurements = f'{verdict.measurements}, {cudnn / ours:.2f} times as fast as cuDNN'

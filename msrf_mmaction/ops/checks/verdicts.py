@@ -128,9 +128,9 @@ def stored_verdicts(device: torch.device) -> dict[str, Verdict]:
 
 
 def forget_failures(device: torch.device) -> None:
-    """Let failed checks run again. Their cause, such as an overloaded machine, may be gone."""
+    """Let the checks that broke off run again. The cause, such as an overload, may be gone."""
     for file in _folder(device).glob('*.json'):
-        if (stored := _read(file)) and not stored[1].passed:
+        if (stored := _read(file)) and not stored[1].measurements:
             with suppress(OSError):
                 file.unlink()
 

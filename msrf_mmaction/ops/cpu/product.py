@@ -34,6 +34,10 @@ def weight_gradient(total: Tensor, grad: Tensor, x: Tensor, *, add: bool) -> Non
     """Set the float32 `total` to grad.T @ x, or `add` that to it."""
     if grad.shape[1] * 4 <= x.shape[1]:  # oneDNN first copies grad.T, so it must be the small one
         accumulate(total, Projection(x.T)(grad.T), add=add)
+    elif _ONEDNN_FOR_FLOAT32 and x.dtype == torch.float32:
+        operands = grad.to_mkldnn(), x.to_mkldnn(), total
+        part, _ = torch.ops.aten.mkldnn_linear_backward_weights(*operands, False)
+        accumulate(total, part, add=add)
     elif x.dtype == total.dtype:
         total.addmm_(grad.T, x, beta=add)
     else:

@@ -106,9 +106,10 @@ def _tune(run: Callable[[Any, Tiling], None], kernel: Any, operands: Operands, o
 
         run(launch, tiling)
 
-    candidates = tuning.tilings(kernel.__name__, x.shape[1], out.shape[1], x.itemsize, precision)
     key = x.device, repr((kernel.__name__, x.dtype, mix is None, *layer.values()))
     with torch.cuda.device_of(x):  # Triton launches on the current device
+        sizes = x.shape[1], out.shape[1], x.itemsize
+        candidates = tuning.tilings(kernel.__name__, *sizes, precision, tuning.generation())
         tuning.run_fastest(run_with, candidates, key)
 
 

@@ -4,15 +4,15 @@
 add them up must be counted too.
 """
 
-import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 import torch
-from triton import next_power_of_2
-from triton.runtime.errors import OutOfResources
+import triton
 from triton.testing import do_bench
+
+from ...core.errors import short_message
 
 
 class Tiling(NamedTuple):
@@ -48,39 +48,59 @@ _TILINGS = {
 _SUMMED_AXIS = {'folded_product': 'ins', 'input_gradient': 'outs', 'weight_gradient': 'pixels'}
 _WITHOUT_TENSOR_CORES = Tiling(32, 32, 32, 4, 1)
 _SMALLEST_PRODUCT = 16
+_TENSOR_MEMORY_GENERATIONS = (10, 11)
+"""For these compute capabilities, Triton cannot pipeline the inline assembly in the fold."""
 
-_fastest: dict[Hashable, Tiling] = {}
+chosen: dict[tuple[torch.device, str], Tiling] = {}
+"""The tiling for each launch. The check's subprocess finds them, and its verdict passes them on."""
 
 
 @cache
-def tilings(kernel: str, ins: int, outs: int, itemsize: int, precision: str) -> tuple[Tiling, ...]:
+def tilings(
+    kernel: str, ins: int, outs: int, itemsize: int, precision: str, generation: int
+) -> tuple[Tiling, ...]:
     """Return a kernel's candidate tilings, no larger than the layer's channel counts need."""
     listed = _TILINGS[kernel]
+    if generation in _TENSOR_MEMORY_GENERATIONS and kernel != 'input_gradient':
+        listed = tuple(tiling for tiling in listed if tiling.stages == 1)
     if itemsize == 4 and precision == 'ieee':
         listed = (_WITHOUT_TENSOR_CORES,)
     elif itemsize == 4:
         summed = _SUMMED_AXIS[kernel]
         listed = tuple(t._replace(**{summed: getattr(t, summed) // 2}) for t in listed)
-    ins, outs = (max(_SMALLEST_PRODUCT, next_power_of_2(count)) for count in (ins, outs))
+    ins, outs = (max(_SMALLEST_PRODUCT, triton.next_power_of_2(count)) for count in (ins, outs))
     fitted = (t._replace(ins=min(t.ins, ins), outs=min(t.outs, outs)) for t in listed)
     return tuple(dict.fromkeys(fitted))
 
 
-def run_fastest(run: Callable[[Tiling], None], candidates: Sequence[Tiling], key: Hashable) -> None:
-    """Time the candidates when `key` is new, and from then on run the winner."""
-    # Tilings sum in different orders, so choosing one by its time would not be reproducible.
-    if torch.are_deterministic_algorithms_enabled() or torch.backends.cudnn.deterministic:
-        return run(candidates[0])
-    if key not in _fastest:
-        _fastest[key] = min(candidates, key=lambda tiling: _milliseconds(partial(run, tiling)))
-    return run(_fastest[key])
+def run_fastest(
+    run: Callable[[Tiling], None], candidates: Sequence[Tiling], key: tuple[torch.device, str]
+) -> None:
+    """Run the tiling that was chosen for `key`. If there is none yet, time the candidates."""
+    if key not in chosen:
+        chosen[key] = _fastest(run, candidates)
+    run(chosen[key])
 
 
-def _milliseconds(run: Callable[[], object]) -> float:
-    try:
-        return do_bench(run, warmup=2, rep=10, return_mode='median')
-    except (OutOfResources, torch.OutOfMemoryError):  # OutOfResources means shared memory
-        return math.inf
+def _fastest(run: Callable[[Tiling], None], candidates: Sequence[Tiling]) -> Tiling:
+    times, errors = {}, []
+    for tiling in candidates:
+        try:
+            times[tiling] = do_bench(partial(run, tiling), warmup=2, rep=10, return_mode='median')
+        except Exception as error:  # it does not compile, or does not fit this card
+            errors.append(error)
+    if not times:
+        cause: BaseException = errors[0]
+        while cause.__cause__:  # the outer errors only quote our source
+            cause = cause.__cause__
+        detail = getattr(cause, 'error_message', None) or short_message(cause)
+        raise RuntimeError(f'no tiling runs with Triton {triton.__version__}: {detail}')
+    return min(times, key=times.__getitem__)
+
+
+def generation() -> int:
+    """The major compute capability of the current GPU."""
+    return torch.cuda.get_device_capability()[0]
 
 
 def multiprocessors() -> int:
