@@ -8,9 +8,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...core.errors import short_message
 
@@ -49,7 +50,7 @@ def run_trial(trial: str, arguments: tuple, seconds: float) -> Verdict:
         with (folder / 'log').open('wb') as log:
             process = subprocess.Popen(
                 [sys.executable, '-P', '-c', _START, name, _PACKAGE_PARENT, *map(str, sys.path)],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -57,9 +58,9 @@ def run_trial(trial: str, arguments: tuple, seconds: float) -> Verdict:
         try:
             status = process.wait(seconds)
         finally:
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)  # also any compiler that it started
-            process.wait()
+            process.communicate()
         if status == 0 and (folder / 'verdict').exists():
             return pickle.loads((folder / 'verdict').read_bytes())
         if status < 0:
@@ -73,13 +74,19 @@ def run_trial(trial: str, arguments: tuple, seconds: float) -> Verdict:
 def serve(folder: str) -> None:
     """The subprocess's side of `run_trial`."""
     trial, arguments, seconds = pickle.loads(Path(folder, 'job').read_bytes())
-    signal.alarm(int(seconds) + _SECONDS_TO_OUTLIVE_THE_LIMIT)  # in case the caller is killed
+    threading.Thread(target=_end_with_the_caller, daemon=True).start()
+    signal.alarm(int(seconds) + _SECONDS_TO_OUTLIVE_THE_LIMIT)  # a hang may block that thread
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        verdict: Any = pkgutil.resolve_name(trial)(*arguments)
+        verdict = pkgutil.resolve_name(trial)(*arguments)
     except Exception as error:
         verdict = failure(error)
     Path(folder, 'verdict').write_bytes(pickle.dumps(verdict))
+
+
+def _end_with_the_caller() -> None:
+    os.read(0, 1)  # returns when the caller's end of the pipe closes
+    os.killpg(0, signal.SIGKILL)
 
 
 def failure(error: Exception) -> Verdict:
