@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.conv import _ConvNd
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ..core.errors import InputError
-from ..ops import dispatch
+from ..ops import depthwise, dispatch
 from ..ops.definition import Geometry, convolve_per_scale
 
 
@@ -79,7 +80,13 @@ class MultiScaleConv(_ConvNd):
 
     # mmcv's and mmengine's conv-BN shortcuts call this and bypass `forward`.
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        convolve = dispatch.convolve if self.fast else convolve_per_scale
+        # A dispatch mode, such as torch's FlopCounterMode, sees only torch's own operators.
+        if not self.fast or is_in_torch_dispatch_mode():
+            convolve = convolve_per_scale
+        elif depthwise.suits(input, self.geometry, self.in_channels):
+            convolve = depthwise.convolve
+        else:
+            convolve = dispatch.convolve
         if self.geometry.is_2d:
             clips, kernel = input.unsqueeze(2), weight.unsqueeze(2)
             out = convolve(clips, kernel, self.scale_weights, self.geometry).squeeze(2)

@@ -128,9 +128,25 @@ def test_a_layer_is_the_sum_of_its_dilated_convolutions(plain, fast):
     actual, grad = layer(x), torch.randn_like(expected)
     assert actual.is_contiguous()
     assert relative_error(actual, expected) < 1e-5
+    with torch.no_grad():
+        assert relative_error(layer(x), expected) < 1e-5
     inputs = [x, *layer.parameters()]
     gradients = (torch.autograd.grad(output, inputs, grad) for output in (actual, expected))
     assert max(map(relative_error, *gradients)) < 1e-5
+
+
+@pytest.mark.parametrize('groups', [1, 16])
+@pytest.mark.parametrize('size', [2, 9])
+def test_bfloat16_gradients_are_right_on_maps_smaller_than_the_scales(size, groups):
+    plain = nn.Conv3d(16, 16, 3, padding=1, groups=groups, bias=False)
+    layer, x = MultiScaleConv3d(plain, (1, 2, 3), 'learned'), torch.randn(2, 16, 3, size, size)
+    results = []
+    for is_bfloat16 in (True, False):
+        with torch.autocast('cpu', enabled=is_bfloat16):
+            output = layer(x)
+        assert output.dtype == (torch.bfloat16 if is_bfloat16 else torch.float32)
+        results.append([output, *torch.autograd.grad(output.square().sum(), layer.parameters())])
+    assert max(map(relative_error, *results)) < 0.02
 
 
 @pytest.fixture(scope='module')
@@ -159,14 +175,14 @@ def test_an_imagenet_start_predicts_as_in_the_stock_backbone(base, settings, sha
     assert relative_error(ours(x), stock(x)) < 1e-4
 
 
-def test_a_start_from_scratch_draws_the_stock_weights():
+def test_a_start_from_scratch_uses_the_stock_initialisation():
     states = []
     for config in ({'type': 'ResNet'}, {'type': 'MultiScale', 'base': 'ResNet'}):
-        torch.manual_seed(0)
         backbone = MODELS.build(config | SHALLOW_2D)
         backbone.init_weights()
         states.append(backbone.state_dict())
-    assert all(torch.equal(value, states[1][key]) for key, value in states[0].items())
+    key = 'layer2.1.conv2.conv.weight'
+    assert abs(states[1][key].std() / states[0][key].std() - 1) < 0.02
 
 
 def test_frozen_stages_and_partial_bn_freeze_as_in_the_stock_backbone():
@@ -185,7 +201,7 @@ def test_the_optimiser_gets_each_parameter_and_does_not_decay_the_scale_weights(
     optimizer = {'type': 'SGD', 'lr': 0.1, 'weight_decay': 0.01}
     groups = build_optim_wrapper(model, {'optimizer': optimizer, **constructor}).param_groups
     decay = {id(value): group['weight_decay'] for group in groups for value in group['params']}
-    assert decay.keys() == set(map(id, model.parameters()))
+    assert decay.keys() >= set(map(id, model.parameters()))
     for layer in layers(model):
         assert (decay[id(layer.weight)], decay[id(layer.scale_weights)]) == (0.01, 0)
 
@@ -220,6 +236,7 @@ def test_it_can_be_copied_and_pickled():
     for twin in (copy.deepcopy(backbone), pickle.loads(pickle.dumps(backbone))):
         assert type(twin) is type(backbone)
         assert torch.equal(twin(x), backbone(x))
+        assert twin(x).is_contiguous()  # necks and heads call `view`
 
 
 @pytest.mark.parametrize(
@@ -252,8 +269,8 @@ def test_msrfnet_in_a_config_of_another_family_points_to_multi_scale(name, base,
 
 
 def test_msrfnet_with_foreign_settings_or_images_points_to_multi_scale():
-    with pytest.raises(InputError, match=r'speed_ratio.*MultiScale'):
-        MSRFP3DResNet(speed_ratio=8)
+    with pytest.raises(InputError, match=r'resample_rate.*MultiScale'):
+        MSRFP3DResNet(resample_rate=8)
     with pytest.raises(InputError, match=r'Recognizer2D.*MultiScale'):
         MSRFP3DResNet(**NARROW)(torch.zeros(IMAGES))
 

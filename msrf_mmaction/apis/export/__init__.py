@@ -1,30 +1,30 @@
 """Exporting a trained model to ONNX, and checking that the file gives the model's scores."""
 
-import io
 import json
 import tempfile
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from mmaction.models import Recognizer3D
+from mmaction.models import Recognizer2D, Recognizer3D
 from mmaction.structures import ActionDataSample
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...core.atomic import atomic_path
 from ...core.errors import InputError, short_message
 from ...core.files import PathLike
 from ...core.outputs import check_output
+from ...models.snippets import SnippetRecognizer
+from ...runtime import standalone, steps
+from ...runtime.exported import open_session
+from ...runtime.video_model import Skeletons
 from ..demo.demo_set import write_demo_set
 from ..publish import refuse_paths
-from ..trained import Skeletons, Trained, load_trained
+from ..trained import Trained, load_trained
+from .graph import Inputs, as_arrays, model_inputs, to_onnx, with_one_output
+from .int8_check import Int8Report, Samples
 from .network import ExportNetwork, rewrite_in_2d
-
-OPSET = 17
-INPUT, OUTPUT = 'clips', 'scores'
 
 
 class Exported(NamedTuple):
@@ -32,29 +32,17 @@ class Exported(NamedTuple):
     shape: tuple[int | str, ...]
     """The input's shape, with a name for each dynamic axis."""
     difference: float
-    """The largest difference between onnxruntime's scores and PyTorch's."""
+    """The largest difference between the float32 graph's scores and PyTorch's."""
+    script: Path | None
+    """The standalone script, unless the test pipeline needs more than NumPy."""
+    note: str
+    """Why there is no script, or empty."""
+    int8: Int8Report | None
 
 
-def to_onnx(network: nn.Module, example: Tensor, dynamic_axes: dict[int, str]) -> bytes:
-    buffer: Any = io.BytesIO()
-    # Tracing warns about every Python branch. The check on the exported file finds real problems.
-    with warnings.catch_warnings(action='ignore'):
-        torch.onnx.export(
-            network,
-            (example,),
-            buffer,
-            input_names=[INPUT],
-            output_names=[OUTPUT],
-            dynamic_axes={INPUT: dynamic_axes, OUTPUT: {0: 'batch'}},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    return buffer.getvalue()
-
-
-def _test_views(trained: Trained, video: PathLike | None, skeletons: Skeletons) -> Tensor:
+def _test_views(trained: Trained, video: PathLike | None, skeletons: Skeletons) -> Inputs:
     if video is not None:
-        return trained.prepare(video, skeletons)['inputs'].float()
+        return model_inputs(trained, trained.prepare(video, skeletons))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_demo_set(folder, train_per_action=0, test_per_action=1)
@@ -66,44 +54,64 @@ def _test_views(trained: Trained, video: PathLike | None, skeletons: Skeletons) 
 
 def _fixes_frame_size(step: dict[str, Any]) -> bool:
     kind = str(step['type'])
-    return kind.endswith('Crop') or (kind == 'Resize' and not step.get('keep_ratio', True))
+    stretches = kind == 'Resize' and not step.get('keep_ratio', True)
+    return kind.endswith('Crop') or stretches or (kind == 'VideoDecode' and bool(step.get('size')))
 
 
-def _metadata(trained: Trained, shape: tuple[int | str, ...], output: str) -> dict[str, str]:
+def _metadata(
+    trained: Trained, network: ExportNetwork, shape: tuple[int | str, ...]
+) -> dict[str, str]:
     colours = ['red', 'green', 'blue']
     drawing = [f'skeleton_{colour}' for colour in colours]
     streams = getattr(trained.model.backbone, 'streams', ())
     channels = drawing if shape[1] == 3 and streams == ('skeleton',) else colours + drawing
     return {
-        'msrf_format': '1',
+        'msrf_format': str(standalone.FORMAT),
         'classes': json.dumps(trained.classes),
         'input_layout': 'NCTHW',
         'input_shape': json.dumps(shape),
         'input_channels': json.dumps(channels[: int(shape[1])]),
         'input_range': '[0, 255]',
-        'output': output,
+        'output': 'probabilities' if network.gives_probabilities else 'logits',
+        'after_mean': network.after_mean,
+        'multi_label': json.dumps(trained.is_multi_label),
         'test_pipeline': json.dumps(trained.cfg.to_dict()['test_pipeline'], default=repr),
     }
 
 
-def _pytorch_scores(trained: Trained, clips: Tensor) -> np.ndarray:
-    """Return the original PyTorch model's scores, treating each clip as a separate video."""
-    return np.stack(
-        [trained.scores({'inputs': c[None], 'data_samples': ActionDataSample()}) for c in clips]
-    )
+def _pytorch_scores(trained: Trained, views: Inputs) -> np.ndarray:
+    """Return the original PyTorch model's scores, treating each view as a separate video."""
+
+    def of_view(clip: Tensor, poses: Tensor | None = None) -> np.ndarray:
+        sample = ActionDataSample() if poses is None else ActionDataSample(poses=poses[None])
+        inputs = clip.transpose(0, 1) if isinstance(trained.model, Recognizer2D) else clip[None]
+        return trained.scores({'inputs': inputs, 'data_samples': sample})
+
+    return np.stack([of_view(*view) for view in zip(*views.values(), strict=True)])
 
 
-def _check_scores(trained: Trained, session: Any, clips: Tensor, probabilities: bool) -> float:
-    (actual,) = session.run(None, {INPUT: clips.contiguous().numpy()})
-    expected = _pytorch_scores(trained, clips)
+def _check_scores(trained: Trained, network: standalone.Network, views: Inputs) -> float:
+    (outputs,) = network.session.run(['scores'], as_arrays(views))
+    actual = np.stack([network.final_scores(row) for row in outputs])
+    expected = _pytorch_scores(trained, views)
+    probabilities = expected.min() >= 0 and expected.max() <= 1
     difference = float(np.abs(actual - expected).max())
     # The tolerance is relative, because most of a confident model's scores are close to zero.
     if not np.allclose(actual, expected, rtol=5e-3, atol=1e-6 if probabilities else 1e-3):
         raise InputError(
             f"The export's scores differ from PyTorch's by {difference:.2g} on clips of shape "
-            f'{tuple(clips.shape)}, so nothing was written.'
+            f'{tuple(views["clips"].shape)}, so nothing was written.'
         )
     return difference
+
+
+def _why_no_script(pipeline: Sequence[dict[str, Any]]) -> str:
+    for build, who in ((steps.build_steps, 'the checkpoint'), (standalone.build_steps, '`msrf`')):
+        try:
+            build(pipeline)
+        except ValueError as error:
+            return f'Only {who} can prepare its input from a video: {error}.'
+    return ''
 
 
 def export_onnx(
@@ -112,66 +120,88 @@ def export_onnx(
     *,
     video: PathLike | None = None,
     skeletons: Skeletons = None,
+    int8: PathLike | Sequence[PathLike] | None = None,
     config: PathLike | None = None,
     label_map: PathLike | None = None,
     replace: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Exported:
-    """Write an ONNX file with a dynamic batch size and the normalisation inside.
+    """Write an ONNX file with a dynamic batch size, and beside it a script that runs it.
 
     It is written only if onnxruntime gives PyTorch's scores on `video`, or on a generated one.
     `source`, `config` and `label_map` are as in `load_trained`.
+
+    Args:
+        int8: Videos or folders of them. The file is quantised with them, and written only if it
+            is not clearly worse on them. Folders named after the classes give their labels.
     """
     out = Path(out)
     check_output(out, ['.onnx'])
-    if video is None and skeletons is not None:
+    script = out.with_name(f'{out.stem}_predict.py')
+    check_output(script, ['.py'])
+    if video is None and int8 is None and skeletons is not None:
         raise InputError('--skeletons needs the --video that they belong to.')
-    if out.exists() and not replace:
-        raise InputError(f'{out} exists. Give another --out, or --replace.')
+    for path in (out, script):
+        if path.exists() and not replace:
+            raise InputError(f'{path} exists. Give another --out, or --replace.')
     try:
         import onnx
-        import onnxruntime
+        import onnxruntime  # noqa: F401
     except ImportError as error:
         raise InputError(f'Exporting needs: pip install onnx onnxruntime ({error})') from None
 
     progress(f'Loading {source}')
     trained = load_trained(source, config=config, device='cpu', label_map=label_map)
-    if not isinstance(trained.model, Recognizer3D):
-        raise InputError(f'{source} is not a Recognizer3D, the only kind that can be exported.')
+    if not isinstance(trained.model, Recognizer2D | Recognizer3D):
+        raise InputError(f'{source} cannot be exported: it is no Recognizer2D or Recognizer3D.')
+    if isinstance(trained.model, SnippetRecognizer):
+        trained.model.backbone.bf16 = False
     refuse_paths(trained.cfg.test_pipeline, source)
+    samples = None if int8 is None else Samples(trained, int8, skeletons)
+    video = video or (samples.videos[0] if samples else None)
     views = _test_views(trained, video, skeletons)
-    example = views[:1]
+    example = {name: values[:1] for name, values in views.items()}
     _pytorch_scores(trained, example)  # report a diverged model before the slow conversion
-    dynamic_axes = {0: 'batch'}
-    test_inputs = [example, views[[-1, len(views) // 2]]]
+    clips, dynamic_axes = example['clips'], {0: 'batch'}
+    trials = [example, {name: values[[-1, len(values) // 2]] for name, values in views.items()}]
     if not any(map(_fixes_frame_size, trained.cfg.test_pipeline)):
         dynamic_axes |= {3: 'height', 4: 'width'}
-        test_inputs.append(example.transpose(3, 4).repeat(1, 1, 1, 1, 2)[..., 1:, 3:])
-    shape = tuple(dynamic_axes.get(axis, side) for axis, side in enumerate(example.shape))
+        trials.append(example | {'clips': clips.transpose(3, 4).repeat(1, 1, 1, 1, 2)[..., 1:, 3:]})
+    shape = tuple(dynamic_axes.get(axis, side) for axis, side in enumerate(clips.shape))
 
     progress('Converting')
     network = ExportNetwork(trained.model)
     try:
-        rewrite_in_2d(network, example)
-        graph = onnx.load_from_string(to_onnx(network, example, dynamic_axes))
+        rewrite_in_2d(network, clips)
+        graph = to_onnx(network, example, dynamic_axes)
     except RuntimeError as error:
         raise InputError(f'{source} cannot be exported. {short_message(error)}') from error
-    graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(trained.classes)
-    output = 'probabilities' if network.gives_probabilities else 'logits'
-    onnx.helper.set_model_props(graph, _metadata(trained, shape, output))
-    content = graph.SerializeToString()
+    metadata = _metadata(trained, network, shape)
+    onnx.helper.set_model_props(graph, metadata)
 
     progress(f'Checking it against PyTorch on {video or "a generated video"}')
+    content, report = with_one_output(graph), None
     try:
-        session = onnxruntime.InferenceSession(content, providers=['CPUExecutionProvider'])
-        difference = max(
-            _check_scores(trained, session, clips, network.gives_probabilities)
-            for clips in test_inputs
-        )
+        exported = standalone.Network(open_session(content))
+        difference = max(_check_scores(trained, exported, trial) for trial in trials)
     except InputError:
         raise
     except Exception as error:  # onnxruntime's errors have no common base class
         raise InputError(f'The export of {source} does not run. {short_message(error)}') from error
+    if samples:
+        from .int8 import quantised
+
+        progress('Calibrating int8')
+        graph = quantised(trained.model, graph, samples.for_calibration(), dynamic_axes)
+        onnx.helper.set_model_props(graph, metadata)
+        content = with_one_output(graph)
+        progress(f'Comparing int8 with float32 on {len(samples.videos)} videos')
+        report = samples.compare(exported, standalone.Network(open_session(content)))
+
+    note = _why_no_script(exported.pipeline)
     with atomic_path(out) as partial:
         partial.write_bytes(content)
-    return Exported(out, shape, difference)
+    if not note:
+        with atomic_path(script) as partial:
+            partial.write_bytes(Path(standalone.__file__).read_bytes())
+    return Exported(out, shape, difference, None if note else script, note, report)
