@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from ..core.errors import InputError
 from ..core.state_dicts import check_shapes, weights_in, without_prefix
 from ..ops import dispatch
-from ..ops.cpu.pooling import max_pool
 from ..ops.layout import channels_first
 from .fused_layers import has_hooks, run_layer
 
@@ -82,6 +81,10 @@ class Dilated3D(BaseModule):
             x = run_layer(getattr(self, name), x, fast=self.fast)
             if name in self.pools:
                 pool: Any = self.pools[name]
-                is_fast = self.fast and not has_hooks(pool) and dispatch.uses_cpu_kernels(x)
-                x = max_pool(x, pool.kernel_size) if is_fast else pool(x)
+                if self.fast and not has_hooks(pool) and dispatch.uses_cpu_kernels(x):
+                    from ..ops.cpu.pooling import max_pool  # only once the kernels are checked
+
+                    x = max_pool(x, pool.kernel_size)
+                else:
+                    x = pool(x)
         return channels_first(x)

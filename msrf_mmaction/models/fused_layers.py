@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from ..ops import dispatch
-from ..ops.cpu import convolution
-from ..ops.cpu.batch_norm import FusedBatchNorm, Statistics, batch_statistics, fold_norm
+from ..ops.cpu.memory import compute_dtype
 from ..ops.definition import Geometry, Operands
 from .multi_scale_conv import MultiScaleConv3d, is_plain
 
@@ -72,6 +71,10 @@ def _can_fuse(layer: ConvModule, x: Tensor) -> bool:
 def _run_fused(
     conv: Any, norm: Any, x: Tensor, shortcut: Tensor | None, relu: bool, inplace: bool
 ) -> Tensor:
+    # Imported only now that they are checked, because importing the kernels can fail.
+    from ..ops.cpu import convolution
+    from ..ops.cpu.batch_norm import FusedBatchNorm, Statistics, batch_statistics, fold_norm
+
     if isinstance(conv, MultiScaleConv3d):
         operands = Operands(x, conv.weight, conv.scale_weights, conv.geometry)
     else:
@@ -80,7 +83,7 @@ def _run_fused(
     if shortcut is not None:
         shape = operands.output_shape
         inplace &= shortcut.shape == shape
-        shortcut = shortcut.to(convolution.compute_dtype(x)).expand(shape)
+        shortcut = shortcut.to(compute_dtype(x)).expand(shape)
         shortcut = shortcut.contiguous(memory_format=torch.channels_last_3d)
 
     statistics = Statistics(norm.running_mean, norm.running_var)
@@ -93,20 +96,20 @@ def _run_fused(
         return convolution.infer(operands, affine, out=shortcut if inplace else None)
     y = convolution.convolve(*operands)
     if norm.training:
-        statistics = _update_statistics(norm, y)
+        is_shared = isinstance(norm, nn.SyncBatchNorm) and dist.is_initialized()
+        group = (norm.process_group or dist.group.WORLD) if is_shared else None
+        statistics = batch_statistics(y, group)
+        _update_running_statistics(norm, statistics, y.shape)
     return FusedBatchNorm.apply(y, norm.weight, norm.bias, statistics, norm.eps, shortcut, relu)
 
 
 @torch.no_grad()
-def _update_statistics(norm: Any, y: Tensor) -> Statistics:
-    """Return the batch's statistics, and update the running statistics as torch does."""
-    is_shared = isinstance(norm, nn.SyncBatchNorm) and dist.is_initialized()
-    batch = batch_statistics(y, (norm.process_group or dist.group.WORLD) if is_shared else None)
+def _update_running_statistics(norm: Any, batch: Any, shape: torch.Size) -> None:
+    """Add the batch's `Statistics` to the running ones, as torch does."""
     if batch.samples < 2:
-        raise ValueError(f'BatchNorm needs more than 1 value per channel to train, not {y.shape}.')
+        raise ValueError(f'BatchNorm needs more than 1 value per channel to train, not {shape}.')
     norm.num_batches_tracked += 1
     rate = 1 / int(norm.num_batches_tracked) if norm.momentum is None else norm.momentum
     unbiased = batch.variance * (batch.samples / (batch.samples - 1))
     norm.running_mean.lerp_(batch.mean.to(norm.running_mean.dtype), rate)
     norm.running_var.lerp_(unbiased.to(norm.running_var.dtype), rate)
-    return batch
