@@ -82,7 +82,9 @@ class MultiScale(nn.Module):
         output = super().forward(*args, **kwargs)
         if not self.is_channels_last:
             return output
-        return tuple(map(channels_first, output)) if type(output) is tuple else channels_first(output)
+        if isinstance(output, tuple):
+            return tuple(map(channels_first, output))
+        return channels_first(output)
 
     def train(self, mode: bool = True) -> 'MultiScale':
         super().train(mode)  # stock backbones return None
@@ -90,7 +92,9 @@ class MultiScale(nn.Module):
 
 
 def _is_spatial_3x3(layer: nn.Module) -> bool:
-    return isinstance(layer, _CONVOLUTIONS) and layer.kernel_size[-2:] == (3, 3) and keeps_size(layer)
+    return (
+        isinstance(layer, _CONVOLUTIONS) and layer.kernel_size[-2:] == (3, 3) and keeps_size(layer)
+    )
 
 
 _SUBCLASSES = {

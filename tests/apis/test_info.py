@@ -63,7 +63,7 @@ def test_a_config_and_its_checkpoint_give_the_same_counts(name, tmp_path, capsys
             'slowonly_r50_8xb32-u48-240e_k400-keypoint',
             {'model.backbone.base_channels': 2, 'model.cls_head.in_channels': 32},
             (17, 48, 32, 32),
-            10,
+            20,
         ),
     ],
 )
@@ -72,8 +72,10 @@ def test_a_view_of_a_2d_model_and_of_posec3d(name, changes, shape, views, tmp_pa
     cfg.merge_from_dict(changes)
     cfg.model.backbone.update(type='MultiScale', base=cfg.model.backbone.type)
     for step in cfg.test_dataloader.dataset.pipeline:
-        step.update({key: 32 for key in step if key == 'crop_size'})
-        step.update({key: (32, 32) for key in step if key == 'scale'})
+        if step.type == 'Resize':
+            step.update(scale=(32, 32), keep_ratio=False)
+        elif 'crop_size' in step:
+            step.crop_size = 32
     cfg.dump(tmp_path / 'config.py')
     result = info(tmp_path / 'config.py')
     assert (result.view_shape, result.views) == (shape, views)
