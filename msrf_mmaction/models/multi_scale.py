@@ -74,9 +74,9 @@ class MultiScale(nn.Module):
         # The fast paths then need no copies. Depthwise networks are slower in this layout.
         convolutions = [layer for layer in self.modules() if isinstance(layer, _CONVOLUTIONS)]
         self.is_channels_last = fast and all(layer.groups == 1 for layer in convolutions)
-        for layer in convolutions if self.is_channels_last else ():
-            is_2d = isinstance(layer, nn.Conv2d)
-            layer.to(memory_format=torch.channels_last if is_2d else torch.channels_last_3d)
+        for conv in convolutions if self.is_channels_last else ():
+            is_2d = isinstance(conv, nn.Conv2d)
+            conv.to(memory_format=torch.channels_last if is_2d else torch.channels_last_3d)
 
     def forward(self, *args: Any, **kwargs: Any) -> Tensor | tuple[Tensor, ...]:
         output = super().forward(*args, **kwargs)

@@ -57,9 +57,9 @@ class MultiScaleConv(_ConvNd):
         self.weight, self.bias = plain.weight, plain.bias
         self.scales, self.fusion, self.fast = scales, fusion, fast
         is_2d = isinstance(plain, nn.Conv2d)
+        time: Any = (1,) if is_2d else ()
         kernel, stride, dilation = (
-            (1, *sizes) if is_2d else sizes
-            for sizes in (plain.kernel_size, plain.stride, plain.dilation)
+            time + settings[n] for n in ('kernel_size', 'stride', 'dilation')
         )
         dilations = tuple(scale * dilation[1] for scale in scales)
         self.geometry = Geometry(kernel, stride, dilations, dilation[0], plain.groups, is_2d)
