@@ -18,7 +18,7 @@ from mmengine.config import Config
 from mmengine.registry import init_default_scope
 from torch import nn
 
-from msrf_mmaction.apis.export import INPUT, to_onnx
+from msrf_mmaction.apis.export.graph import to_onnx, with_one_output
 from msrf_mmaction.apis.export.layers import Sum, convolution, folded_kernel, gather_then_multiply
 from msrf_mmaction.apis.export.network import ExportNetwork, rewrite_in_2d
 from msrf_mmaction.apis.shipped_configs import find_config
@@ -121,7 +121,8 @@ def export_missing(folder, names, example):
             layer.scale_weights.data.uniform_(0.1, 0.5)
     for name in names:
         if not (path := folder / f'{name}.onnx').exists():
-            path.write_bytes(to_onnx(network_in(name, model, example), example, {0: 'batch'}))
+            graph = to_onnx(network_in(name, model, example), {'clips': example}, {0: 'batch'})
+            path.write_bytes(with_one_output(graph))
 
 
 def time_forms(folder, names, clips, threads, rounds):
@@ -131,7 +132,7 @@ def time_forms(folder, names, clips, threads, rounds):
     # An idle session's threads would otherwise spin on the next one's cores.
     options.add_session_config_entry('session.force_spinning_stop', '1')
     sessions = {n: onnxruntime.InferenceSession(folder / f'{n}.onnx', options) for n in names}
-    runs = {name: partial(session.run, None, {INPUT: clips}) for name, session in sessions.items()}
+    runs = {name: partial(session.run, None, {'clips': clips}) for name, session in sessions.items()}
     ms = {name: 1000 * seconds / len(clips) for name, seconds in race(runs, rounds).items()}
     return ms, {name: run()[0] for name, run in runs.items()}
 
