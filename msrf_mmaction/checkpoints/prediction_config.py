@@ -11,6 +11,8 @@ from .allowed_types import check_allowed
 _TRAINING_KEYS = ('init_cfg', 'train_cfg', 'loss_cls', 'blending')
 # These hold paths on the training machine.
 _PATH_KEYS = ('cache_dir', 'source', 'keypoint_folder')
+# The machine that runs a model picks its fast paths, whatever the training machine did.
+_FAST_PATH_KEYS = ('fast', 'triton')
 _VIDEO_INIT_STEPS = ('VideoInit', 'DecordInit', 'OpenCVInit', 'PyAVInit')
 
 
@@ -24,15 +26,15 @@ def _datasets(variables: Mapping[str, Any], *subsets: str) -> Iterator[Mapping[s
             part = joined[0] if isinstance(joined, list) and joined else part.get('dataset')
 
 
-def _without_training(value: Any) -> Any:
+def _without(value: Any, keys: tuple[str, ...]) -> Any:
     if type(value) in (list, tuple):
-        return type(value)(map(_without_training, value))
+        return type(value)(_without(item, keys) for item in value)
     if not isinstance(value, Mapping):
         return value
     return {
-        key: None if key == 'pretrained' else _without_training(part)  # some backbones require it
+        key: None if key == 'pretrained' else _without(part, keys)  # some backbones require it
         for key, part in value.items()
-        if key not in _TRAINING_KEYS
+        if key not in keys
     }
 
 
@@ -58,7 +60,7 @@ def prediction_config(variables: Mapping[str, Any], *, trusted: bool) -> Config:
     Args:
         trusted: The user gave the config as a file. Otherwise it may name only listed types.
     """
-    model = _without_training(variables.get('model'))
+    model = _without(variables.get('model'), _TRAINING_KEYS + (() if trusted else _FAST_PATH_KEYS))
     if not isinstance(model, dict) or not isinstance(model.get('cls_head'), dict):
         raise InputError('Its config has no model with a cls_head.')
     loss = variables['model']['cls_head'].get('loss_cls')

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..video import VideoError
+from ..core.files import file_stamp
+from ..video import VideoError, VideoReader
 from ..video.errors import as_video_error, check_limits
 from ..video.thumbnails import thumbnails
 from ..video.track import VideoSource
@@ -22,16 +23,18 @@ def shrink(image: np.ndarray) -> np.ndarray:
 
 
 class VideoFile(VideoSource):
-    """A video file, or its bytes, as an input of shot analysis."""
+    """A video file, its bytes or a folder of frames, as an input of shot analysis."""
 
     def identity(self) -> tuple[object, object]:
         """Return the cache key, and a stamp that changes when the video does."""
         if self.content is not None:
             return hashlib.sha256(self.content).hexdigest(), None
-        stamp = self.stamp()
+        stamp = file_stamp(self.name) if os.path.isdir(self.name) else self.stamp()
         return os.path.realpath(self.name), stamp
 
     def thumbnails(self) -> Iterator[np.ndarray]:
+        if self.content is None and os.path.isdir(self.name):
+            return map(shrink, VideoReader(self.name).frames())
         return thumbnails(self, THUMBNAIL_SIZE)
 
 

@@ -4,8 +4,10 @@ Skeleton files store this string, so its format cannot change.
 """
 
 import hashlib
+import os
 
 from ..video.errors import as_video_error
+from ..video.frame_folders import frame_paths
 from ..video.track import VideoSource
 
 _SAMPLED_BYTES = 1 << 16
@@ -13,7 +15,7 @@ _SAMPLED_BYTES = 1 << 16
 
 def video_version(video: str) -> str:
     """Return 'size-mtime-hash'. Only the start is hashed, so that resuming stays fast."""
-    source = VideoSource(video)
+    source = VideoSource(frame_paths(video)[0] if os.path.isdir(video) else video)
     with as_video_error(video), source.open() as file:
         size, modified, _ = source.stamp()
         start = hashlib.sha256(file.read(_SAMPLED_BYTES)).hexdigest()[:16]

@@ -147,6 +147,8 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
             return error.shots
 
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
+        if 'start' in results:  # a part of a recording shows one action, whatever its shots
+            return super()._frames(results)
         shots, total = self.shots_of(results), results['total_frames']
         frames = self.sample(shots)
         # Our reader numbers frames as the analysis does, even if damage makes the counts differ.

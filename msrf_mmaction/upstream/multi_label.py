@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+from mmaction.evaluation import AccMetric
 from mmaction.models.heads import BaseHead
 from mmaction.models.losses import BCELossWithLogits
 from torch import Tensor
@@ -26,5 +28,19 @@ def _average_clips(stock: Original, head: Any, cls_scores: Tensor, num_segs: int
     return stock(head, cls_scores, num_segs)
 
 
+def _loss_of_one_class(stock: Original, loss: Any, scores: Tensor, label: Tensor, **kw: Any) -> Any:
+    """Restore the axis of classes, which a head squeezes away if there is only one class."""
+    return stock(loss, scores, label.reshape_as(scores), **kw)
+
+
+def _metrics_of_one_class(stock: Original, metric: Any, scores: list, labels: list) -> Any:
+    """Keep the label of a one-class model a vector, as mean average precision needs."""
+    if len(scores[0]) == 1 and 'mean_average_precision' in metric.metrics:
+        labels = list(map(np.atleast_1d, labels))
+    return stock(metric, scores, labels)
+
+
 def repair() -> None:
     around(BaseHead, 'average_clip', _average_clips)
+    around(BCELossWithLogits, '_forward', _loss_of_one_class)
+    around(AccMetric, 'calculate', _metrics_of_one_class)

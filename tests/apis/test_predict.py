@@ -149,22 +149,18 @@ def test_class_folders_become_named_predictions(figures, tmp_path, monkeypatch, 
     for action, name in names.items():
         shutil.copytree(figures / 'videos' / action, f'phone/{name}')
     main(['prepare', 'phone', '--workers', '1'])
-    small = [
-        *('model.backbone.pretrained=None', 'model.backbone.base_channels=4'),
-        *('model.backbone.stage_blocks=(1,1,1)', 'model.cls_head.in_channels=64'),
-        *('train_cfg.max_epochs=1', 'train_dataloader.num_workers=0', 'train_cfg.val_begin=9'),
-        'val_dataloader.num_workers=0',
-    ]
+    small = ['model.backbone.encoder.name=test_vit', 'model.backbone.encoder.pretrained=None']
+    small += ['train_dataloader.num_workers=0']
     main(['train', 'data/phone/phone_config.py', '--work-dir', 'run', '--cfg-options', *small])
     shutil.rmtree('data')
     shutil.rmtree('phone')
-    (line,) = run('run/epoch_1.pth', figures / KICK)
+    (line,) = run('run/best_epoch_1.pth', figures / KICK)
     assert {guess['label'] for guess in line['top']} == set(names.values())
 
 
 def test_a_dataset_with_nothing_held_out_keeps_a_test_pipeline():
     sources = {'train': ListFile(Path('list'), Path('videos'))}
-    text = ready_config('kinetics', ['a', 'b'], sources, [], ConfigOptions())
+    text = ready_config('kinetics', ['a', 'b'], sources, [], ConfigOptions('full'))
     steps = prediction_config(parse_config(text), trusted=False).test_pipeline
     assert 'TenCrop' in [step.type for step in steps]
 

@@ -9,7 +9,7 @@ from mmengine.config import Config
 
 from msrf_mmaction.apis.explain import explain
 from msrf_mmaction.apis.prepare import prepare
-from msrf_mmaction.apis.prepare.config import SMALL_DATASET, ConfigOptions, ListFile, ready_config
+from msrf_mmaction.apis.prepare.config import ConfigOptions, ListFile, ready_config
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
@@ -18,18 +18,18 @@ from tests.support import NARROW, ROOT, narrow_small_recipe, randomised, relativ
 
 
 @pytest.mark.parametrize(
-    ('official', 'videos', 'options', 'recipe'),
+    ('official', 'options', 'recipe'),
     [
-        (None, SMALL_DATASET, ConfigOptions(), 'msrf_small'),
-        (None, 180, ConfigOptions('full'), 'msrf_ucf101'),
-        ('hmdb51', 3570, ConfigOptions(), 'msrf_ucf101'),
-        ('hmdb51', 3570, ConfigOptions('small'), 'msrf_small'),
-        ('hmdb51', 3570, ConfigOptions(skeletons=ROOT), 'msrf_two_stream_ucf101'),
-        ('kinetics', 180, ConfigOptions(), 'msrf_k400'),
+        (None, ConfigOptions('small'), 'dinov2_small'),
+        (None, ConfigOptions('small', ROOT), 'dinov2_two_stream'),
+        (None, ConfigOptions('small', ROOT, has_spans=True), 'dinov2_recordings_two_stream'),
+        ('hmdb51', ConfigOptions('full'), 'msrf_ucf101'),
+        ('hmdb51', ConfigOptions('full', ROOT), 'msrf_two_stream_ucf101'),
+        ('kinetics', ConfigOptions('full'), 'msrf_k400'),
     ],
 )
-def test_the_recipe_suits_the_dataset(official, videos, options, recipe, tmp_path):
-    sources = {'train': ListFile(tmp_path / 'train.txt', tmp_path, videos)}
+def test_the_recipe_suits_the_dataset(official, options, recipe, tmp_path):
+    sources = {'train': ListFile(tmp_path / 'train.txt', tmp_path)}
     text = ready_config(official, ['a', 'b'], sources, [], options)
     assert f'from {recipe}.py' in text
     assert 'data/skeleton' not in text
@@ -104,17 +104,15 @@ def test_from_folders_to_a_deployed_model(streams, figures, tmp_path, monkeypatc
     options = ['--skeletons', str(skeletons)] if skeletons else []
     main(['prepare', str(figures / 'videos'), '--out', 'own', '--workers', '1', *options])
     config = Config.fromfile('own/own_config.py')
-    narrow_small_recipe(config)
-    config.train_cfg.max_epochs = 1
-    config.train_dataloader.num_workers = config.val_dataloader.num_workers = 0
-    config.train_dataloader.dataset.indices = config.val_dataloader.dataset.indices = 3
+    config.model.backbone.encoder.update(name='test_vit', pretrained=None)
+    config.train_dataloader.num_workers = 0
     config.dump('narrow.py')
     main(['train', 'narrow.py', '--work-dir', 'run'])
 
     video = next(figures.rglob('*.mp4'))
-    found = explain(load_trained('run/epoch_1.pth'), video, skeletons=skeletons)
+    found = explain(load_trained('run/best_epoch_1.pth'), video, skeletons=skeletons)
     assert [one.stream for one in found] == streams
     assert all(np.isfinite(one.heat).all() and 0 < one.score < 1 for one in found)
     # Exporting fails unless onnxruntime's scores equal PyTorch's.
-    main(['export', 'run/epoch_1.pth', '--out', 'model.onnx', '--video', str(video), *options])
+    main(['export', 'run/best_epoch_1.pth', '--out', 'model.onnx', '--video', str(video), *options])
     assert (tmp_path / 'model.onnx').exists()

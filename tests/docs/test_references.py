@@ -92,7 +92,9 @@ def test_commands_parse_and_their_configs_take_their_options(page):
         arguments = parsed(words)
         if words[0] in ('train', 'test'):
             name = arguments.config
-            if not (name.isupper() or (name.endswith('.py') and not os.path.exists(name))):
+            if not (
+                name.isupper() or (name.endswith(('.py', '.pth')) and not os.path.exists(name))
+            ):
                 Config.fromfile(find_config(name)).merge_from_dict(arguments.cfg_options or {})
 
 

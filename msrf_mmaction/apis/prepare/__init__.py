@@ -12,7 +12,7 @@ from ...annotations.official import CLASS_COUNTS
 from ...annotations.reading import name_classes, read_catalog
 from ...annotations.spans import TIME_UNITS
 from ...annotations.video_files import scan_folder
-from ...core.errors import InputError
+from ...core.errors import InputError, as_input_error
 from ...core.files import PathLike
 from ...skeleton.sources import SkeletonSource
 from . import checks
@@ -275,5 +275,5 @@ def prepare(
         write_files(layout.folder, texts, root, given=kept)
         probes.save()
     except OSError as error:
-        raise InputError(f'{error.filename or out or root}: {error.strerror or error}.') from error
+        raise as_input_error(error, out or root) from error
     return summarise(catalog, used, layout, annotated, options)

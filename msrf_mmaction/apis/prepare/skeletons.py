@@ -25,6 +25,7 @@ _MISMATCH = 'with skeletons that do not fit'
 class _Match(NamedTuple):
     joints: int
     same_length: bool
+    shows_somebody: bool
     is_unchanged: bool | None  # since `msrf poses` read the video; None if that is not recorded
 
 
@@ -41,7 +42,7 @@ def _try_skeletons(skeletons: str, job: tuple[str, VideoFacts]) -> _Match | Faul
         entry.poses(np.zeros(1), entry.shape)
         same_length = lengths_agree(frames * rate, entry.total_frames)
         is_unchanged = has_content_of(video, entry.source_version) if entry.source_version else None
-        return _Match(entry.joints, same_length, is_unchanged)
+        return _Match(entry.joints, same_length, bool((entry.scores > 0).any()), is_unchanged)
     except InputError as error:
         return _MISMATCH, str(error)
 
@@ -80,6 +81,8 @@ def drop_without_skeletons(
     if not matches:
         _, report = min(faults.values(), key=lambda fault: fault[0] != _MISMATCH)
         raise InputError(f'No video in {root} has usable skeletons. {report}')
+    if not any(match.shows_somebody for match in matches.values()):
+        raise InputError(f'{skeletons.path} has no joints for any video: every score is 0.')
     [(joints, _)] = Counter(match.joints for match in matches.values()).most_common(1)
     drop_faulty(catalog, faults | _outliers(matches, joints))
 

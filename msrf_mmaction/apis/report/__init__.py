@@ -6,6 +6,7 @@ from typing import Any
 
 from mmengine.runner import Runner
 
+from ...engine.fitting.event_metric import EVENTS_NAME
 from ...engine.fitting.loops import FitHeadLoop
 from ...engine.fitting.out_of_fold import DUMP_NAME
 from ...engine.progress.predictions import Clip
@@ -16,7 +17,6 @@ from .duplicates import Duplicates, find_duplicates
 from .findings import Findings, clip_findings, event_findings, read_events
 from .page import write_page
 
-_EVENTS_NAME = 'cross_validation_events.json'
 _MIN_DECODING_SECONDS, _DECODING_SHARE = 20, 0.1  # of the run's time, to look for copies
 
 
@@ -31,7 +31,7 @@ def _cross_validation(runner: Runner, loop: FitHeadLoop) -> Findings:
     title, dataset = 'Cross-validation', loop.dataloader.dataset
     if 'false_alarms_per_hour' in loop.metrics:
         groups = {clip.video: clip.group for clip in _clips_in(dataset)}
-        return event_findings(title, read_events(Path(runner.work_dir, _EVENTS_NAME)), groups)
+        return event_findings(title, read_events(Path(runner.work_dir, EVENTS_NAME)), groups)
     predictions = predictions_from(read_records(Path(runner.work_dir, DUMP_NAME)), runner, dataset)
     return clip_findings(title, predictions, {}) if predictions else Findings(title)
 

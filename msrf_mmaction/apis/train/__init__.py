@@ -110,6 +110,8 @@ def _merged(tool: Tool, cfg: Config, options: Any, merge_args: Callable[..., Con
     overrides = options.cfg_options or {}
     if tool == 'train' and options.no_validate:
         overrides = {k: v for k, v in overrides.items() if k.split('.')[0] not in _VALIDATION_KEYS}
+    if getattr(options, 'seed', None) is not None:  # stock ignores it if the config sets a seed
+        overrides = {'randomness.seed': options.seed, **overrides}
     options.cfg_options = overrides
     if tool == 'test':  # train.py's merge_args does these itself
         cfg.merge_from_dict({'launcher': options.launcher, **overrides})

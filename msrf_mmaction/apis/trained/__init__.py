@@ -26,6 +26,7 @@ from ...checkpoints.stored_config import parse_config
 from ...core.errors import InputError, short_message
 from ...core.files import PathLike
 from ...core.state_dicts import weights_in
+from ...ops.checks.verdicts import without_waiting
 from ...runtime.exported import is_exported
 from ...runtime.video_model import Step, VideoModel
 from ...runtime.views import with_views
@@ -79,7 +80,7 @@ class Trained(VideoModel):
     def sample(self, prepared: dict[str, Any]) -> Any:
         """Return the model's `ActionDataSample`, whose `pred_score` averages all the views."""
         try:
-            with torch.no_grad():
+            with torch.no_grad(), without_waiting():
                 (sample,) = self.model.test_step(pseudo_collate([prepared]))
         except RuntimeError as error:  # frames too large for the memory, or too small
             raise InputError(f'The network failed: {short_message(error)}') from error
@@ -103,7 +104,7 @@ class Trained(VideoModel):
         if len(inputs) < 2 or self.model.test_cfg:  # `max_testing_views` needs a batch size of 1
             return super().batch_scores(inputs)
         try:
-            with torch.no_grad():
+            with torch.no_grad(), without_waiting():
                 samples = self.model.test_step(pseudo_collate(inputs))
         except (RuntimeError, InputError):
             return super().batch_scores(inputs)

@@ -6,9 +6,12 @@ from typing import Any
 
 from mmaction.datasets.transforms import PackActionInputs
 from mmengine.evaluator import DumpResults
+from mmengine.fileio import dump
+from mmengine.logging import print_log
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from ...core.atomic import atomic_path
 from ...upstream.patching import Original, around
 
 
@@ -28,10 +31,15 @@ def _clone_scores(process: Original, self: Any, batch: Any, predictions: Sequenc
 
 
 def _add_classes(write: Original, self: Any, results: list[Any]) -> Any:
-    """Add the class names to each result, as one shared tuple that pickle stores once."""
+    """Write the dump atomically, with the class names as one tuple that pickle stores once."""
     if classes := tuple(map(str, (self.dataset_meta or {}).get('classes') or ())):
         results = [{'classes': classes} | r if isinstance(r, dict) else r for r in results]
-    return write(self, results)
+    if '://' in (path := self.out_file_path):
+        return write(self, results)
+    with atomic_path(path) as partial:
+        dump(results, partial)
+    print_log(f'The results are in {path}.', logger='current')
+    return {}
 
 
 def install() -> None:

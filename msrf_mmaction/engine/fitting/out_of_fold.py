@@ -22,7 +22,7 @@ def write_dump(runner: Runner, infos: Sequence[dict[str, Any]], scores: Tensor) 
     records = [
         {
             'pred_score': row.clone(),
-            'gt_label': torch.tensor(info['label'], dtype=torch.long).reshape(-1),
+            'gt_label': torch.as_tensor(info['label'], dtype=torch.long).reshape(-1),
             'video_path': info['filename'],
             **({'classes': classes} if classes else {}),
             **({'group': info['group']} if 'group' in info else {}),

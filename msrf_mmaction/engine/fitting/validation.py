@@ -32,7 +32,7 @@ def _numbered(names: Iterable[Any]) -> np.ndarray:
 
 def _clip_metrics(runner: Runner, infos: Sequence[Info], scores: Tensor) -> dict[str, Any]:
     metric = Evaluator(runner.cfg.get('test_evaluator') or {'type': 'AccMetric'}).metrics[0]
-    labels = (torch.tensor(info['label'], dtype=torch.long).reshape(-1) for info in infos)
+    labels = (torch.as_tensor(info['label'], dtype=torch.long).reshape(-1) for info in infos)
     pairs = zip(scores, labels, strict=True)
     metric.process(None, [{'pred_score': row, 'gt_label': label} for row, label in pairs])
     return metric.compute_metrics(metric.results)
@@ -46,7 +46,8 @@ def fit_and_validate(
     classes = list(map(str, dataset.metainfo.get('classes') or range(head.num_classes)))
     targets = torch.zeros(len(infos), head.num_classes, dtype=torch.bool)
     for row, info in zip(targets, infos, strict=True):
-        row[info['label']] = True
+        label = info['label']  # a multi-label clip's is a vector of zeros and ones
+        row[label.bool() if isinstance(label, Tensor) else label] = True
     videos = [fingerprints_of(dataset).videos[info['filename']] for info in infos]
     pairs = list(zip(infos, videos, strict=True))
     # Without groups, at least the copies of a video stay together.

@@ -17,7 +17,7 @@ from .data_record import KEY, Record, record_in, record_of_run
 _COMPARED = ('model', 'train_dataloader', 'optim_wrapper', 'param_scheduler')
 _IGNORED = re.compile(
     # Speed and precision.
-    r'\.(num_workers|persistent_workers|pin_memory|prefetch_factor|with_cp|fast|fused)\b'
+    r'\.(num_workers|persistent_workers|pin_memory|prefetch_factor|with_cp|fast|triton|fused)\b'
     r'|^optim_wrapper\.(type|dtype|loss_scale)\b'
     # The data's location. The data record and ClassNameHook compare the data itself.
     r'|\.(ann_file|data_root|data_prefix|skeletons|source|keypoint_folder|cache_dir)\b'

@@ -27,12 +27,12 @@ def _spread(series: Tensor) -> Tensor:
 
 def _jitter(series: Tensor) -> Tensor:
     """The mean size of the change from one snippet to the next."""
-    return (series[:, 1:] - series[:, :-1]).abs().sum(1) / int(series.shape[1])
+    return (series[:, 1:] - series[:, :-1]).abs().sum(1) / series.shape[1]
 
 
 def _trend(series: Tensor) -> Tensor:
     """Changes its sign if the clip is played backwards."""
-    count = int(series.shape[1])
+    count = series.shape[1]
     time = (torch.arange(count, device=series.device) - (count - 1) / 2) / count
     return (series * time[:, None]).mean(1)
 
@@ -75,7 +75,8 @@ def pose_statistics(poses: Tensor) -> Statistics:
 
     The result does not depend on where a person stands, or on their size in the picture.
     """
-    clips, people, frames, joints = -1, *map(int, poses.shape[1:4])
+    # `frames` is not made an int, so that an export takes any number of them.
+    clips, people, frames, joints = -1, int(poses.shape[1]), poses.shape[2], int(poses.shape[3])
     points, is_seen = poses[..., :2], (poses[..., 2:] > 0).float()
     in_pose = _normalised(is_seen, 3)
     centre = (in_pose * points).sum(3, keepdim=True)

@@ -174,6 +174,7 @@ def test_a_stock_config_by_name_makes_weights_that_start_its_swapped_self(
     options = [f'train_dataloader.{option}' for option in loader]
     options += ['model.backbone.base_channels=8', 'model.cls_head.in_channels=256']
     options += ['train_cfg.max_epochs=1', 'default_hooks.checkpoint.save_best=None']
+    options += ['val_dataloader.num_workers=0']  # ignored with --no-validate
     main(['train', '--work-dir', name, name, '--no-validate', '--cfg-options', *options])
     options += [f'load_from={name}/epoch_1.pth', 'model.backbone.type=MSRFP3DResNet']
     options += ['model.cls_head.num_classes=5', 'optim_wrapper.optimizer.lr=0']
