@@ -13,6 +13,7 @@ from ...annotations.catalog import Catalog, Clip, labels_by_sample
 from ...annotations.label_maps import words_in
 from ...skeleton.layouts import get_layout
 from ..shipped_configs import CONFIGS
+from ..train.choices import machine_workers
 
 RECIPES = ('small', 'full')
 SMALL_DATASET = 20_000  # training videos; with more, the whole network is worth training
@@ -147,6 +148,7 @@ def ready_config(
         if source is None:
             config.update({f'{subset}_{part}': None for part in ('dataloader', 'cfg', 'evaluator')})
             continue
+        config[f'{subset}_dataloader'].num_workers = machine_workers()
         dataset = config[f'{subset}_dataloader'].dataset
         dataset.update(
             pipeline=options.adapt_pipeline(dataset.pipeline, classes),
