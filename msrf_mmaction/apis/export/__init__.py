@@ -192,7 +192,7 @@ def export_onnx(
         from .int8 import quantised
 
         progress('Calibrating int8')
-        graph = quantised(trained.model, graph, samples.for_calibration(), dynamic_axes)
+        graph = quantised(trained.model, samples.for_calibration(), dynamic_axes)
         onnx.helper.set_model_props(graph, metadata)
         content = with_one_output(graph)
         progress(f'Comparing int8 with float32 on {len(samples.videos)} videos')

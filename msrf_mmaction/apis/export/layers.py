@@ -12,8 +12,10 @@ import torch
 import torch.nn.functional as F
 from mmcv.cnn import ConvModule
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from ...models.multi_scale_conv import MultiScaleConv3d
+from ...ops.definition import scale_kernels
 
 
 class Kernel(NamedTuple):
@@ -109,6 +111,37 @@ def folded_kernel(layer: ConvModule) -> Kernel:
         d: row for d, row in zip(dilations, rows, strict=True) if row.any() or d == dilations[0]
     }
     return Kernel(weight, bias, shares, conv.stride)
+
+
+@torch.no_grad()
+def one_convolution_per_scale(layer: ConvModule) -> nn.Module:
+    """Build a multi-scale `ConvModule`'s convolution and BatchNorm as a sum of plain ones."""
+    conv = fuse_conv_bn_eval(layer.conv, layer.norm)
+    geometry, branches = conv.geometry, Sum()
+    kind, first = (nn.Conv2d, 1) if geometry.is_2d else (nn.Conv3d, 0)
+    weight = conv.weight.unsqueeze(2) if geometry.is_2d else conv.weight
+    for dilation, kernel in scale_kernels(weight, conv.scale_weights, geometry):
+        if kernel.any() or not branches:
+            options = {name: x[first:] for name, x in geometry.conv_arguments(dilation).items()}
+            sizes = conv.in_channels, conv.out_channels, conv.kernel_size
+            branch = kind(*sizes, groups=conv.groups, device='meta', **options)
+            branch.weight = nn.Parameter(kernel.reshape(conv.weight.shape).contiguous())
+            branch.bias = None if branches else conv.bias
+            branches.append(branch)
+    return branches
+
+
+class PaddedInput(nn.Module):
+    """Adds input channels of zeros to a convolution. The fast int8 kernel needs a multiple of 4."""
+
+    def __init__(self, conv: Any) -> None:
+        super().__init__()
+        self.padding = (0, 0) * (conv.weight.dim() - 2) + (0, -conv.in_channels % 4)
+        conv.weight = nn.Parameter(F.pad(conv.weight, self.padding).contiguous())
+        self.conv = conv
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.conv(F.pad(x, self.padding))
 
 
 class FrameConv(nn.Module):

@@ -18,7 +18,7 @@ from ...models.snippets import SnippetRecognizer
 from ...models.snippets.backbone import FRAMES_PER_SNIPPET
 from ...upstream.multi_label import is_multi_label, probabilities
 from ..trained.features import classifier_inputs
-from .layers import FrameConv, FramePool, OnClips, Spatial, as_frames, by_time, gather_then_multiply
+from .layers import FrameConv, FramePool, OnClips, PaddedInput, Spatial, as_frames, by_time, gather_then_multiply, one_convolution_per_scale
 
 Lengths = dict[nn.Module, tuple[int, int]]
 """For each layer, the number of frames in its input and in its output."""
@@ -108,6 +108,20 @@ class FrameBackbone(nn.Module):
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
+class ClipBackbone(nn.Module):
+    """Runs 3D stages without our backbones' changes of memory layout, which ONNX lacks."""
+
+    def __init__(self, stages: Sequence[Sequence[nn.Module]], returned: Sequence[int]) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages)
+        self.returned = returned
+
+    def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
+        outputs = [x := stage(x) for stage in self.stages]
+        chosen = tuple(outputs[index] for index in self.returned)
+        return chosen[0] if len(chosen) == 1 else chosen
+
+
 def _lengths(network: nn.Module, example: Tensor) -> Lengths:
     lengths: Lengths = {}
 
@@ -122,6 +136,11 @@ def _lengths(network: nn.Module, example: Tensor) -> Lengths:
     return lengths
 
 
+def _has_foldable_norm(layer: Any) -> bool:
+    is_normalised = type(layer) is ConvModule and isinstance(layer.norm, _BatchNorm)
+    return is_normalised and layer.norm.affine and layer.norm.track_running_stats
+
+
 def _layer_in_2d(layer: Any, lengths: Lengths, spatial: Spatial) -> nn.Module:
     if isinstance(layer, FusedBlock | nn.Sequential | nn.ReLU):  # these work in any layout
         for name, child in layer.named_children():
@@ -129,13 +148,7 @@ def _layer_in_2d(layer: Any, lengths: Lengths, spatial: Spatial) -> nn.Module:
         return layer
     if isinstance(layer, nn.MaxPool3d):
         return FramePool(layer, *lengths[layer])
-    if (
-        type(layer) is ConvModule
-        and is_plain(layer.conv)
-        and isinstance(layer.norm, _BatchNorm)
-        and layer.norm.affine
-        and layer.norm.track_running_stats
-    ):
+    if _has_foldable_norm(layer) and is_plain(layer.conv):
         return FrameConv(layer, lengths[layer][0], spatial)
     return OnClips(layer, lengths[layer][0])
 
@@ -168,4 +181,19 @@ def rewrite_in_2d(
             {index: lengths[stages[index][-1]][1] for index in returned},
         )
         network.set_submodule(name, rewritten)
+    network.eval().requires_grad_(False)
+
+
+def rewrite_for_int8(network: ExportNetwork) -> None:
+    """Stay in 3D, with one convolution for each scale: the form with fewest steps to round."""
+    for name, part in list(network.named_modules()):
+        if isinstance(part, MSRFP3DResNet | Dilated3D):
+            network.set_submodule(name, ClipBackbone(*_stages(part)))
+    for name, part in list(network.named_modules()):
+        if _has_foldable_norm(part) and isinstance(part.conv, MultiScaleConv):
+            activate = part.activate if part.with_activation else nn.Identity()
+            network.set_submodule(name, nn.Sequential(one_convolution_per_scale(part), activate))
+    for name, part in list(network.named_modules()):
+        if type(part) in (nn.Conv2d, nn.Conv3d) and part.groups == 1 and part.in_channels % 4:
+            network.set_submodule(name, PaddedInput(part))
     network.eval().requires_grad_(False)
