@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError, short_message
 from ..core.files import PathLike
+from .snippet_network import ExportedSnippetNetwork, SnippetNetwork
 from .standalone import Network
 from .steps import build_steps
 from .video_model import Step, VideoModel
@@ -64,8 +65,19 @@ class ExportedModel(VideoModel):
     def is_multi_label(self) -> bool:
         return self.network.metadata.get('multi_label') == 'true'
 
+    @cached_property
+    def snippet_network(self) -> SnippetNetwork | None:
+        if 'detection' in self.network.metadata:
+            return ExportedSnippetNetwork(self)
+        if any(step['type'] == 'SnippetSampleFrames' for step in self.pipeline):
+            raise InputError(f'{self.path} has a video model as its encoder. Use its checkpoint.')
+        return None
+
     def with_views(self, views: int | str) -> Self:
         return replace(self, pipeline=with_views(self.pipeline, views))
+
+    def open_session(self, graph: bytes) -> Any:
+        return open_session(graph, self.device)
 
     def part(self, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
         """Return a session for the part of the graph that lies between these named tensors."""
@@ -79,7 +91,7 @@ class ExportedModel(VideoModel):
             raise InputError(f'{self.path} has no {missing[0]}. Export its checkpoint again.')
         cut = onnx.utils.Extractor(graph).extract_model(list(inputs), list(outputs))
         onnx.helper.set_model_props(cut, dict(self.network.metadata))
-        return open_session(cut.SerializeToString(), self.device)
+        return self.open_session(cut.SerializeToString())
 
     @cached_property
     def _network_with_features(self) -> Network:

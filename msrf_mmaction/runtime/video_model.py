@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import InputError, short_message
 from ..core.files import PathLike
 from ..video import VideoError, VideoReader
+from .snippet_network import SnippetNetwork
 from .standalone import VideoDecode
 from .steps import VideoInit
 
@@ -87,6 +88,11 @@ class VideoModel(ABC):
     @property
     @abstractmethod
     def is_multi_label(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def snippet_network(self) -> SnippetNetwork | None:
+        """The small recipe's network as a detector runs it, or None for another model."""
 
     @abstractmethod
     def with_views(self, views: int | str) -> Self:

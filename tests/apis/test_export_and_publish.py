@@ -152,11 +152,10 @@ def test_a_backbone_in_2d_computes_the_same(name, backbone):
     network = ExportNetwork(random_model(config))
     clips = torch.randn(2, len(config.data_preprocessor.mean), 9, 33, 38)
     expected = network.model.backbone(clips)
-    network.forward = lambda clips: network.model.backbone(clips)  # the head no longer fits
     rewrite_in_2d(network, clips[:1])
     if not {'norm_cfg', 'non_local'} & backbone.keys():
         assert not any(isinstance(part, torch.nn.Conv3d) for part in network.modules())
-    for actual, wanted in zip(network(clips), expected, strict=True):
+    for actual, wanted in zip(network.model.backbone(clips), expected, strict=True):
         assert relative_error(actual, wanted) < 1e-4
 
 

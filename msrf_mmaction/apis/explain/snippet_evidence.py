@@ -31,7 +31,7 @@ def evidence_map(
         centred = statistics - head.mean
         scaling = (head.standardise(statistics) / centred).nan_to_num(0, 0, 0).detach()
         logits = head.fc_cls(centred * scaling)[0]
-        lead = logits[label] if head.multi_class else logits[label] - logits.mean()
+        lead = logits[label] - logits.mean()
         (gradient,) = torch.autograd.grad(lead, maps)
     evidence = (gradient * (maps.detach() - maps.detach().mean((1, 3, 4), keepdim=True))).sum(2)[0]
     return as_heat([evidence], (len(evidence), *clip.shape[2:]))

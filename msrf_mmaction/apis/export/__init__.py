@@ -22,6 +22,7 @@ from ...runtime.video_model import Skeletons
 from ..demo.demo_set import write_demo_set
 from ..publish import refuse_paths
 from ..trained import Trained, load_trained
+from .detection import detection_metadata
 from .graph import Inputs, as_arrays, model_inputs, to_onnx, with_one_output
 from .int8_check import Int8Report, Samples
 from .network import ExportNetwork, rewrite_in_2d
@@ -177,6 +178,8 @@ def export_onnx(
     except RuntimeError as error:
         raise InputError(f'{source} cannot be exported. {short_message(error)}') from error
     metadata = _metadata(trained, network, shape)
+    if network.is_cut:
+        metadata['detection'] = detection_metadata(trained.model, example)
     onnx.helper.set_model_props(graph, metadata)
 
     progress(f'Checking it against PyTorch on {video or "a generated video"}')

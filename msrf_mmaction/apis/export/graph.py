@@ -26,12 +26,9 @@ def as_arrays(inputs: Inputs) -> dict[str, np.ndarray]:
     return {name: values.contiguous().numpy() for name, values in inputs.items()}
 
 
-def to_onnx(network: nn.Module, example: Inputs, clip_axes: dict[int, str]) -> Any:
-    """Return a graph with each of the network's named tensors as an output."""
-    import onnx
-
-    outputs = network(*example.values())
-    axes = {n: {0: 'batch' if n in ('scores', 'features') else 'snippet'} for n in outputs}
+def trace(
+    network: nn.Module, example: Inputs, outputs: list[str], axes: dict[str, dict[int, str]]
+) -> bytes:
     buffer: Any = io.BytesIO()
     # Tracing warns about every Python branch. The check on the exported file finds real problems.
     with warnings.catch_warnings(action='ignore'):
@@ -40,12 +37,22 @@ def to_onnx(network: nn.Module, example: Inputs, clip_axes: dict[int, str]) -> A
             tuple(example.values()),
             buffer,
             input_names=list(example),
-            output_names=list(outputs),
-            dynamic_axes=axes | {n: clip_axes if n == 'clips' else {0: 'batch'} for n in example},
+            output_names=outputs,
+            dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,
         )
-    graph = onnx.load_from_string(buffer.getvalue())
+    return buffer.getvalue()
+
+
+def to_onnx(network: nn.Module, example: Inputs, clip_axes: dict[int, str]) -> Any:
+    """Return a graph with each of the network's named tensors as an output."""
+    import onnx
+
+    outputs = network(*example.values())
+    axes = {n: {0: 'batch' if n in ('scores', 'features') else 'snippet'} for n in outputs}
+    axes |= {name: clip_axes if name == 'clips' else {0: 'batch'} for name in example}
+    graph = onnx.load_from_string(trace(network, example, list(outputs), axes))
     for output in graph.graph.output:  # tracing leaves some fixed sizes unknown
         sizes = outputs[output.name].shape
         for dim, size in zip(output.type.tensor_type.shape.dim[1:], sizes[1:], strict=True):

@@ -14,7 +14,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from ...models import Dilated3D, MSRFP3DResNet, TwoStreamHead
 from ...models.blocks import FusedBlock
 from ...models.multi_scale_conv import MultiScaleConv, is_plain
-from ...models.snippets import SnippetRecognizer
+from ...models.snippets import SnippetRecognizer, ZooEncoder
 from ...models.snippets.backbone import FRAMES_PER_SNIPPET
 from ...upstream.multi_label import is_multi_label, probabilities
 from ..trained.features import classifier_inputs
@@ -39,6 +39,9 @@ class ExportNetwork(nn.Module):
                 part.fast = False
         if isinstance(model, SnippetRecognizer):
             self.model.backbone.bf16 = False
+        # A video model as the encoder mixes a clip's snippets, so they cannot run one by one.
+        encoder = getattr(model.backbone, 'encoder', None)
+        self.is_cut = isinstance(model, SnippetRecognizer) and not isinstance(encoder, ZooEncoder)
         head = model.cls_head
         wants_probabilities = isinstance(head, TwoStreamHead) or head.average_clips == 'prob'
         # Output what the head averages over a video's views. TSN averages the logits of all its
@@ -55,7 +58,7 @@ class ExportNetwork(nn.Module):
         clips = self._normalised(clips)
         options: dict[str, Any] = {}
         if isinstance(model, SnippetRecognizer):
-            maps, cuts = self._embed_snippets(clips)
+            maps, cuts = self._embed_snippets(clips) if self.is_cut else (model.backbone(clips), {})
             options = {'poses': poses}
         elif isinstance(model, Recognizer2D):
             maps, options = model.extract_feat(clips.transpose(1, 2).contiguous())
@@ -173,7 +176,7 @@ def rewrite_in_2d(
 ) -> None:
     """Rewrite our backbones in 2D, for `example`'s clip length. Other backbones stay in 3D."""
     ours = {n: m for n, m in network.named_modules() if isinstance(m, MSRFP3DResNet | Dilated3D)}
-    lengths = _lengths(network, example) if ours else {}
+    lengths = _lengths(network.model.backbone, example) if ours else {}
     for name, backbone in ours.items():
         stages, returned = _stages(backbone)
         rewritten = FrameBackbone(

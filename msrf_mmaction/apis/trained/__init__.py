@@ -26,6 +26,7 @@ from ...checkpoints.stored_config import parse_config
 from ...core.errors import InputError, short_message
 from ...core.files import PathLike
 from ...core.state_dicts import weights_in
+from ...models.snippets import SnippetRecognizer
 from ...runtime.exported import is_exported
 from ...runtime.video_model import Step, VideoModel
 from ...runtime.views import with_views
@@ -35,6 +36,7 @@ from ..loading import names_from
 from ..poses.models import checked_device, load_estimator
 from ..shipped_configs import find_config
 from .features import classifier_inputs, classifiers
+from .snippet_network import TorchSnippetNetwork
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Trained(VideoModel):
     @property
     def is_multi_label(self) -> bool:
         return is_multi_label(self.model.cls_head)
+
+    @cached_property
+    def snippet_network(self) -> TorchSnippetNetwork | None:
+        is_small_recipe = isinstance(self.model, SnippetRecognizer)
+        return TorchSnippetNetwork(self.model) if is_small_recipe else None
 
     def with_views(self, views: int | str) -> Self:
         variables = self.cfg.to_dict()

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 def classifiers(head: Any) -> list[nn.Linear]:
     layers = (layer for layer in head.modules() if isinstance(layer, nn.Linear))
-    return [layer for layer in layers if layer.out_features == head.num_classes]
+    # The small recipe's multi-label head has one more output, for none of the classes.
+    return [layer for layer in layers if layer.out_features - head.num_classes in (0, 1)]
 
 
 @contextmanager
