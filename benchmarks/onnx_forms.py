@@ -132,7 +132,9 @@ def time_forms(folder, names, clips, threads, rounds):
     # An idle session's threads would otherwise spin on the next one's cores.
     options.add_session_config_entry('session.force_spinning_stop', '1')
     sessions = {n: onnxruntime.InferenceSession(folder / f'{n}.onnx', options) for n in names}
-    runs = {name: partial(session.run, None, {'clips': clips}) for name, session in sessions.items()}
+    runs = {
+        name: partial(session.run, None, {'clips': clips}) for name, session in sessions.items()
+    }
     ms = {name: 1000 * seconds / len(clips) for name, seconds in race(runs, rounds).items()}
     return ms, {name: run()[0] for name, run in runs.items()}
 

@@ -21,9 +21,7 @@ def estimator_on(device: str, **settings: Any) -> 'Estimator':
     return load_estimator(device=device, **settings)
 
 
-def names_from(
-    label_map: PathLike, stored: Any, count: int, source: PathLike
-) -> tuple[str, ...]:
+def names_from(label_map: PathLike, stored: Any, count: int, source: PathLike) -> tuple[str, ...]:
     """Read the names that replace a model's `stored` ones."""
     given = tuple(read_label_map(label_map, map(str, stored)).values())
     if len(given) != count:

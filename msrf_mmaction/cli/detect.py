@@ -38,13 +38,12 @@ def add_parser(commands: Any) -> None:
         commands,
         'detect',
         run,
-        summary='find what happens when, in recordings or live video',
         description='Print each event with its label, start, end and score. Ctrl-C ends a live '
         'source.\nAn unreadable video does not stop the rest, and makes the exit status 1.',
         examples=_EXAMPLES,
     )
     add = parser.add_argument
-    add('model', metavar='MODEL', help='a checkpoint: a path, URL, Hugging Face id or zoo name')
+    add('model', metavar='MODEL', help='an .onnx file, or a checkpoint: a path, URL or zoo name')
     add(
         'sources',
         metavar='SOURCE',
@@ -140,9 +139,9 @@ def _load_model(arguments: argparse.Namespace) -> tuple[Any, Any]:
     """Return the model, and where its poses come from."""
     if arguments.model.lower().startswith(('rtsp://', 'rtsps://')):
         raise InputError(f'{without_secrets(arguments.model)} is a source. Name the model first.')
-    from ..apis.trained import load_trained
+    from ..apis.loading import load_model
 
-    model = load_trained(
+    model = load_model(
         arguments.model,
         config=arguments.config,
         device=arguments.device,

@@ -28,6 +28,7 @@ COMMANDS = {
     'ablate': ('ablate', 'train and test a grid of variants, splits and seeds'),
     'export': ('export_and_publish', 'export a model to ONNX'),
     'publish': ('export_and_publish', 'write a small checkpoint to share'),
+    'info': ('info', "count a model's parameters and multiply-adds, and time it"),
     'doctor': ('doctor', 'check the installation'),
 }
 # These modules import their API at the top, so even their help needs torch and MMAction2.

@@ -54,7 +54,7 @@ class ExportedModel(VideoModel):
     """Loads the default pose estimator on a device."""
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def pipeline_steps(self) -> list[Step]:
         return build_steps(self.pipeline)
 
     @cached_property

@@ -79,7 +79,7 @@ class VideoModel(ABC):
 
     @property
     @abstractmethod
-    def _steps(self) -> list[Step]: ...
+    def pipeline_steps(self) -> list[Step]: ...
 
     @property
     @abstractmethod
@@ -116,7 +116,7 @@ class VideoModel(ABC):
 
     @property
     def needs_skeletons(self) -> bool:
-        return 'LoadSkeleton' in map(step_type, self._steps)
+        return 'LoadSkeleton' in map(step_type, self.pipeline_steps)
 
     def steps(self, skeletons: Skeletons = None) -> list[Step]:
         """Return the steps of the test pipeline. A step that loads poses uses `skeletons`."""
@@ -126,17 +126,17 @@ class VideoModel(ABC):
                 return replace(step, source=os.fspath(skeletons))
             from .poses import EstimateSkeleton, check_estimator  # slow, as it loads SciPy
 
-            check_estimator(self._steps, skeletons)
+            check_estimator(self.pipeline_steps, skeletons)
             return EstimateSkeleton(skeletons or self._default_estimator)
 
-        return [with_poses(s) if step_type(s) == 'LoadSkeleton' else s for s in self._steps]
+        return [with_poses(s) if step_type(s) == 'LoadSkeleton' else s for s in self.pipeline_steps]
 
     def check_skeletons(self, videos: Sequence[PathLike], skeletons: Skeletons) -> None:
         """Raise if the skeletons are unreadable, in the wrong layout, or shared by two videos."""
         if self.needs_skeletons and isinstance(skeletons, str | os.PathLike):
             from .poses import check_stored
 
-            check_stored(self._steps, skeletons, [os.fspath(video) for video in videos])
+            check_stored(self.pipeline_steps, skeletons, [os.fspath(video) for video in videos])
 
     def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
         """Run the test pipeline on a video, and return what `scores` takes.

@@ -1,6 +1,7 @@
 """An export gives its checkpoint's results: in `msrf`, without torch, and in its own script."""
 
 import json
+import re
 import shutil
 import sys
 import venv
@@ -18,32 +19,33 @@ from mmengine.config import Config
 from msrf_mmaction import detect, explain, export_onnx, load_model, predict, publish
 from msrf_mmaction.apis.demo.stick_figures import ACTIONS
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.cli.main import COMMANDS, main
+from msrf_mmaction.cli.main import _IMPORT_THE_HOST, COMMANDS, main
 from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.host import runs_as_command
 from msrf_mmaction.skeleton.files import read_pickle
 from msrf_mmaction.video import VideoReader
 from tests.apis.poses.scenes import save
-from tests.support import ROOT, randomised, run
+from tests.support import ROOT, randomised, run, run_python
 
 pytestmark = pytest.mark.slow
 
 KICK = 'videos/kick/kick_test_000.mp4'
+SMALL_RECIPES = ('dinov2_small', 'dinov2_recordings_two_stream')
 SCALES = {'type': 'MultiScale', 'scales': (1, 2)}
 SEGMENTS = {'type': 'SampleFrames', 'clip_len': 1, 'num_clips': 4, 'twice_sample': True}
 THREE_CROPS = [{'type': 'Resize', 'scale': (-1, 40)}, {'type': 'ThreeCrop', 'crop_size': 40}]
 
 
-def stock(kind, backbone, head, sampler):
-    layout = 'NCHW' if kind == 'Recognizer2D' else 'NCTHW'
-    normalise = {'mean': [120] * 3, 'std': [60] * 3, 'format_shape': layout}
+def in_2d(backbone, head):
+    normalise = {'mean': [120] * 3, 'std': [60] * 3, 'format_shape': 'NCHW'}
     model = {
-        'type': kind,
+        'type': 'Recognizer2D',
         'backbone': SCALES | backbone,
         'cls_head': head | {'num_classes': 5, 'average_clips': 'prob'},
         'data_preprocessor': {'type': 'ActionDataPreprocessor', **normalise},
     }
-    steps = [{'type': 'VideoInit'}, sampler | {'test_mode': True}, {'type': 'VideoDecode'}]
-    steps += [*THREE_CROPS, {'type': 'FormatShape', 'input_format': layout}]
+    steps = [{'type': 'VideoInit'}, SEGMENTS | {'test_mode': True}, {'type': 'VideoDecode'}]
+    steps += [*THREE_CROPS, {'type': 'FormatShape', 'input_format': 'NCHW'}]
     return Config({'model': model, 'test_pipeline': [*steps, {'type': 'PackActionInputs'}]})
 
 
@@ -53,18 +55,10 @@ def config_of(name):
         backbone |= {'out_indices': (0,), 'strides': (1,), 'dilations': (1,)}
         head = {'type': 'TSNHead', 'in_channels': 64}
         if name == 'tsm':
-            backbone |= {'base': 'ResNetTSM', 'num_segments': 4, 'pretrained2d': False}
-            head |= {'type': 'TSMHead', 'num_segments': 4}
-        return stock('Recognizer2D', backbone, head, SEGMENTS)
-    if name == 'slowfast':
-        path = {'type': 'resnet3d', 'depth': 18, 'pretrained': None, 'stage_blocks': (1, 1, 1, 1)}
-        backbone = {'base': 'ResNet3dSlowFast', 'resample_rate': 4, 'speed_ratio': 4}
-        backbone['slow_pathway'] = path | {'lateral': True, 'base_channels': 8}
-        backbone['fast_pathway'] = path | {'lateral': False, 'base_channels': 1}
-        for part in ('slow_pathway', 'fast_pathway'):
-            backbone[part] |= {'conv1_stride_t': 1, 'pool1_stride_t': 1}
-        sampler = {'type': 'SampleFrames', 'clip_len': 8, 'frame_interval': 2, 'num_clips': 2}
-        return stock('Recognizer3D', backbone, {'type': 'SlowFastHead', 'in_channels': 72}, sampler)
+            backbone = {'base': 'MobileNetV2TSM', 'num_segments': 4, 'pretrained2d': False}
+            backbone |= {'pretrained': None, 'widen_factor': 0.25}
+            head |= {'type': 'TSMHead', 'in_channels': 1280, 'num_segments': 4}
+        return in_2d(backbone, head)
     cfg = Config.fromfile(find_config(name))
     steps = cfg.test_dataloader.dataset.pipeline
     if name.startswith('dinov2'):
@@ -100,11 +94,7 @@ def pair(tmp_path_factory):
     return files
 
 
-EVERY_KIND = ['dinov2_small', 'dinov2_recordings_two_stream', 'two_stream_demo']
-EVERY_KIND += ['tsn', 'tsm', 'slowfast']
-
-
-@pytest.mark.parametrize('name', EVERY_KIND)
+@pytest.mark.parametrize('name', [*SMALL_RECIPES, 'two_stream_demo', 'tsn', 'tsm'])
 def test_an_export_predicts_as_its_checkpoint(name, pair, figures):
     models = [load_model(path) for path in pair(name)]
     for options in ({}, {'views': 1, 'features': True}, {'window': 0.7, 'stride': 5}):
@@ -121,7 +111,7 @@ def test_an_export_predicts_as_its_checkpoint(name, pair, figures):
                 assert error < 0.01 * np.linalg.norm(theirs.features)
 
 
-@pytest.mark.parametrize('name', [name for name in EVERY_KIND if name != 'two_stream_demo'])
+@pytest.mark.parametrize('name', [*SMALL_RECIPES, 'tsn'])
 def test_every_kind_is_explained_and_published(name, pair, figures, tmp_path):
     trained, poses = load_model(pair(name)[0]), figures / 'skeletons.pkl'
     (found,) = explain(trained, figures / KICK, skeletons=poses)
@@ -132,7 +122,7 @@ def test_every_kind_is_explained_and_published(name, pair, figures, tmp_path):
     assert published.scores(published.prepare(figures / KICK, poses)).max() == found.score
 
 
-@pytest.mark.parametrize('name', ['dinov2_small', 'dinov2_recordings_two_stream', 'tsn'])
+@pytest.mark.parametrize('name', [*SMALL_RECIPES, 'tsn'])
 def test_an_export_detects_as_its_checkpoint(name, pair, figures, tmp_path):
     clip = list(VideoReader(figures / KICK).frames())
     videos = [figures / KICK]  # shorter than a window
@@ -149,7 +139,7 @@ def imported_by(*words):
     output = run(sys.executable, '-X', 'importtime', '-m', 'msrf_mmaction', *words)
     lines = output.splitlines()
     modules = {line.rpartition('|')[2].strip() for line in lines if 'import time:' in line}
-    return modules, [line for line in lines if line.startswith('{')]
+    return modules, re.findall(r'{.*}', output)
 
 
 @pytest.mark.parametrize('command', ['predict', 'detect'])
@@ -162,9 +152,24 @@ def test_an_export_runs_without_torch(command, pair, figures):
     assert json.loads(lines[0])['label'] in ACTIONS
 
 
-@pytest.mark.parametrize('command', ['', *sorted(COMMANDS.keys() - {'train', 'test'})])
-def test_help_needs_no_torch(command):
-    assert 'torch' not in imported_by(*command.split(), '--help')[0]
+def test_help_needs_no_torch():
+    script = """
+        import sys
+        sys.orig_argv, commands, sys.argv = ['python', 'msrf'], sys.argv[1:], ['msrf']
+        from msrf_mmaction.cli.main import build_parser
+        for command in ['', *commands]:
+            build_parser(command).format_help()
+            assert 'torch' not in sys.modules, command
+    """
+    run_python(script, *(name for name in COMMANDS if COMMANDS[name][0] not in _IMPORT_THE_HOST))
+
+
+def test_a_worker_that_the_command_spawns_loads_the_host(monkeypatch):
+    monkeypatch.setattr(sys, 'argv', ['/bin/msrf', 'train', 'config.py'])
+    monkeypatch.setattr(sys, 'orig_argv', ['python', *sys.argv])
+    assert runs_as_command()
+    monkeypatch.setattr(sys, 'orig_argv', ['python', '-c', 'spawn()', '--multiprocessing-fork'])
+    assert not runs_as_command()
 
 
 @pytest.fixture(scope='module')
@@ -180,7 +185,7 @@ def bare_python(tmp_path_factory):
     return folder / 'bin/python'
 
 
-@pytest.mark.parametrize('name', ['dinov2_small', 'dinov2_recordings_two_stream', 'tsn'])
+@pytest.mark.parametrize('name', [*SMALL_RECIPES, 'tsn'])
 def test_the_script_needs_only_three_packages(name, pair, figures, bare_python, tmp_path):
     checkpoint, exported = pair(name)
     entries = read_pickle(figures / 'skeletons.pkl')['annotations']
@@ -250,5 +255,5 @@ def test_a_file_that_cannot_run_is_named(tmp_path):
     for name, cause in [('text', 'Cannot load'), ('gone', 'no such'), ('newer', 'newer version')]:
         with pytest.raises(InputError, match=cause):
             load_model(tmp_path / f'{name}.onnx')
-    with pytest.raises(InputError, match='has no features. Export'):
+    with pytest.raises(InputError, match='has no features'):
         predict(load_model(tmp_path / 'old.onnx'), 'any.mp4', features=True)

@@ -13,6 +13,7 @@ import onnxruntime
 import pytest
 import torch
 
+from msrf_mmaction import detect, load_model, predict
 from msrf_mmaction.apis.compare.dumps import read_dump
 from msrf_mmaction.apis.trained import load_trained
 from msrf_mmaction.cli.main import main
@@ -52,6 +53,24 @@ def test_the_onnx_file_scores_the_same():
         views = trained.prepare(STORED / video)['inputs'].float().contiguous().numpy()
         (scores,) = session.run(None, {'clips': views})
         np.testing.assert_allclose(scores.mean(0), expected, atol=1e-3)
+
+
+def test_msrf_runs_the_onnx_file():
+    model = load_model(STORED / 'model.onnx')
+    for video, expected in SCORES['full/epoch_12.pth'].items():
+        (result,) = predict(model, STORED / video)
+        np.testing.assert_allclose(result.scores, expected, atol=1e-3)
+
+
+def test_an_onnx_file_of_format_2_predicts_and_detects():
+    """`onnx_2` holds a tiny export of the recipe for recordings, and its checkpoint's results."""
+    folder, video = STORED.with_name('onnx_2'), STORED / 'videos/kick/kick_train_000.mp4'
+    model, poses = load_model(folder / 'model.onnx'), STORED / 'skeletons.pkl'
+    expected = json.loads((folder / 'results.json').read_text())
+    (result,) = predict(model, video, skeletons=poses, features=True)
+    np.testing.assert_allclose(result.scores, expected['scores'], atol=1e-3)
+    events = detect(model, video, skeletons=poses, threshold=0.01, min_duration=0)
+    assert {e.label: e.score for e in events} == pytest.approx(expected['events'], abs=1e-3)
 
 
 @pytest.mark.usefixtures('moved')

@@ -135,7 +135,7 @@ def detect(
     a source that cannot be read.
 
     Args:
-        model: From `load_trained`.
+        model: From `load_trained` or `load_model`.
         sources: Files, folders and at most one camera, stream or pipe. Or an iterable of
             (H, W, 3) uint8 RGB arrays.
         threshold: The score that an event must reach. This and the next three come from the

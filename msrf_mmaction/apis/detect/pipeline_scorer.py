@@ -9,10 +9,9 @@ import numpy as np
 
 from ...events.detector import Frame
 from ...events.tracker import EventSettings
+from ...runtime.video_model import Skeletons, VideoModel, run_steps, step_type, video_results
 from ...shots.footage import THUMBNAIL_SIZE
-from ...transforms import ShotEntropySampleFrames
 from ..predict.windows import SlidingWindows
-from ..trained import Skeletons, Trained, run_steps, video_results
 from .stored_poses import FrameNumbers
 
 _FPS = 30  # faster video is thinned to this rate, for which stock samplers are made
@@ -33,7 +32,7 @@ class PipelineScorer:
     stride = 1 / _FPS
 
     def __init__(
-        self, trained: Trained, video: str, skeletons: Skeletons, seconds: float | None = None
+        self, trained: VideoModel, video: str, skeletons: Skeletons, seconds: float | None = None
     ) -> None:
         self._trained, self._video = trained, video
         steps = trained.steps(skeletons)
@@ -46,7 +45,7 @@ class PipelineScorer:
         frames = seconds * _FPS if seconds else max([_SHORTEST_WINDOW * _FPS, *spans])
         self.window = max(round(frames), 2)
         self.hop = max(self.window // _WINDOWS_OVERLAPPING, 1)
-        self._is_multi_label = bool(getattr(trained.model.cls_head, 'multi_class', False))
+        self._is_multi_label = trained.is_multi_label
         self.settings = EventSettings(0.5 if self._is_multi_label else _SOFTMAX_THRESHOLD)
         has_stored_poses = trained.needs_skeletons and isinstance(skeletons, str | os.PathLike)
         self._numbers = FrameNumbers(video) if has_stored_poses else None
@@ -63,7 +62,7 @@ class PipelineScorer:
         fps = len(frames) / sum(frame.end - frame.start for frame in frames)
         results = video_results(self._video)
         results.update(total_frames=len(frames), avg_fps=min(fps, _FPS))
-        if any(isinstance(step, ShotEntropySampleFrames) for step in self._sampling):
+        if 'ShotEntropySampleFrames' in map(step_type, self._sampling):
             results['array'] = [thumbnail() for thumbnail in thumbnails]
         results = run_steps(self._sampling, results)
         results.pop('array', None)

@@ -6,6 +6,10 @@ from typing import Any, Protocol
 from ...core.errors import InputError
 from ...events.detector import Scorer
 from ...events.tracker import EventSettings
+from ...runtime.poses import EstimateSkeleton
+from ...runtime.video_model import VideoModel
+from .snippet_scorer import SnippetScorer
+from .stored_poses import StoredPoseScorer
 
 
 class ModelScorer(Scorer, Protocol):
@@ -14,20 +18,15 @@ class ModelScorer(Scorer, Protocol):
 
 
 def scorer_maker(
-    model: Any, files: Sequence[str], skeletons: Any, window: float | None
+    model: VideoModel, files: Sequence[str], skeletons: Any, window: float | None
 ) -> Callable[[str], ModelScorer]:
     """Check the options against the model, and return a function that makes a video's scorer."""
-    # These import torch, which only a checkpoint needs.
-    from ...models.snippets import SnippetRecognizer
-    from ..trained.poses import EstimateSkeleton
-    from .pipeline_scorer import PipelineScorer
-    from .snippet_scorer import SnippetScorer
-    from .stored_poses import StoredPoseScorer
-
     model.check_skeletons(files, skeletons)
     # This loads the default estimator now, so that no video is blamed for its errors.
     steps = model.steps(skeletons)
-    if not isinstance(model.model, SnippetRecognizer):
+    if model.snippet_network is None:
+        from .pipeline_scorer import PipelineScorer  # slow, as it loads Numba
+
         return lambda video: PipelineScorer(model, video, skeletons, window)
     if window is not None:
         raise InputError("This model's window was fixed by its training. Leave --window out.")

@@ -7,9 +7,8 @@ import numpy as np
 
 from ...core.files import PathLike
 from ...events.detector import Frame
-from ...transforms import LoadSkeleton
+from ...runtime.video_model import VideoModel, run_steps, step_type, video_results
 from ...video import VideoReader
-from ..trained import Trained, run_steps, video_results
 from .snippet_scorer import SnippetScorer
 
 
@@ -29,10 +28,10 @@ class FrameNumbers:
 class StoredPoseScorer(SnippetScorer):
     """The small recipe's scorer for one file, whose poses are looked up."""
 
-    def __init__(self, trained: Trained, video: str, skeletons: PathLike) -> None:
+    def __init__(self, trained: VideoModel, video: str, skeletons: PathLike) -> None:
         super().__init__(trained, self._people)  # type: ignore[arg-type]
         self._video, self._numbers = video, FrameNumbers(video)
-        self._load = [step for step in trained.steps(skeletons) if isinstance(step, LoadSkeleton)]
+        self._load = [s for s in trained.steps(skeletons) if step_type(s) == 'LoadSkeleton']
         self._snippet: Sequence[Frame] = ()
 
     def embed(self, snippet: Sequence[Frame]) -> Any:

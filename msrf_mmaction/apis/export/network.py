@@ -18,7 +18,17 @@ from ...models.snippets import SnippetRecognizer, ZooEncoder
 from ...models.snippets.backbone import FRAMES_PER_SNIPPET
 from ...upstream.multi_label import is_multi_label, probabilities
 from ..trained.features import classifier_inputs
-from .layers import FrameConv, FramePool, OnClips, PaddedInput, Spatial, as_frames, by_time, gather_then_multiply, one_convolution_per_scale
+from .layers import (
+    FrameConv,
+    FramePool,
+    OnClips,
+    PaddedInput,
+    Spatial,
+    as_frames,
+    by_time,
+    gather_then_multiply,
+    one_convolution_per_scale,
+)
 
 Lengths = dict[nn.Module, tuple[int, int]]
 """For each layer, the number of frames in its input and in its output."""

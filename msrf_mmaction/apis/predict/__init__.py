@@ -40,7 +40,9 @@ class _Input(NamedTuple):
 def find_videos(sources: PathLike | Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
     for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
-        if source.endswith(('.pth', '.onnx')):  # a pattern matched several, and the first may be wrong
+        if source.endswith(
+            ('.pth', '.onnx')
+        ):  # a pattern matched several, and the first may be wrong
             raise InputError(
                 f'{source} is a checkpoint, not a video. If a pattern such as best_*.pth matches '
                 'several, name one.'

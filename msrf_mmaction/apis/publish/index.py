@@ -17,7 +17,9 @@ def _as_yaml(value: Any) -> str:
 def _new_index() -> dict[str, Any]:
     collections = zoo.read_index(zoo.SHIPPED_INDEX)['Collections']
     return {
-        'Collections': [{key: each[key] for key in ('Name', 'Paper')} for each in collections],
+        'Collections': [
+            {k: each[k] for k in ('Name', 'Paper') if k in each} for each in collections
+        ],
         'Models': [],
     }
 
