@@ -18,7 +18,7 @@ def _new_index() -> dict[str, Any]:
     collections = zoo.read_index(zoo.SHIPPED_INDEX)['Collections']
     return {
         'Collections': [
-            {key: each[key] for key in ('Name', 'Paper') if key in each} for each in collections
+            {k: each[k] for k in ('Name', 'Paper') if k in each} for each in collections
         ],
         'Models': [],
     }

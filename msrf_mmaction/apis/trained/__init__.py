@@ -26,6 +26,7 @@ from ...checkpoints.stored_config import parse_config
 from ...core.errors import InputError, short_message
 from ...core.files import PathLike
 from ...core.state_dicts import weights_in
+from ...models.snippets import SnippetRecognizer
 from ...ops.checks.verdicts import without_waiting
 from ...runtime.exported import is_exported
 from ...runtime.video_model import Step, VideoModel
@@ -36,6 +37,7 @@ from ..loading import names_from
 from ..poses.models import checked_device, load_estimator
 from ..shipped_configs import find_config
 from .features import classifier_inputs, classifiers
+from .snippet_network import TorchSnippetNetwork
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Trained(VideoModel):
     takes_batches: ClassVar[bool] = True
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def pipeline_steps(self) -> list[Step]:
         with DefaultScope.overwrite_default_scope('mmaction'):
             return Compose(self.cfg.test_pipeline).transforms
 
@@ -64,6 +66,11 @@ class Trained(VideoModel):
     def is_multi_label(self) -> bool:
         return is_multi_label(self.model.cls_head)
 
+    @cached_property
+    def snippet_network(self) -> TorchSnippetNetwork | None:
+        is_small_recipe = isinstance(self.model, SnippetRecognizer)
+        return TorchSnippetNetwork(self.model) if is_small_recipe else None
+
     def with_views(self, views: int | str) -> Self:
         variables = self.cfg.to_dict()
         pipeline = with_views(variables['test_pipeline'], views)
@@ -74,7 +81,7 @@ class Trained(VideoModel):
         inputs = prepared['inputs']
         if inputs.dim() == 5:
             return inputs
-        sampler = next(step for step in self._steps if hasattr(step, 'num_clips'))
+        sampler = next(step for step in self.pipeline_steps if hasattr(step, 'num_clips'))
         return inputs.unflatten(0, (-1, sampler.num_clips * sampler.clip_len)).transpose(1, 2)
 
     def sample(self, prepared: dict[str, Any]) -> Any:
