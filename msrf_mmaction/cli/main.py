@@ -31,8 +31,6 @@ COMMANDS = {
     'info': ('info', "count a model's parameters and multiply-adds, and time it"),
     'doctor': ('doctor', 'check the installation'),
 }
-# These modules import their API at the top, so even their help needs torch and MMAction2.
-_IMPORT_THE_HOST = {'prepare', 'shots', 'train_and_test'}
 
 
 def build_parser(command: str) -> argparse.ArgumentParser:
@@ -41,8 +39,6 @@ def build_parser(command: str) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar='COMMAND', required=True)
     if command in COMMANDS:
         module, _ = COMMANDS[command]
-        if module in _IMPORT_THE_HOST:
-            load_host()
         import_module(f'.{module}', __package__).add_parser(commands)
     else:
         for name, (_, summary) in COMMANDS.items():
@@ -55,7 +51,7 @@ def _needs_host(command: str, arguments: argparse.Namespace) -> bool:
         from ..runtime.exported import is_exported
 
         return not is_exported(arguments.model)
-    return command != 'doctor'  # it loads them itself, to report why they do not load
+    return command not in ('doctor', 'train', 'test')  # these load it themselves
 
 
 def main(argv: Sequence[str] | None = None) -> None:

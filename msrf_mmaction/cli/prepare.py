@@ -3,14 +3,16 @@
 import argparse
 import shlex
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabulate import tabulate
 
 from ..annotations.spans import TIME_UNITS
-from ..apis.prepare import PreparedData, prepare
-from ..apis.prepare.config import IMBALANCE, RECIPES, SMALL_DATASET
+from ..apis.recipes import IMBALANCE, RECIPES, SMALL_DATASET
 from .subcommands import add_command, given_options
+
+if TYPE_CHECKING:
+    from ..apis.prepare import PreparedData
 
 _EXAMPLES = """\
   msrf prepare my_videos                       a folder for each class
@@ -31,7 +33,6 @@ def add_parser(commands: Any) -> None:
         commands,
         'prepare',
         run,
-        summary='make lists and a config from videos',
         description='Check the videos, and write lists, a label map and a config that is ready '
         'to train.\nThe videos are never changed.',
         examples=_EXAMPLES,
@@ -96,7 +97,7 @@ def _classes_without(subset: str, classes: tuple[str, ...]) -> str:
     return f'No {subset} video for {len(classes)} of the classes: {_first_few(classes)}'
 
 
-def _class_table(data: PreparedData) -> str:
+def _class_table(data: 'PreparedData') -> str:
     """A row for each class that has videos, and a column for each subset."""
     columns = [subset.videos_by_class for subset in data.used_subsets.values()]
     # The names come last, where long ones and wide characters cannot shift the numbers.
@@ -111,7 +112,7 @@ def _class_table(data: PreparedData) -> str:
     return tabulate(rows, headings, 'plain', disable_numparse=True, colalign=align)
 
 
-def _balance_remarks(data: PreparedData) -> list[str]:
+def _balance_remarks(data: 'PreparedData') -> list[str]:
     # The official splits have similar class counts, so check only the first.
     train, val = (
         next(
@@ -134,7 +135,7 @@ def _balance_remarks(data: PreparedData) -> list[str]:
     return remarks
 
 
-def describe(data: PreparedData) -> str:
+def describe(data: 'PreparedData') -> str:
     count = f'{len(data.classes)} class{"es" * (len(data.classes) > 1)}'
     lines = [f'{count}: {_first_few(data.classes)}', _class_table(data)]
     unit = 'recordings' if data.has_spans else 'videos'
@@ -162,4 +163,6 @@ def describe(data: PreparedData) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..apis.prepare import prepare
+
     print(describe(prepare(**given_options(arguments))))

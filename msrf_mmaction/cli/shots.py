@@ -4,14 +4,15 @@ import argparse
 import json
 from bisect import bisect_left
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabulate import tabulate
 
-from ..apis.poses.videos import LIST_SUFFIXES
-from ..apis.shots import FilledCache, VideoShots, describe_shots, fill_shot_cache
 from ..core.errors import InputError
 from .subcommands import add_command, given_options
+
+if TYPE_CHECKING:
+    from ..apis.shots import FilledCache, VideoShots
 
 _EXAMPLES = """\
   msrf shots clip.mp4                          its shots and their entropy
@@ -30,13 +31,12 @@ def add_parser(commands: Any) -> None:
         commands,
         'shots',
         run,
-        summary='find the shots of a video, or of a list of them',
         description='Find shots as ShotEntropySampleFrames does, and keep them in its cache.',
         examples=_EXAMPLES,
         api_defaults=True,
     )
     add = parser.add_argument
-    add('source', metavar='VIDEO_OR_LIST', help=f'a list ends in {", ".join(LIST_SUFFIXES)}')
+    add('source', metavar='VIDEO_OR_LIST', help='a video, or a list such as a .txt or .csv file')
     add('--cache-dir', metavar='FOLDER', help="default: msrf_mmaction/shots in the user's cache")
     add('--threshold', type=float, metavar='X', help='lower finds more cuts (default: 0.55)')
     add('--flash-frames', type=int, metavar='N', help='longest flash to ignore (default: 4)')
@@ -55,7 +55,7 @@ def add_parser(commands: Any) -> None:
     add('--with-offset', action='store_true', help='lines give an offset before the frame count')
 
 
-def _table(video: VideoShots) -> str:
+def _table(video: 'VideoShots') -> str:
     headers = 'shot', 'first', 'last', 'entropy', 'kept', 'start (s)', 'end (s)', ''
     rows = []
     for number, (start, stop, entropy, main, seconds) in enumerate(video.shots, 1):
@@ -66,7 +66,7 @@ def _table(video: VideoShots) -> str:
     return f'{table}\nclip: {" ".join(map(str, video.clip))}'
 
 
-def _report(filled: FilledCache) -> None:
+def _report(filled: 'FilledCache') -> None:
     counts, errors = filled.shot_counts, filled.errors
     several = sum(count > 1 for count in counts)
     print(f'{len(counts):,} videos, {several:,} with more than one shot. Cache: {filled.folder}')
@@ -78,6 +78,9 @@ def _report(filled: FilledCache) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..apis.poses.videos import LIST_SUFFIXES
+    from ..apis.shots import describe_shots, fill_shot_cache
+
     options = given_options(arguments)
     source = options.pop('source')
     cuts = {name: options.pop(name) for name in options.keys() & _CUT_OPTIONS}

@@ -10,7 +10,6 @@ def add_command(
     name: str,
     run: Callable[[argparse.Namespace], None],
     *,
-    summary: str = '',
     description: str,
     examples: str,
     api_defaults: bool = False,
@@ -18,7 +17,6 @@ def add_command(
     """With `api_defaults`, omitted options stay unset, so the Python function's defaults apply."""
     parser = commands.add_parser(
         name,
-        help=summary,
         description=description,
         epilog=f'examples:\n{examples}',
         formatter_class=argparse.RawDescriptionHelpFormatter,

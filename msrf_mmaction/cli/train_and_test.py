@@ -1,12 +1,16 @@
 """`msrf train` and `msrf test`."""
 
 import argparse
+import ast
+import sys
 from functools import partial
-from typing import Any
+from importlib.metadata import distribution
+from typing import Any, Literal
 
-from ..apis.train import Tool, launch
-from ..apis.train.choices import Choices
+from ..host import load_host
+from ..upstream.patching import replaced
 
+Tool = Literal['train', 'test']
 _EXAMPLES: dict[Tool, str] = {
     'train': 'msrf train msrf_ucf101 --processes 2 --amp --cfg-options split=2',
     'test': 'msrf test work_dirs/msrf_ucf101/epoch_40.pth --dump scores.pkl',
@@ -27,7 +31,6 @@ def add_parser(commands: Any) -> None:
         # Define no options here, so that all arguments reach the stock script's own parser.
         parser = commands.add_parser(
             tool,
-            help=f'{tool} a model, and write a report',
             add_help=False,
             prefix_chars='\0',
         )
@@ -63,10 +66,26 @@ def own_parser(tool: Tool) -> argparse.ArgumentParser:
     return parser
 
 
+def _exit_with_stock_help(tool: Tool) -> None:
+    """Run only `parse_args` of MMAction2's script, because the script's imports take seconds."""
+    script = distribution('mmaction2').locate_file(f'mmaction/.mim/tools/{tool}.py')
+    module = ast.parse(script.read_text())
+    module.body = [node for node in module.body if isinstance(node, ast.FunctionDef)]
+    names: dict[str, Any] = {'argparse': argparse, 'DictAction': 'store'}
+    exec(compile(module, str(script), 'exec'), names)
+    with replaced(sys, 'argv', [f'msrf {tool}', '--help']):
+        names['parse_args']()
+
+
 def _run(tool: Tool, arguments: argparse.Namespace) -> None:
     parser = own_parser(tool)
     ours, stock = parser.parse_known_args(arguments.words)
     if {'-h', '--help'} & set(stock):
         print(parser.format_help())
+        _exit_with_stock_help(tool)
+    load_host()
+    from ..apis.train import launch
+    from ..apis.train.choices import Choices
+
     choices = Choices(getattr(ours, 'epochs', None), ours.batch_size, ours.workers, ours.verbose)
     launch(tool, stock, processes=ours.processes, choices=choices)

@@ -19,7 +19,7 @@ from mmengine.config import Config
 from msrf_mmaction import detect, explain, export_onnx, load_model, predict, publish
 from msrf_mmaction.apis.demo.stick_figures import ACTIONS
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.cli.main import _IMPORT_THE_HOST, COMMANDS, main
+from msrf_mmaction.cli.main import COMMANDS, main
 from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.host import runs_as_command
 from msrf_mmaction.skeleton.files import read_pickle
@@ -154,14 +154,15 @@ def test_an_export_runs_without_torch(command, pair, figures):
 
 def test_help_needs_no_torch():
     script = """
-        import sys
+        import contextlib, sys
         sys.orig_argv, commands, sys.argv = ['python', 'msrf'], sys.argv[1:], ['msrf']
-        from msrf_mmaction.cli.main import build_parser
+        from msrf_mmaction.cli.main import main
         for command in ['', *commands]:
-            build_parser(command).format_help()
+            with contextlib.suppress(SystemExit):
+                main([*command.split(), '--help'])
             assert 'torch' not in sys.modules, command
     """
-    run_python(script, *(name for name in COMMANDS if COMMANDS[name][0] not in _IMPORT_THE_HOST))
+    run_python(script, *COMMANDS)
 
 
 def test_a_worker_that_the_command_spawns_loads_the_host(monkeypatch):

@@ -15,8 +15,9 @@ from ...annotations.video_files import scan_folder
 from ...core.errors import InputError, as_input_error
 from ...core.files import PathLike
 from ...skeleton.sources import SkeletonSource
+from ..recipes import RECIPES
 from . import checks
-from .config import RECIPES, ConfigOptions, default_recipe, is_imbalanced
+from .config import ConfigOptions, default_recipe, is_imbalanced
 from .encoders import encoder_named
 from .history import TrainingHistory
 from .layout import Layout

@@ -12,12 +12,10 @@ from mmengine.config import Config
 from ...annotations.catalog import Catalog, Clip, labels_by_sample
 from ...annotations.label_maps import words_in
 from ...skeleton.layouts import get_layout
+from ..recipes import IMBALANCE, SMALL_DATASET
 from ..shipped_configs import CONFIGS
 from ..train.choices import machine_workers
 
-RECIPES = ('small', 'full')
-SMALL_DATASET = 20_000  # training videos; with more, the whole network is worth training
-IMBALANCE = 3  # classes are imbalanced if the largest is this many times the size of the smallest
 _SECONDS_PER_VIDEO = 5  # to compare recordings with SMALL_DATASET
 _DIRECTION = re.compile(r'(left|right)(wards?|hand(ed)?)?|(anti|counter)?clockwise|c?cw')
 _HEADER = """\
