@@ -155,15 +155,15 @@ def read_timed_table(name: str, lines: list[str], options: TableOptions) -> list
     if is_kinetics(table) or (has_labels and not re.search(r'\d', ''.join(starts))):
         return None
     tiers = [] if 'label' in columns else _tiers(name, line, headings)
-    labelled, spans = {row.video for row in table.rows if row.label}, []
+    spans = []
     for row, start_text in zip(table.rows, starts, strict=True):
         span = _untimed_span(table, row)
         if 'video' not in columns:
             span = span._replace(video=Path(name).stem)
         labels = [_cell(row, at) for at in tiers] or [span.label or '']
         timed = [span._replace(label=label) for label in labels if label]
-        if not timed and start_text and row.video in labelled:
-            raise span.error('this span has no label. Add one, or delete the row.')
+        if not timed and re.search('[1-9]', start_text + _cell(row, end.at)) and not tiers:
+            raise span.error('this span has no label. Add one, or clear its start and end.')
         spans += [_timed(each, row, start, end, options.clock) for each in timed] or [span]
     if 'behaviortype' in map(heading_key, headings):
         return correct_boris_spans(spans, table, options.clock)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from ...core.errors import InputError
@@ -19,7 +20,7 @@ UNIT_PATTERNS = {
 _CLOCK = re.compile(r'(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)')
 _TIMECODE = re.compile(r'(\d+:\d\d:\d\d)[:;](\d\d)')
 _NUMBER = re.compile(r'([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?) ?([a-z]*)')
-_THOUSANDS = re.compile(r'\d{1,3}(,\d{3})+(?P<fraction>\.\d+)?')
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[,. '])\d{3}(?P<more>(\1\d{3})*([.,]\d+)?)")
 _RATE_OF_MISSING_VIDEO = 30  # any rate will do, because such a video's spans are never used
 
 
@@ -32,6 +33,17 @@ def clock_seconds(text: str) -> float | None:
     if not (match := _CLOCK.fullmatch(text)):
         return None
     return int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(',', '.'))
+
+
+def _plain_number(text: str, unit: str) -> str:
+    """Remove the marks between thousands, and turn a decimal comma into a point."""
+    text = unicodedata.normalize('NFKC', text).casefold()
+    if grouped := _GROUPED.fullmatch(text):
+        # 1,500 is a fraction of seconds, but thousands of milliseconds or frames.
+        is_fraction = grouped['mark'] in ',.' and unit in ('seconds', 'minutes')
+        if grouped['more'] or not is_fraction:
+            text = text.replace(grouped['mark'], '')
+    return text.replace(',', '.')
 
 
 @dataclass(frozen=True)
@@ -68,9 +80,9 @@ class Clock:
         if (seconds := clock_seconds(text)) is not None:
             return seconds
         unit = self.unit or unit or 'seconds'
-        grouped = _THOUSANDS.fullmatch(text)
-        has_thousands = grouped and (grouped['fraction'] or unit in ('milliseconds', 'frames'))
-        match = _NUMBER.fullmatch(text.replace(',', '' if has_thousands else '.').casefold())
+        if unit in ('milliseconds', 'frames') and re.fullmatch(r'[1-9]\d{0,2}\.\d{3}', text):
+            raise span.error(f'{text} may be a fraction or thousands. Write it without the point.')
+        match = _NUMBER.fullmatch(_plain_number(text, unit))
         if not match or (match[2] and not unit_named(match[2])):
             raise span.error(f'{text!r} is not a time. Write seconds, as in 62.5, or 1:02.5.')
         number, unit = float(match[1]), unit_named(match[2]) or unit
