@@ -18,6 +18,7 @@ from .fitting import loops  # noqa: F401  (registers them, and the models that t
 from .runs import earlier_runs, folder_lock, same_run
 from .runs.final_model import FinalModelHook
 from .runs.trained_on import TrainedOnHook
+from .shot_test_loop import ShotTestLoop  # noqa: F401  (registers itself)
 from .speed import option as speed
 from .two_stream_metric import TwoStreamAccMetric  # noqa: F401  (registers itself)
 from .usable_gpu import UsableGpuHook

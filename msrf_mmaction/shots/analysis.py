@@ -12,8 +12,8 @@ from ..core.files import PathLike
 from .cuts import CutSettings, hard_cuts
 from .footage import VideoFile
 from .matching import inside_bars
-from .measures import entropy, grey, histograms, mean_and_contrast, pixel_distance
-from .transitions import Transition, dissolves, fades, merge
+from .measures import entropy, grey, histograms, mean_and_contrast, pixel_distance, spread
+from .transitions import Transition, dips, dissolves, fades, merge
 
 _BLOCK_FRAMES = 1024
 _CONTEXT = 80  # frames of overlap between blocks: the widest dissolve plus a cut's neighbours
@@ -66,10 +66,11 @@ def analyse(thumbnails: Iterable[np.ndarray], settings: CutSettings | None = Non
         counts, change = histograms(planes), pixel_distance(planes)
         mean, contrast = mean_and_contrast(counts)
         # Letterbox bars do not change in a fade or a dissolve, and their contrast would hide it.
-        picture, inner = planes[inside_bars(planes)], contrast
+        picture, inner = planes[inside_bars(planes)], counts
         if picture.shape != planes.shape:
-            _, inner = mean_and_contrast(histograms(np.ascontiguousarray(picture)))
-        measured.append(np.stack([change, mean, inner, entropy(counts)])[:, new])
+            inner = histograms(np.ascontiguousarray(picture))
+        measures = change, mean, mean_and_contrast(inner)[1], spread(inner), entropy(counts)
+        measured.append(np.stack(measures)[:, new])
         cuts = dict(hard_cuts(frames, change, mean, contrast, settings))
         local = [Transition(t, t, strength, t) for t, strength in cuts.items()]
         local += dissolves(frames, picture, list(cuts), settings.threshold)
@@ -78,8 +79,9 @@ def analyse(thumbnails: Iterable[np.ndarray], settings: CutSettings | None = Non
             for start, last, strength, boundary in local
             if boundary in range(new.start, new.stop)
         ]
-    change, mean, contrast, entropies = np.concatenate(measured, axis=1)
-    transitions = merge([*found, *fades(contrast, settings.flash_frames)], settings.flash_frames)
+    change, mean, contrast, spreads, entropies = np.concatenate(measured, axis=1)
+    found += [*fades(contrast, settings.flash_frames), *dips(spreads, settings.flash_frames)]
+    transitions = merge(found, settings.flash_frames)
     boundaries = [transition.boundary for transition in transitions if transition.boundary]
     edges = np.array([0, *boundaries, len(change)], np.int32)
     return Shots(

@@ -20,7 +20,7 @@ from .analysis import Shots, analyse
 from .cuts import CutSettings
 from .footage import Footage
 
-_VERSION = 6  # goes up whenever the analysis or the layout of an entry changes
+_VERSION = 7  # goes up whenever the analysis or the layout of an entry changes
 _CHECKSUM_BYTES = 32
 
 

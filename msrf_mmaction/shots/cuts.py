@@ -23,6 +23,9 @@ _PAIRS_TO_COMPARE = 3
 _FLASH_GAIN, _FLASH_LOSS = 30, 0.25  # in levels: a flash brightens much, and darkens nothing
 _FLASH_STEP = 10  # in the mean level, which movement changes less
 _NEIGHBOURS = -3, -2, -1, 1, 2, 3
+_TAKE_DISCOUNT = 0.2  # scales the threshold for a cut between two takes of one scene
+_TAKE_PROMINENCE = 2.5  # times the largest mismatch within reach
+_TAKE_REACH = 15  # in frames; shorter, and each step of a low frame rate would be a cut
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,18 +120,34 @@ def hard_cuts(
     # Blue alone would miss a cut between scenes that have none.
     change = np.maximum(pixel_distance(blue(frames)), grey_change)
     near, far = prominence(change, 3), prominence(change, 8)
-    for t in np.flatnonzero(candidates(change, near, contrast)).tolist():
+
+    def is_new_scene(t: int) -> bool:
         # The DCT misses a new colour in the same layout, and flat frames.
         drastic = change[t] > contrast[t - 1 : t + 1].mean()
         if not drastic:
             layout = dct_distance(without_bars(frames[t - 1 : t + 1]))
             if layout < _MIN_DCT_DISTANCE:
-                continue
+                return False
             drastic = layout > _NEW_LAYOUT
         # With repeated frames, every real step is a spike among its nearest neighbours.
         spike = far[t] > _SPIKE or (near[t] > _SPIKE / 2 and drastic)
         threshold = settings.threshold * (_SPIKE_DISCOUNT if spike else 1)
         if mismatch_at(t) < threshold:
-            continue
-        if (spike or not in_fast_motion(t)) and not is_flash(t, threshold):
+            return False
+        return (spike or not in_fast_motion(t)) and not is_flash(t, threshold)
+
+    def is_new_take(t: int) -> bool:
+        """Within one scene much of the picture stays, but far less than in any step nearby."""
+        threshold = settings.threshold * _TAKE_DISCOUNT
+        if far[t] < _SPIKE / 2 or mismatch_at(t) < threshold:
+            return False
+        others = set(range(max(t - _TAKE_REACH, 1), min(t + _TAKE_REACH + 1, len(frames)))) - {t}
+        largest = sorted(others, key=lambda other: change[other])[-_PAIRS_TO_COMPARE:]
+        usual = max(map(mismatch_at, largest), default=np.inf)
+        # Near either end of the video, the second edge of a flash may be out of sight.
+        is_inside = settings.flash_frames < t < len(frames) - settings.flash_frames
+        return is_inside and mismatch_at(t) > _TAKE_PROMINENCE * usual
+
+    for t in np.flatnonzero(candidates(change, near, contrast)).tolist():
+        if is_new_scene(t) or is_new_take(t):
             yield t, mismatch_at(t)

@@ -48,6 +48,12 @@ def mean_and_contrast(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.sqrt(np.maximum(square - mean**2, 0))
 
 
+def spread(counts: np.ndarray) -> np.ndarray:
+    """Return each histogram's mean distance from its median. A small logo hardly adds to it."""
+    below, pixels = counts.cumsum(axis=1), counts[0].sum()
+    return np.minimum(below, pixels - below).sum(axis=1) / pixels
+
+
 @_kernel
 def pixel_distance(planes: np.ndarray) -> np.ndarray:
     """Return each plane's mean absolute difference from the one before it, and 0 for the first."""

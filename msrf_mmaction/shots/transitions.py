@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import find_objects, label
+from scipy.ndimage import find_objects, grey_closing, label
 
 from .matching import mismatch, without_bars
 
@@ -16,6 +16,9 @@ _BLEND_ERROR = 0.15  # a hard cut has 0.25, and unrelated pictures 0.75
 _MIN_END_VARIANCE = 0.5  # relative to the middle frame's; less is a flash or a fade
 _BLANK = 1.5  # the contrast of a frame that shows nothing
 _FADE_STEP, _FADED = 4, 0.85  # in a fade, contrast changes by this factor in this many frames
+_DIP_DEPTH = 0.25  # of the spread on both sides
+_DIP_WINDOW, _LONGEST_DIP = 129, 60  # in frames; a dim stretch that is longer is a shot
+_DIP_STRENGTH = 100  # above any hard cut's, and below that of a fade to blank frames
 
 
 class Transition(NamedTuple):
@@ -66,7 +69,8 @@ def dissolves(
 def _faded_frames(contrast: np.ndarray) -> int:
     """Count the frames that a fade takes from blank to full contrast."""
     for t in range(len(contrast)):
-        if contrast[t] >= _FADED * contrast[t : t + _FADE_STEP].max():
+        # Late in a slow fade, a few frames change the contrast by only a small factor.
+        if contrast[t] >= _FADED * contrast[t : t + _FADE_STEP + t // 3].max():
             return t
     return 0
 
@@ -82,6 +86,16 @@ def fades(contrast: np.ndarray, flash_frames: int) -> Iterator[Transition]:
                 yield Transition(first, last, inf, 0)
         elif (out or back) and last - first > flash_frames:
             yield Transition(first, last, inf, blank.stop)
+
+
+def dips(spread: np.ndarray, flash_frames: int) -> Iterator[Transition]:
+    """Find fades that have no blank frame, because they turn back early or a logo stays."""
+    around = grey_closing(spread, _DIP_WINDOW, mode='nearest')
+    for (low,) in find_objects(label(spread < _DIP_DEPTH * around)[0]):
+        out, back = _faded_frames(spread[: low.start][::-1]), _faded_frames(spread[low.stop :])
+        first, last = low.start - out, low.stop + back
+        if (out or back) and last - first > flash_frames and low.stop - low.start <= _LONGEST_DIP:
+            yield Transition(first, last, _DIP_STRENGTH, low.stop)
 
 
 def merge(transitions: Iterable[Transition], gap: int) -> list[Transition]:

@@ -138,6 +138,8 @@ class ShotEntropySampleFrames(SegmentSampleFrames):
         return kept[frames_in_segments(len(kept), positions)]
 
     def shots_of(self, results: dict[str, Any]) -> Shots:
+        if 'shots' in results:  # one shot of a video, from `EachShot`
+            return results['shots']
         if 'array' in results:  # frames in memory, from MMAction2's inferencer
             return analyse(_thumbnails_in_memory(results), self.cache.settings)
         try:
