@@ -43,6 +43,8 @@ class EachShot:
         self._finder = ShotEntropySampleFrames()
 
     def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
+        if 'start' in results:
+            raise InputError('Shots are weighted in whole videos, and this list has start times.')
         video = self.opening(results)
         shots, total = self._finder.shots_of(video), video['total_frames']
         # Other readers may count a frame more or less than the analysis does.

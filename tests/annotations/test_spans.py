@@ -45,6 +45,7 @@ def plain(spans):
         'video,label,in,out\na.mp4,walk,00:00:02:00,00:01:02:05',
         'video,label,start_ms,end_ms\na.mp4,walk,"2,000",62500',
         'video,label,start,end\na.mp4,walk,2 s,62500ms',
+        'video;label;start_ms;end_ms\na.mp4;walk;2 000;62.500,0',
         'video,label,start_frame,end_frame\na.mp4,walk,20,624',
         'video,label,Start (s),Duration (s)\na.mp4,walk,2,60.5',
         'video,label,Begin Time - ss.msec,End Time - ss.msec\na.mp4,walk,2.000,62.500',

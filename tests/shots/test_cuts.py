@@ -80,6 +80,37 @@ def test_a_gradual_transition_is_one_boundary(length, through, bars):
     assert 30 <= cut <= 30 + length
 
 
+def take(first_column, length):
+    """A fixed camera on one landscape, in which a figure walks slowly from `first_column`."""
+    frames = scene(0, length, speed=0).copy()
+    for t, frame in enumerate(frames):
+        frame[16:64, first_column + t // 4 :][:, :16] = 240, 230, 220
+    return frames
+
+
+def test_a_cut_between_two_takes_of_one_scene():
+    assert shots_in(np.r_[take(5, 24), take(60, 20), take(20, 20)]).cuts == [24, 44]
+
+
+@pytest.mark.parametrize('hold', [6, 12])
+def test_a_low_frame_rate_is_no_series_of_takes(hold):
+    frames = np.concatenate([take(column, 1).repeat(hold, 0) for column in (5, 25, 45, 65, 45)])
+    assert shots_in(frames).cuts == []
+
+
+@pytest.mark.parametrize('length', [3, 12, 40])
+@pytest.mark.parametrize('remains', ['a logo', 'a dim picture'])
+def test_a_fade_with_no_blank_frame_is_one_boundary(length, remains):
+    lowest = 0.1 * (remains == 'a dim picture')
+    out = np.r_[[1] * 20, np.linspace(1, lowest, length), [lowest] * 5]
+    frames = np.r_[take(5, len(out)), take(50, len(out))]
+    frames = frames * np.r_[out, out[::-1]][:, None, None, None]
+    if remains == 'a logo':
+        frames[:, 4:10, 76:90] = 220
+    (cut,) = shots_in(frames).cuts
+    assert 20 + length <= cut <= 30 + 2 * length
+
+
 def test_fading_in_and_out_makes_no_shots():
     gain = np.r_[[0] * 9, np.linspace(0, 1, 8), [1] * 20, np.linspace(1, 0, 12), [0] * 9]
     assert shots_in(scene(0, len(gain)) * gain[:, None, None, None]).cuts == []
