@@ -129,9 +129,11 @@ def main() -> None:
     parser.add_argument('--batch', type=int, default=4)
     parser.add_argument('--frames', type=int)
     parser.add_argument('--size', type=int)
+    parser.add_argument('--threads', type=int, default=torch.get_num_threads())
     parser.add_argument('--rounds', type=int, default=3)
     parser.add_argument('--memory', action='store_true', help='measure peak memory instead')
     args = parser.parse_args()
+    torch.set_num_threads(args.threads)
     _, frames, size = CLIP[args.model]
     shape = args.batch, args.frames or frames, args.size or size
     case = Case(args.model, args.mode, args.precision, *shape)

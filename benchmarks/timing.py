@@ -95,7 +95,8 @@ def print_setting(*packages: str) -> None:
     memory = os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') / 2**30
     print(
         f'{next(names, platform.machine())} ({torch.backends.cpu.get_cpu_capability()}), '
-        f'{os.cpu_count()} cores, {memory:.0f} GiB; Python {platform.python_version()}, '
+        f'{os.cpu_count()} cores, {torch.get_num_threads()} threads, {memory:.0f} GiB; '
+        f'Python {platform.python_version()}, '
         + ', '.join(f'{package} {version(package)}' for package in packages),
         end='\n\n',
     )

@@ -139,6 +139,15 @@ def test_any_number_of_threads(threads):
         torch.set_num_threads(before)
 
 
+@pytest.mark.parametrize('stride', [(1, 1, 1), (2, 2, 2)])
+@pytest.mark.parametrize('clips', [1, 2])
+def test_large_pointwise_layers_run_in_one_call(clips, stride, monkeypatch):
+    monkeypatch.setattr(torch, 'get_num_threads', lambda: 2)
+    shape, geometry = (clips, 9, 3, 41, 37), Geometry((1, 1, 1), stride)
+    assert direct.suits_whole(Operands(torch.empty(shape), torch.empty(12), None, geometry))
+    check_against_definition(shape, 12, geometry, False, torch.float32)
+
+
 @pytest.mark.parametrize('kernel', [(1, 1, 1), (3, 1, 1), (1, 3, 3)])
 @pytest.mark.parametrize('channels', [3, 72])
 def test_inference_may_write_over_the_shortcut(channels, kernel):

@@ -22,6 +22,7 @@ _LAYERS = (
     (Layer(70, 24, (2, 9, 8), Geometry((1, 3, 3), dilations=(1, 2, 3))), 'learned'),
     (Layer(9, 70, (3, 9, 8), Geometry((3, 3, 3), (2, 2, 2), (1, 2))), 'sum'),
     (Layer(70, 9, (2, 5, 4), Geometry((1, 1, 1))), 'sum'),
+    (Layer(9, 12, (2, 33, 33), Geometry((1, 1, 1), (1, 2, 2))), 'sum'),  # in one call
     (Layer(70, 9, (5, 12, 11), Geometry((3, 1, 1))), 'sum'),  # Winograd's method
     (Layer(70, 9, (5, 12, 11), Geometry((3, 3, 3), dilations=(2,))), 'sum'),
     (Layer(3, 9, (2, 16, 15), Geometry((1, 7, 7), (1, 2, 2))), 'sum'),  # a stem

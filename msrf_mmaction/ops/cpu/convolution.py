@@ -51,7 +51,12 @@ class _Convolution(torch.autograd.Function):
         # The folded input is nine times as large as `x`, so the backward pass recomputes it.
         ctx.save_for_backward(x, weight, scale_weights)
         ctx.geometry = geometry
-        return infer(Operands(x, weight, scale_weights, geometry), None)
+        operands = Operands(x, weight, scale_weights, geometry)
+        return (
+            direct.forward_whole(operands)
+            if direct.suits_whole(operands)
+            else infer(operands, None)
+        )
 
     @staticmethod
     @once_differentiable
@@ -60,7 +65,8 @@ class _Convolution(torch.autograd.Function):
         x = x.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         operands, needs = Operands(x, weight, scale_weights, ctx.geometry), ctx.needs_input_grad
         with _channels_last(grad) as grad:
-            grad_x, grad_weight, grad_scales = _method(operands).backward(operands, grad, needs)
+            method = direct if direct.suits_whole(operands) else _method(operands)
+            grad_x, grad_weight, grad_scales = method.backward(operands, grad, needs)
         if grad_weight is not None and weight.is_contiguous(memory_format=torch.channels_last_3d):
             # DDP needs the gradient to have the weight's exact strides, even on axes of length 1.
             grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(

@@ -4,6 +4,7 @@ These are stems, which have too few channels to fill a vector; single-scale 1x3x
 nothing to fold; and layers too small to gain from Winograd's transforms.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import torch
@@ -16,6 +17,9 @@ from .memory import rows, tiles
 
 _STEM_CHANNELS, _NARROW_CHANNELS, _SMALL_VALUES = 7, 64, 1 << 19
 _FEW_OUTPUTS = 16
+_MANY_PIXELS = 4096
+_RECYCLED_BYTES = 32 << 20
+"""glibc maps larger blocks afresh each time, and their page faults would undo the gain."""
 
 
 def suits(operands: Operands) -> bool:
@@ -28,6 +32,30 @@ def suits(operands: Operands) -> bool:
     # For a single clip, torch's backward pass would not go to oneDNN.
     is_plain = geometry == Geometry((1, 3, 3)) and len(x) > 1
     return x.shape[1] <= _STEM_CHANNELS or is_plain or (is_small and is_dense)
+
+
+def suits_whole(operands: Operands) -> bool:
+    """Whether this 1x1x1 layer trains fastest as one call of torch's convolution, without tiles.
+
+    With many pixels and few channels, copying each tile of the output costs more than it saves.
+    """
+    x, weight, scale_weights, geometry = operands
+    pixels = x.numel() // x.shape[1]
+    return (
+        geometry.kernel == (1, 1, 1)
+        and len(geometry.dilations) == 1
+        and scale_weights is None
+        and x.dtype == weight.dtype == torch.float32
+        and torch.get_num_threads() > 1  # on one thread, torch would not call oneDNN
+        and pixels >= _MANY_PIXELS
+        and max(x.nbytes, math.prod(operands.output_shape) * x.itemsize) < _RECYCLED_BYTES
+    )
+
+
+def forward_whole(operands: Operands) -> Tensor:
+    with torch.autocast('cpu', enabled=False):
+        out = F.conv3d(operands.x, operands.weight, None, operands.geometry.stride)
+    return out.contiguous(memory_format=torch.channels_last_3d)
 
 
 def _chunks(out: Tensor) -> Iterator[tuple[slice, slice]]:
