@@ -30,4 +30,6 @@ def test_the_demo_reaches_90_percent_from_a_wheel_outside_the_checkout(tmp_path)
         assert (site / 'msrf_mmaction' / data).is_file()
     output = run(site / 'bin' / 'msrf', 'demo', cwd=tmp_path, PYTHONPATH=str(site))
     assert float(re.search(r'unseen videos: ([\d.]+)%', output)[1]) >= 90
+    assert float(re.search(r'F1 ([\d.]+)', output)[1]) >= 0.7
+    assert len(output.splitlines()) < 25
     assert list(site.rglob('*.nbi'))  # the installed copy ran, and kept its compiled kernels

@@ -1,6 +1,7 @@
 """Each page's examples run in order, among tiny files that have the names which the manual uses.
 
-Every example runs to its end, on a shrunken model and without a network, unless NOT_RUN lists it.
+Every example runs to its end, on a shrunken model and without a network, unless NOT_RUN lists it
+or it has a placeholder such as MODEL. The tutorials start in an empty folder, as their readers do.
 """
 
 import glob
@@ -8,9 +9,12 @@ import os
 import pickle
 import re
 import shutil
+import sys
 from contextlib import chdir
 from dataclasses import replace
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,18 +25,20 @@ from mmengine.runner import Runner
 from PIL import Image
 
 from msrf_mmaction.apis.ablate import ablate
+from msrf_mmaction.apis.demo import demo_set
 from msrf_mmaction.apis.demo.stick_figures import film
 from msrf_mmaction.apis.poses import extract_poses
 from msrf_mmaction.apis.shipped_configs import CONFIGS, find_config
 from msrf_mmaction.cli.main import main
 from msrf_mmaction.video.writer import write_video
 from tests.docs.pages import PAGES, SHELLS, as_msrf, blocks, commands_in
-from tests.support import randomised
+from tests.support import randomised, run
 from tests.test_configs import shrink
 
 pytestmark = pytest.mark.slow
 
 CLASSES = ('LongJump', 'b', 'c', 'd', 'e')
+TUTORIALS = [page for page in PAGES if page.startswith('docs/tutorials/')]
 # How a command starts, and why it is not run here. test_references.py still checks its options.
 NOT_RUN = {
     'ablate': 'takes minutes, and has its own tests',
@@ -65,6 +71,8 @@ def _offline_and_tiny():
     def tiny_runner(cfg):
         shrink(cfg)
         cfg.load_from = cfg.load_from if os.path.isfile(str(cfg.get('load_from'))) else None
+        if cfg.train_cfg.get('type') == 'FitHeadLoop':  # one pass, which needs every class
+            return from_cfg(cfg)
         unit = 'iter' if 'max_iters' in cfg.train_cfg else 'epoch'
         cfg.train_cfg.update({f'max_{unit}s': 1, 'val_interval': 1})
         cfg.param_scheduler = None
@@ -84,6 +92,7 @@ def _offline_and_tiny():
         # Formatting configs with yapf is much of a tiny run's time.
         patch.setattr('mmengine.config.config.FormatCode', lambda text, **_: (text, False))
         patch.setattr('msrf_mmaction.apis.poses.models._load_pose_model', lambda *_: OnePose())
+        patch.setattr('msrf_mmaction.apis.train.choices.core_count', lambda: 1)  # no data workers
         patch.setattr(Runner, 'from_cfg', staticmethod(tiny_runner))
         patch.setattr('msrf_mmaction.apis.ablate.ablate', first_run_only)
         yield
@@ -150,7 +159,7 @@ def files(figures, tmp_path_factory, _offline_and_tiny):
     listed = (figures / 'train.txt').read_text() + (figures / 'test.txt').read_text()
     (folder / 'labels.csv').write_text('video,label\n' + listed.replace(' ', ','))
     frames = [*film('kick', np.random.default_rng(0)).frames] * 3
-    for name in ('clip.mp4', 'clip.avi', 'a.mp4', 'b.mp4', 'match.mp4'):
+    for name in ('clip.mp4', 'clip.avi', 'a.mp4', 'b.mp4', 'match.mp4', 'edited.mp4', 'recording.mp4'):
         write_video(folder / name, frames, fps=12)
     extract_poses(folder / 'clip.mp4', out=folder / 'skeletons.pkl')
     (folder / 'configs').symlink_to(CONFIGS)
@@ -170,8 +179,12 @@ def files(figures, tmp_path_factory, _offline_and_tiny):
 
 
 def run_command(words):
-    if ' '.join(words).startswith(tuple(NOT_RUN)):
+    if ' '.join(words).startswith(tuple(NOT_RUN)) and '--tutorial-videos' not in words:
         return
+    if any(re.fullmatch('[A-Z_]{4,}', word) for word in words):
+        return
+    if words[1:2] == ['model.onnx'] and not os.path.exists('model.onnx'):
+        main(['export', 'best.pth'])
     if '--processes' in words:  # other processes would train the model at its full size
         position = words.index('--processes')
         del words[position : position + 2]
@@ -189,7 +202,35 @@ def test_each_exception_is_still_needed(start):
     assert any(' '.join(words).startswith(start) for page in PAGES for words in commands_on(page))
 
 
-@pytest.mark.parametrize('page', [page for page in PAGES if blocks(page)])
+def run_examples(page):
+    variables = {}
+    for language, text in blocks(page):
+        if language == 'python' and '_base_' in text:
+            named = re.match(r'# (\w+\.py)\n', text)
+            path = Path(named[1] if named else 'example.py')
+            path.write_text(text)
+            Config.fromfile(path)
+        elif language == 'python':
+            exec(compile(text, page, 'exec'), variables)
+        elif language in SHELLS:
+            for words in commands_in(text):
+                if words[:2] == ['python', 'model_predict.py']:
+                    run(sys.executable, *words[1:], cwd='.')
+                elif as_msrf(words):
+                    run_command(as_msrf(words))
+
+
+@pytest.mark.parametrize('page', TUTORIALS)
+def test_the_tutorials_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fewer = partial(demo_set.write_tutorial_set, clips_per_action=3, rounds=1)
+    monkeypatch.setattr(demo_set, 'write_tutorial_set', fewer)
+    if any('TensorboardVisBackend' in text for _, text in blocks(page)):
+        pytest.importorskip('tensorboard')
+    run_examples(page)
+
+
+@pytest.mark.parametrize('page', [p for p in PAGES if blocks(p) and p not in TUTORIALS])
 def test_the_examples_run(page, files, figures, tmp_path, monkeypatch):
     shutil.copytree(files, tmp_path, dirs_exist_ok=True, symlinks=True)
     monkeypatch.chdir(tmp_path)
@@ -200,13 +241,4 @@ def test_the_examples_run(page, files, figures, tmp_path, monkeypatch):
         header, *rows = (tmp_path / 'labels.csv').read_text().splitlines()
         lines = [f'{header},onset,offset', *(f'{row},0,1' for row in rows)]
         (tmp_path / 'labels.csv').write_text('\n'.join(lines))
-    variables = {}
-    for language, text in blocks(page):
-        if language == 'python' and '_base_' in text:
-            (tmp_path / 'example.py').write_text(text)
-            Config.fromfile('example.py')
-        elif language == 'python':
-            exec(compile(text, page, 'exec'), variables)
-        elif language in SHELLS:
-            for words in filter(None, map(as_msrf, commands_in(text))):
-                run_command(words)
+    run_examples(page)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...skeleton.layouts import COCO, COCO_BODY
 
-WIDTH, HEIGHT, FRAMES = 96, 72, 24
+WIDTH, HEIGHT, FRAMES, FPS = 96, 72, 24, 12
 # In the first two pairs, one action is the other backwards: no single frame tells them apart.
 ACTIONS = ('raise_arms', 'lower_arms', 'crouch', 'stand_up', 'kick')
 
@@ -18,6 +18,11 @@ class Scene(NamedTuple):
     frames: np.ndarray  # (T, H, W, 3), RGB
     keypoints: np.ndarray  # (T, 17, 2), in pixels
     cuts: list[int]  # the frames at which a new shot starts
+
+
+class Recording(NamedTuple):
+    scene: Scene
+    events: list[tuple[str, float, float]]  # an action, and its start and end in seconds
 
 
 def _pose(arms: float, knees: float, kick: float) -> np.ndarray:
@@ -90,3 +95,33 @@ def film(action: str, rng: np.random.Generator, *, size: float | None = None) ->
     shots = [_film_shot(poses, rng, size) for poses in np.split(_motion(action, rng), cuts)]
     frames, keypoints = map(np.concatenate, zip(*shots, strict=True))
     return Scene(frames, keypoints, cuts)
+
+
+def film_recording(rng: np.random.Generator, *, rounds: int, sways: bool) -> Recording:
+    """Render one take in which a figure does every action `rounds` times, with pauses between.
+
+    Args:
+        sways: Whether the figure moves from side to side in the pauses, or keeps still.
+    """
+    rise = np.linspace(0, 1, FRAMES)[:, None]
+    arms, knees, kick = np.diag((2.4, 1.6, 1.6))
+    # Each routine ends in the pose in which it began, so they can come in any order.
+    routines = [
+        {'raise_arms': arms * rise, 'lower_arms': arms * rise[::-1]},
+        {'crouch': knees * rise, 'stand_up': knees * rise[::-1]},
+        {'kick': kick * np.sin(np.pi * rise)},
+    ] * rounds
+    poses, events = [_pose(0.3, 0, 0)], []
+
+    def pause() -> None:
+        phases = np.linspace(0, 2 * np.pi, rng.integers(2 * FPS, 4 * FPS))
+        poses.extend([poses[-1] + (0.12 * sways * np.sin(phase), 0) for phase in phases])
+
+    pause()
+    for number in rng.permutation(len(routines)):
+        for action, angles in routines[number].items():
+            events.append((action, len(poses) / FPS, (len(poses) + FRAMES) / FPS))
+            poses.extend(_pose(*row) for row in np.add(angles, (0.3, 0, 0)))
+            pause()
+    frames, keypoints = _film_shot(np.stack(poses), rng, rng.uniform(46, 58))
+    return Recording(Scene(frames, keypoints, []), events)
