@@ -49,7 +49,8 @@ def _train_and_detect(folder: Path, two_stream: bool) -> None:
         print(f'Skeleton alone: {metrics["acc/skeleton_top1"]:.1%}')
 
     model, timeline = demo_model(folder, two_stream=two_stream), folder / 'timeline.png'
-    inputs = [model, folder / demo_set.RECORDING]
+    # A window as long as an action would spread each event into the pauses around it.
+    inputs = [model, folder / demo_set.RECORDING, '--window', 1]
     inputs += ['--skeletons', folder / demo_set.RECORDING_SKELETONS] * two_stream
     print(f'\nmsrf detect {shlex.join(map(str, inputs))}', flush=True)
     options = ['--truth', folder / demo_set.RECORDING_EVENTS, '--timeline', timeline]

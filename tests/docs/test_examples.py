@@ -47,6 +47,7 @@ NOT_RUN = {
     'explain run/': "reads the demo's runs",
     'poses my_videos --model td-hm': 'needs published weights',
     'predict slowonly_r50': 'needs published weights',
+    'train scaled_slowonly.py': 'needs Kinetics; the same page trains a config that inherits it',
     'train slowonly_r50': 'needs published weights',
 }
 # These pages prepare a public dataset themselves, and give skeletons for all of its videos.
