@@ -2,7 +2,8 @@
 
 python -m benchmarks.gpu.layouts
 
-Each pass should show one `clone`, for the features, and otherwise only views.
+Each pass should show one `clone`, for the features, and otherwise only views, and with cuDNN
+the products of the kernel and the scale weights.
 """
 
 from collections import Counter
@@ -13,7 +14,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from msrf_mmaction.models import Dilated3D, MSRFP3DResNet
+from msrf_mmaction.models import Dilated3D, MSRFP3DResNet, multi_scale_conv
 from msrf_mmaction.ops import dispatch
 
 from .interpreter import interpreted_gpu
@@ -44,6 +45,7 @@ class LayoutChanges(TorchDispatchMode):
 
 @interpreted_gpu()
 @mock.patch.object(dispatch, '_is_ordinary', torch.is_tensor)  # take the kernel despite the counter
+@mock.patch.object(multi_scale_conv, 'is_in_torch_dispatch_mode', bool)
 def main() -> None:
     networks = {
         'cuDNN': MSRFP3DResNet(**TINY.options['msrf'], fast=False),
