@@ -63,7 +63,9 @@ def main() -> None:
             'whole video': int(head.classify(whole(video)).argmax()),
             'shots by length': (lengths @ scores).argmax(),
             'surest shot': scores.max(axis=0).argmax(),
-            'shots by length and confidence': (confidence_weights(scores, lengths) @ scores).argmax(),
+            'shots by length and confidence': (
+                confidence_weights(scores, lengths) @ scores
+            ).argmax(),
         }
 
     accuracies = defaultdict(list)
@@ -77,6 +79,7 @@ def main() -> None:
             for rule in next(iter(found.values())):
                 right = [found[name][rule] == label for name, label in test.items()]
                 accuracies[kind, rule].append(100 * np.mean(right))
+                print(f'split {split}, {kind}, {rule}: {100 * np.mean(right):.1f}', flush=True)
     for (kind, rule), values in accuracies.items():
         splits = ' '.join(f'{value:5.1f}' for value in values)
         print(f'{kind:7} {rule:31} {splits}  {np.mean(values):5.1f} ± {np.std(values, ddof=1):.1f}')

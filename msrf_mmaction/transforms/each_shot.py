@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from mmcv.transforms import Compose
-from mmengine.dataset import pseudo_collate
 
 from ..core.errors import InputError
 from ..shots import Shots
@@ -69,10 +68,9 @@ def check_one_label(model: Any) -> None:
         )
 
 
-@torch.no_grad()
-def predict_by_shots(model: Any, shots: ShotInputs) -> Any:
+def predict_by_shots(predict: Callable[[dict[str, Any]], Any], shots: ShotInputs) -> Any:
     """Return the video's data sample, whose scores weigh each shot by the model's confidence."""
-    samples = [model.test_step(pseudo_collate([prepared]))[0] for prepared in shots.prepared]
+    samples = [predict(prepared) for prepared in shots.prepared]
     scores = torch.stack([sample.pred_score for sample in samples]).float()
     if (scores < 0).any() or not torch.allclose(scores.sum(1), scores.new_ones(1), atol=0.02):
         scores = scores.softmax(1)  # the head gives logits

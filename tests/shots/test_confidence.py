@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from mmengine.runner import Runner
 
+from msrf_mmaction.apis.predict import predict
+from msrf_mmaction.apis.predict.by_shots import by_shots
 from msrf_mmaction.apis.trained import load_trained, video_results
 from msrf_mmaction.shots.confidence import confidence_weights
-from msrf_mmaction.transforms.each_shot import EachShot, predict_by_shots
+from msrf_mmaction.transforms.each_shot import EachShot
 from msrf_mmaction.video.writer import encode_video
 from tests.shots.scenes import scene
 from tests.support import tiny_config
@@ -35,14 +37,14 @@ def test_shots_score_as_videos_of_their_own_in_predicting_and_testing(figures, t
         assert shot['inputs'].equal(video['inputs'])
     scores = np.array([trained.scores(video) for video in alone])
     expected = pytest.approx(confidence_weights(scores, [20, 12]) @ scores, abs=1e-5)
-    assert predict_by_shots(trained.model, shots).pred_score.numpy() == expected
+    assert next(predict(by_shots(trained), tmp_path / 'ab.mkv')).scores == expected
 
     (tmp_path / 'list.txt').write_text('ab.mkv 0\na.mkv 1\n')
     cfg.test_dataloader.dataset.update(
         data_root=str(tmp_path), ann_file='list.txt', data_prefix={'video': ''}
     )
     dump = {'type': 'DumpResults', 'out_file_path': str(tmp_path / 'scores.pkl')}
-    cfg.update(load_from=str(checkpoint), test_cfg={'type': 'ShotTestLoop'}, test_evaluator=dump)
+    cfg.update(load_from=str(checkpoint), test_cfg={'type': 'ShotTestLoop'}, test_evaluator=[dump])
     Runner.from_cfg(cfg).test()
     joined, single = pickle.loads((tmp_path / 'scores.pkl').read_bytes())
     assert joined['pred_score'].numpy() == expected

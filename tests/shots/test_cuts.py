@@ -10,6 +10,7 @@ from msrf_mmaction.apis.demo.stick_figures import ACTIONS, film
 from msrf_mmaction.core.errors import InputError
 from msrf_mmaction.shots import CutSettings, analyse, find_cuts
 from msrf_mmaction.shots.footage import shrink
+from msrf_mmaction.shots.matching import mismatch
 from msrf_mmaction.video import VideoError
 from msrf_mmaction.video.writer import REPEATABLE_X264
 from tests.shots.scenes import scene, scenes, shots_in
@@ -84,12 +85,14 @@ def take(first_column, length):
     """A fixed camera on one landscape, in which a figure walks slowly from `first_column`."""
     frames = scene(0, length, speed=0).copy()
     for t, frame in enumerate(frames):
-        frame[16:64, first_column + t // 4 :][:, :16] = 240, 230, 220
+        frame[24:56, first_column + t // 4 :][:, :8] = 240, 230, 220
     return frames
 
 
 def test_a_cut_between_two_takes_of_one_scene():
-    assert shots_in(np.r_[take(5, 24), take(60, 20), take(20, 20)]).cuts == [24, 44]
+    frames = np.r_[take(5, 24), take(60, 20), take(20, 20)]
+    assert mismatch(np.array([shrink(frame) for frame in frames[23:25]])) < 0.3
+    assert shots_in(frames).cuts == [24, 44]
 
 
 @pytest.mark.parametrize('hold', [6, 12])
