@@ -117,6 +117,12 @@ Models:
   Metadata:
     Training Data: Kinetics-400
   Results: []
+- Name: slowfast_k400
+  In Collection: MSRFNet
+  Config: configs/swap/slowfast_k400.py
+  Metadata:
+    Training Data: Kinetics-400
+  Results: []
 - Name: dinov2_small
   In Collection: Frozen Features
   Config: configs/dinov2_small.py

@@ -6,46 +6,103 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
+from mmaction.models import Recognizer2D, TSNHead
 from mmcv.cnn import ConvModule
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from ...models import Dilated3D, MSRFP3DResNet, TwoStreamHead
 from ...models.blocks import FusedBlock
-from ...models.multi_scale_conv import is_plain
-from ...upstream.multi_label import probabilities
-from .layers import FrameConv, FramePool, OnClips, Spatial, as_frames, by_time, gather_then_multiply
+from ...models.multi_scale_conv import MultiScaleConv, is_plain
+from ...models.snippets import SnippetRecognizer, ZooEncoder
+from ...models.snippets.backbone import FRAMES_PER_SNIPPET
+from ...upstream.multi_label import is_multi_label, probabilities
+from ..trained.features import classifier_inputs
+from .layers import (
+    FrameConv,
+    FramePool,
+    OnClips,
+    PaddedInput,
+    Spatial,
+    as_frames,
+    by_time,
+    gather_then_multiply,
+    one_convolution_per_scale,
+)
 
 Lengths = dict[nn.Module, tuple[int, int]]
 """For each layer, the number of frames in its input and in its output."""
 
 
 class ExportNetwork(nn.Module):
-    """Maps (N, C, T, H, W) pixels to a row of scores for each clip, with a copy of the model."""
+    """Maps (N, C, T, H, W) pixels, and any poses, to named tensors, with a copy of the model.
+
+    `scores` and `features` have a row for each clip. The small recipe also gives its `snippets`
+    and their `embedding_0`, `embedding_1` and so on, which is where a detector cuts the graph.
+    """
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = copy.deepcopy(model).cpu()
         for part in self.model.modules():
-            if isinstance(part, MSRFP3DResNet | FusedBlock | Dilated3D):
+            if isinstance(part, MSRFP3DResNet | FusedBlock | Dilated3D | MultiScaleConv):
                 part.fast = False
+        if isinstance(model, SnippetRecognizer):
+            self.model.backbone.bf16 = False
+        # A video model as the encoder mixes a clip's snippets, so they cannot run one by one.
+        encoder = getattr(model.backbone, 'encoder', None)
+        self.is_cut = isinstance(model, SnippetRecognizer) and not isinstance(encoder, ZooEncoder)
         head = model.cls_head
-        # Output what the head averages over a video's views: probabilities or logits.
-        self.gives_probabilities = isinstance(head, TwoStreamHead) or head.average_clips == 'prob'
+        wants_probabilities = isinstance(head, TwoStreamHead) or head.average_clips == 'prob'
+        # Output what the head averages over a video's views. TSN averages the logits of all its
+        # frames, whatever `average_clips` says.
+        is_tsn = isinstance(model, Recognizer2D) and type(head) is TSNHead
+        self.gives_probabilities = wants_probabilities and not is_tsn
+        self.after_mean = 'none'
+        if wants_probabilities and is_tsn:
+            self.after_mean = 'sigmoid' if is_multi_label(head) else 'softmax'
         self.eval().requires_grad_(False)
 
-    def forward(self, clips: Tensor) -> Tensor:
-        model = self.model
-        preprocessor = model.data_preprocessor
+    def forward(self, clips: Tensor, poses: Tensor | None = None) -> dict[str, Tensor]:
+        model, head, cuts = self.model, self.model.cls_head, {}
+        clips = self._normalised(clips)
+        options: dict[str, Any] = {}
+        if isinstance(model, SnippetRecognizer):
+            maps, cuts = self._embed_snippets(clips) if self.is_cut else (model.backbone(clips), {})
+            options = {'poses': poses}
+        elif isinstance(model, Recognizer2D):
+            maps, options = model.extract_feat(clips.transpose(1, 2).contiguous())
+        else:
+            maps = model.backbone(clips)
+            if model.with_neck:
+                maps, _ = model.neck(maps)
+        with classifier_inputs(head) as vectors:
+            logits = head(maps, **options)
+        outputs = {'scores': probabilities(head, logits) if self.gives_probabilities else logits}
+        if vectors:
+            rows = torch.cat(vectors, 1)  # TSM has a row for each frame
+            count = int(rows.shape[0]) // int(clips.shape[0])
+            outputs['features'] = rows.reshape(-1, count, int(rows.shape[1])).mean(1)
+        return outputs | cuts
+
+    def _normalised(self, clips: Tensor) -> Tensor:
+        preprocessor = self.model.data_preprocessor
         if preprocessor.to_rgb:
             clips = clips[:, [2, 1, 0]]
-        if preprocessor._enable_normalize:
-            clips = (clips - preprocessor.mean) / preprocessor.std
-        features = model.backbone(clips)
-        if model.with_neck:
-            features, _ = model.neck(features)
-        scores = model.cls_head(features)
-        return probabilities(model.cls_head, scores) if self.gives_probabilities else scores
+        if not preprocessor._enable_normalize:
+            return clips
+        return (clips - preprocessor.mean.view(-1, 1, 1, 1)) / preprocessor.std.view(-1, 1, 1, 1)
+
+    def _embed_snippets(self, clips: Tensor) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """Run the backbone on a batch of single snippets, so that it can take any number."""
+        channels, frames, *size = map(int, clips.shape[1:])
+        count = frames // FRAMES_PER_SNIPPET
+        snippets = clips.reshape(-1, channels, count, FRAMES_PER_SNIPPET, *size).transpose(1, 2)
+        snippets = snippets.reshape(-1, channels, FRAMES_PER_SNIPPET, *size)
+        parts = self.model.backbone(snippets)
+        cuts = {f'embedding_{number}': part for number, part in enumerate(parts)}
+        by_clip = [part.reshape(-1, count, *map(int, part.shape[2:])) for part in parts]
+        return by_clip, {'snippets': snippets, **cuts}
 
 
 class FrameBackbone(nn.Module):
@@ -64,6 +121,20 @@ class FrameBackbone(nn.Module):
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
+class ClipBackbone(nn.Module):
+    """Runs 3D stages without our backbones' changes of memory layout, which ONNX lacks."""
+
+    def __init__(self, stages: Sequence[Sequence[nn.Module]], returned: Sequence[int]) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages)
+        self.returned = returned
+
+    def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
+        outputs = [x := stage(x) for stage in self.stages]
+        chosen = tuple(outputs[index] for index in self.returned)
+        return chosen[0] if len(chosen) == 1 else chosen
+
+
 def _lengths(network: nn.Module, example: Tensor) -> Lengths:
     lengths: Lengths = {}
 
@@ -78,6 +149,11 @@ def _lengths(network: nn.Module, example: Tensor) -> Lengths:
     return lengths
 
 
+def _has_foldable_norm(layer: Any) -> bool:
+    is_normalised = type(layer) is ConvModule and isinstance(layer.norm, _BatchNorm)
+    return is_normalised and layer.norm.affine and layer.norm.track_running_stats
+
+
 def _layer_in_2d(layer: Any, lengths: Lengths, spatial: Spatial) -> nn.Module:
     if isinstance(layer, FusedBlock | nn.Sequential | nn.ReLU):  # these work in any layout
         for name, child in layer.named_children():
@@ -85,13 +161,7 @@ def _layer_in_2d(layer: Any, lengths: Lengths, spatial: Spatial) -> nn.Module:
         return layer
     if isinstance(layer, nn.MaxPool3d):
         return FramePool(layer, *lengths[layer])
-    if (
-        type(layer) is ConvModule
-        and is_plain(layer.conv)
-        and isinstance(layer.norm, _BatchNorm)
-        and layer.norm.affine
-        and layer.norm.track_running_stats
-    ):
+    if _has_foldable_norm(layer) and is_plain(layer.conv):
         return FrameConv(layer, lengths[layer][0], spatial)
     return OnClips(layer, lengths[layer][0])
 
@@ -115,14 +185,28 @@ def rewrite_in_2d(
     network: ExportNetwork, example: Tensor, spatial: Spatial = gather_then_multiply
 ) -> None:
     """Rewrite our backbones in 2D, for `example`'s clip length. Other backbones stay in 3D."""
-    lengths = _lengths(network, example)
-    for name, backbone in list(network.named_modules()):
-        if isinstance(backbone, MSRFP3DResNet | Dilated3D):
-            stages, returned = _stages(backbone)
-            rewritten = FrameBackbone(
-                [_layer_in_2d(nn.Sequential(*stage), lengths, spatial) for stage in stages],
-                {index: lengths[stages[index][-1]][1] for index in returned},
-            )
-            parent, _, child = name.rpartition('.')
-            setattr(network.get_submodule(parent), child, rewritten)
+    ours = {n: m for n, m in network.named_modules() if isinstance(m, MSRFP3DResNet | Dilated3D)}
+    lengths = _lengths(network.model.backbone, example) if ours else {}
+    for name, backbone in ours.items():
+        stages, returned = _stages(backbone)
+        rewritten = FrameBackbone(
+            [_layer_in_2d(nn.Sequential(*stage), lengths, spatial) for stage in stages],
+            {index: lengths[stages[index][-1]][1] for index in returned},
+        )
+        network.set_submodule(name, rewritten)
+    network.eval().requires_grad_(False)
+
+
+def rewrite_for_int8(network: ExportNetwork) -> None:
+    """Stay in 3D, with one convolution for each scale: the form with fewest steps to round."""
+    for name, part in list(network.named_modules()):
+        if isinstance(part, MSRFP3DResNet | Dilated3D):
+            network.set_submodule(name, ClipBackbone(*_stages(part)))
+    for name, part in list(network.named_modules()):
+        if _has_foldable_norm(part) and isinstance(part.conv, MultiScaleConv):
+            activate = part.activate if part.with_activation else nn.Identity()
+            network.set_submodule(name, nn.Sequential(one_convolution_per_scale(part), activate))
+    for name, part in list(network.named_modules()):
+        if type(part) in (nn.Conv2d, nn.Conv3d) and part.groups == 1 and part.in_channels % 4:
+            network.set_submodule(name, PaddedInput(part))
     network.eval().requires_grad_(False)

@@ -12,32 +12,7 @@ from torch.autograd.function import once_differentiable
 from ..definition import Geometry, Operands
 from . import direct, folded, winograd
 from .affine import Affine
-from .memory import new_activation
-
-_DTYPES = (torch.float32, torch.bfloat16)
-
-
-def compute_dtype(x: Tensor) -> torch.dtype:
-    return torch.get_autocast_dtype('cpu') if torch.is_autocast_enabled('cpu') else x.dtype
-
-
-def accepts(x: Tensor, weight: Tensor | None = None) -> bool:
-    """Whether the fast path can take these. Tracers and compilers must see torch's operators."""
-    return (
-        not torch.compiler.is_compiling()
-        and type(x) in (Tensor, torch.nn.Parameter)
-        and not torch.jit.is_tracing()
-        and not torch._C._are_functorch_transforms_active()
-        and x.is_cpu
-        and x.dim() == 5
-        and x.numel() > 0
-        and x.dtype in _DTYPES
-        and compute_dtype(x) in _DTYPES
-        and (
-            weight is None
-            or (weight.is_cpu and weight.dtype in _DTYPES and x.shape[1] == weight.shape[1])
-        )
-    )
+from .memory import compute_dtype, new_activation
 
 
 def convolve(x: Tensor, weight: Tensor, scale_weights: Tensor | None, geometry: Geometry) -> Tensor:
@@ -76,7 +51,12 @@ class _Convolution(torch.autograd.Function):
         # The folded input is nine times as large as `x`, so the backward pass recomputes it.
         ctx.save_for_backward(x, weight, scale_weights)
         ctx.geometry = geometry
-        return infer(Operands(x, weight, scale_weights, geometry), None)
+        operands = Operands(x, weight, scale_weights, geometry)
+        return (
+            direct.forward_whole(operands)
+            if direct.suits_whole(operands)
+            else infer(operands, None)
+        )
 
     @staticmethod
     @once_differentiable
@@ -85,7 +65,8 @@ class _Convolution(torch.autograd.Function):
         x = x.contiguous(memory_format=torch.channels_last_3d)  # an offloading hook may repack it
         operands, needs = Operands(x, weight, scale_weights, ctx.geometry), ctx.needs_input_grad
         with _channels_last(grad) as grad:
-            grad_x, grad_weight, grad_scales = _method(operands).backward(operands, grad, needs)
+            method = direct if direct.suits_whole(operands) else _method(operands)
+            grad_x, grad_weight, grad_scales = method.backward(operands, grad, needs)
         if grad_weight is not None and weight.is_contiguous(memory_format=torch.channels_last_3d):
             # DDP needs the gradient to have the weight's exact strides, even on axes of length 1.
             grad_weight = grad_weight.contiguous(memory_format=torch.channels_last_3d).as_strided(
