@@ -17,8 +17,8 @@ from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
 
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.apis.trained import video_results
 from msrf_mmaction.engine.fitting.cross_validation import fit_head
+from msrf_mmaction.runtime.video_model import video_results
 from msrf_mmaction.shots.confidence import confidence_weights
 from msrf_mmaction.transforms.each_shot import EachShot
 

@@ -23,7 +23,7 @@ _PAIRS_TO_COMPARE = 3
 _FLASH_GAIN, _FLASH_LOSS = 30, 0.25  # in levels: a flash brightens much, and darkens nothing
 _FLASH_STEP = 10  # in the mean level, which movement changes less
 _NEIGHBOURS = -3, -2, -1, 1, 2, 3
-_TAKE_DISCOUNT = 0.2  # scales the threshold for a cut between two takes of one scene
+_TAKE_DISCOUNT = 0.44  # comes off the threshold for a cut between two takes of one scene
 _TAKE_PROMINENCE = 2.5  # times the largest mismatch within reach
 _TAKE_REACH = 15  # in frames; shorter, and each step of a low frame rate would be a cut
 
@@ -138,7 +138,7 @@ def hard_cuts(
 
     def is_new_take(t: int) -> bool:
         """Within one scene much of the picture stays, but far less than in any step nearby."""
-        threshold = settings.threshold * _TAKE_DISCOUNT
+        threshold = settings.threshold - _TAKE_DISCOUNT
         if far[t] < _SPIKE / 2 or mismatch_at(t) < threshold:
             return False
         others = set(range(max(t - _TAKE_REACH, 1), min(t + _TAKE_REACH + 1, len(frames)))) - {t}

@@ -26,7 +26,7 @@ class ShotInputs:
 class EachShot:
     """Runs the steps of a test pipeline on each shot, as if the shot were a video.
 
-    Returns `shots`, a `ShotInputs`, and the first shot's `data_samples`.
+    Returns `shots`, a `ShotInputs`, and the first shot's `inputs` and `data_samples`.
     """
 
     def __init__(self, steps: Sequence[Callable[[dict[str, Any]], Any]]) -> None:
@@ -57,7 +57,7 @@ class EachShot:
             sampled.update(frame_inds=sampled['frame_inds'] + start, total_frames=total)
             prepared.append(self.loading(sampled))
             lengths.append(length)
-        return {'shots': ShotInputs(prepared, lengths), 'data_samples': prepared[0]['data_samples']}
+        return prepared[0] | {'shots': ShotInputs(prepared, lengths)}
 
 
 def check_one_label(model: Any) -> None:

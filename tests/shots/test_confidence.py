@@ -7,7 +7,8 @@ from mmengine.runner import Runner
 
 from msrf_mmaction.apis.predict import predict
 from msrf_mmaction.apis.predict.by_shots import by_shots
-from msrf_mmaction.apis.trained import load_trained, video_results
+from msrf_mmaction.apis.trained import load_trained
+from msrf_mmaction.runtime.video_model import video_results
 from msrf_mmaction.shots.confidence import confidence_weights
 from msrf_mmaction.transforms.each_shot import EachShot
 from msrf_mmaction.video.writer import encode_video

@@ -1,27 +1,25 @@
 """Predicting with each video's shots weighted by the model's confidence."""
 
-from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import PathLike
+from ...runtime.video_model import Skeletons, run_steps, video_results
 from ...transforms.each_shot import EachShot, check_one_label, predict_by_shots
-from ..trained import Skeletons, Trained, run_steps, video_results
+from ..trained import Trained
 
 
 class _ByShots(Trained):
+    takes_batches = False
+
     def prepare(self, video: PathLike, skeletons: Skeletons = None) -> dict[str, Any]:
-        # Without `inputs`, a video is not batched with others.
-        return run_steps([EachShot(self.steps(skeletons))], video_results(video)) | {'inputs': None}
+        return run_steps([EachShot(self.steps(skeletons))], video_results(video))
 
     def sample(self, prepared: dict[str, Any]) -> Any:
         if 'shots' not in prepared:
             raise InputError('--by-shots labels whole videos, so it cannot be used with --window.')
         return predict_by_shots(super().sample, prepared['shots'])
-
-    def batch_scores(self, inputs: Sequence[dict[str, Any]]) -> list[Any]:
-        return [None] * len(inputs)  # each is scored alone
 
     def check_features(self) -> None:
         raise InputError('--by-shots cannot be used with --features.')
