@@ -73,7 +73,8 @@ def main() -> None:
         train, test = (read_split(data / f'{part}_split_{split}.txt') for part in ('train', 'val'))
         rows = torch.cat([whole(data / 'plain' / name) for name in train])
         targets = torch.eye(CLASSES, dtype=torch.bool)[list(train.values())]
-        fit_head(head, rows.__getitem__, targets, np.arange(len(train)))
+        groups = np.arange(len(train))  # each clip has a source video of its own
+        fit_head(head, rows.__getitem__, targets, groups, groups)
         for kind in ('plain', 'joined'):
             found = {name: predictions(data / kind / name) for name in test}
             for rule in next(iter(found.values())):

@@ -57,7 +57,8 @@ class EachShot:
             sampled.update(frame_inds=sampled['frame_inds'] + start, total_frames=total)
             prepared.append(self.loading(sampled))
             lengths.append(length)
-        return prepared[0] | {'shots': ShotInputs(prepared, lengths)}
+        sample = prepared[0]['data_samples'].clone()  # collating a batch may remove its label
+        return prepared[0] | {'data_samples': sample, 'shots': ShotInputs(prepared, lengths)}
 
 
 def check_one_label(model: Any) -> None:

@@ -48,5 +48,6 @@ def test_shots_score_as_videos_of_their_own_in_predicting_and_testing(figures, t
     cfg.update(load_from=str(checkpoint), test_cfg={'type': 'ShotTestLoop'}, test_evaluator=[dump])
     Runner.from_cfg(cfg).test()
     joined, single = pickle.loads((tmp_path / 'scores.pkl').read_bytes())
+    assert [joined['gt_label'].item(), single['gt_label'].item()] == [0, 1]
     assert joined['pred_score'].numpy() == expected
     assert single['pred_score'].numpy() == pytest.approx(scores[0], abs=1e-5)
