@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from mmcv.transforms import Compose
-from mmengine.dataset import pseudo_collate
 
 from ..core.errors import InputError
 from ..shots import Shots
@@ -27,7 +26,7 @@ class ShotInputs:
 class EachShot:
     """Runs the steps of a test pipeline on each shot, as if the shot were a video.
 
-    Returns `shots`, a `ShotInputs`, and the first shot's `data_samples`.
+    Returns `shots`, a `ShotInputs`, and the first shot's `inputs` and `data_samples`.
     """
 
     def __init__(self, steps: Sequence[Callable[[dict[str, Any]], Any]]) -> None:
@@ -58,7 +57,8 @@ class EachShot:
             sampled.update(frame_inds=sampled['frame_inds'] + start, total_frames=total)
             prepared.append(self.loading(sampled))
             lengths.append(length)
-        return {'shots': ShotInputs(prepared, lengths), 'data_samples': prepared[0]['data_samples']}
+        sample = prepared[0]['data_samples'].clone()  # collating a batch may remove its label
+        return prepared[0] | {'data_samples': sample, 'shots': ShotInputs(prepared, lengths)}
 
 
 def check_one_label(model: Any) -> None:
@@ -69,10 +69,9 @@ def check_one_label(model: Any) -> None:
         )
 
 
-@torch.no_grad()
-def predict_by_shots(model: Any, shots: ShotInputs) -> Any:
+def predict_by_shots(predict: Callable[[dict[str, Any]], Any], shots: ShotInputs) -> Any:
     """Return the video's data sample, whose scores weigh each shot by the model's confidence."""
-    samples = [model.test_step(pseudo_collate([prepared]))[0] for prepared in shots.prepared]
+    samples = [predict(prepared) for prepared in shots.prepared]
     scores = torch.stack([sample.pred_score for sample in samples]).float()
     if (scores < 0).any() or not torch.allclose(scores.sum(1), scores.new_ones(1), atol=0.02):
         scores = scores.softmax(1)  # the head gives logits
