@@ -41,6 +41,7 @@ def add_parser(commands: Any) -> None:
     add('--json', action='store_true', help='print a line of JSON for each video or window')
     add('--top', type=int, default=5, metavar='N', help='classes to list (default: 5)')
     add('--views', metavar='CLIPS[xCROPS]', help='fewer are faster (default: as in testing)')
+    add('--by-shots', action='store_true', help='weigh the shots of edited videos by confidence')
     add('--features', metavar='FILE', help="save each clip's features in an .npz file")
     add('--config', metavar='FILE', help="replaces the checkpoint's config; it is run as Python")
     add('--label-map', metavar='FILE', help="class names, in place of the checkpoint's")
@@ -73,6 +74,10 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
         device=arguments.device,
         label_map=arguments.label_map,
     )
+    if arguments.by_shots:
+        from ..apis.predict.by_shots import by_shots  # it loads torch
+
+        trained = by_shots(trained)
     skeletons = chosen_skeletons(arguments, trained)
     options = {name: getattr(arguments, name) for name in _PREDICT_OPTIONS}
     options['features'] = bool(arguments.features)

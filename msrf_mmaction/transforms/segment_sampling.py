@@ -8,16 +8,7 @@ from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
 from ..core.errors import InputError
-
-
-def frames_in_segments(total_frames: int, positions: np.ndarray) -> np.ndarray:
-    """Return the frame at each position, given as (clips, segments) fractions of a segment.
-
-    Segments share no frame unless the video has fewer frames than segments.
-    """
-    segments = positions.shape[-1]
-    edges = np.arange(segments + 1) * total_frames // segments
-    return edges[:-1] + (positions * np.diff(edges)).astype(np.int64)
+from ..runtime.standalone import even_positions, frames_in_segments
 
 
 @TRANSFORMS.register_module()
@@ -61,8 +52,7 @@ class SegmentSampleFrames(BaseTransform):
     def _frames(self, results: dict[str, Any]) -> np.ndarray:
         """Return the (clips, clip_len) frames, counted from 0."""
         if self.test_mode:
-            spread = (np.arange(self.num_clips) + 0.5) / self.num_clips
-            positions = np.repeat(spread[:, None], self.clip_len, axis=1)
+            positions = even_positions(self.num_clips, self.clip_len)
         else:
             positions = np.random.random((self.num_clips, self.clip_len))
         return frames_in_segments(results['total_frames'], positions)

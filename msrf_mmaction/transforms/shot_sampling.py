@@ -10,12 +10,13 @@ from mmaction.registry import TRANSFORMS
 
 from ..core.errors import InputError
 from ..core.files import PathLike
+from ..runtime.standalone import frames_in_segments
 from ..shots import CutSettings, Footage, FrameFiles, ShotCache, Shots, VideoFile, analyse
 from ..shots.cache import UnwritableCacheError
 from ..shots.footage import FRAME_TEMPLATE, shrink
 from ..shots.sampling import motion_sampling, reconstruct
 from ..video import VideoReader
-from .segment_sampling import SegmentSampleFrames, frames_in_segments
+from .segment_sampling import SegmentSampleFrames
 from .video_loading import with_suffix
 
 # These options position the window of `SampleFrames`. Our clips always span the whole video.

@@ -8,21 +8,9 @@ from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
 from ..core.errors import InputError
+from ..runtime.standalone import most_seen_people, snippet_frames
 from ..skeleton.layouts import get_layout
 from .segment_sampling import SegmentSampleFrames
-
-SNIPPET_STEP_SECONDS = 1 / 15  # long enough to show slow motion, short enough to follow a punch
-_PEOPLE = 2
-
-
-def snippet_frames(key_frames: np.ndarray, total_frames: int, fps: float) -> np.ndarray:
-    """Return (..., 3) frame numbers: each key frame between its two neighbours.
-
-    A key frame at the very start or end moves inwards, so that it has both.
-    """
-    step = min(max(1, round(fps * SNIPPET_STEP_SECONDS)), (total_frames - 1) // 2)
-    centres = np.clip(key_frames, step, total_frames - 1 - step)
-    return centres[..., None] + np.array([-step, 0, step])
 
 
 @TRANSFORMS.register_module()
@@ -75,9 +63,5 @@ class PackPoses(BaseTransform):
                 f'{results.get("filename")} has poses of {points.shape[2]} joints, but the model '
                 f'takes {self.layout.joints}.'
             )
-        joined = np.concatenate([points, scores[..., None]], -1, dtype=np.float32)
-        joined = np.pad(joined, [(0, _PEOPLE), (0, 0), (0, 0), (0, 0)])
-        clips = np.stack(np.split(joined, results['num_clips'], 1))
-        most_seen = np.argsort(-clips[..., 2].sum((2, 3)), kind='stable')[:, :_PEOPLE]
-        results['poses'] = torch.from_numpy(clips[np.arange(len(clips))[:, None], most_seen])
+        results['poses'] = torch.from_numpy(most_seen_people(points, scores, results['num_clips']))
         return results
