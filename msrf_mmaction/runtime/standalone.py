@@ -94,7 +94,7 @@ class Video:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        times = [frame.time for frame in self._frames()]
+        times: list[Any] = [frame.time for frame in self._frames()]
         if not times:
             raise ValueError('it has no frames')
         self.count = len(times)

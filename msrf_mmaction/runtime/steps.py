@@ -119,7 +119,7 @@ class RenderSkeleton:
         shape = imgs[0].shape[:2]
         if self.centred:
             clips = (np.split(part, results['num_clips'], 1) for part in (points, scores))
-            points = np.hstack([centred(*clip, shape) for clip in zip(*clips, strict=True)])
+            points = np.hstack([centred(xy, seen, shape) for xy, seen in zip(*clips, strict=True)])
         drawn = list(Pen(self.layout, self.thickness).draw(points, scores, shape))
         if len(imgs) == 10 * len(drawn):  # TenCrop mirrors every other view
             drawn += [drawing[:, ::-1] for drawing in drawn]

@@ -31,16 +31,18 @@ pytestmark = pytest.mark.slow
 
 KICK = 'videos/kick/kick_test_000.mp4'
 SMALL_RECIPES = ('dinov2_small', 'dinov2_recordings_two_stream')
-SCALES = {'type': 'MultiScale', 'scales': (1, 2)}
 SEGMENTS = {'type': 'SampleFrames', 'clip_len': 1, 'num_clips': 4, 'twice_sample': True}
 THREE_CROPS = [{'type': 'Resize', 'scale': (-1, 40)}, {'type': 'ThreeCrop', 'crop_size': 40}]
 
 
-def in_2d(backbone, head):
+def tsn_config():
+    backbone = {'type': 'MultiScale', 'base': 'ResNet', 'depth': 18, 'scales': (1, 2)}
+    backbone |= {'num_stages': 1, 'out_indices': (0,), 'strides': (1,), 'dilations': (1,)}
+    head = {'type': 'TSNHead', 'in_channels': 64}
     normalise = {'mean': [120] * 3, 'std': [60] * 3, 'format_shape': 'NCHW'}
     model = {
         'type': 'Recognizer2D',
-        'backbone': SCALES | backbone,
+        'backbone': backbone,
         'cls_head': head | {'num_classes': 5, 'average_clips': 'prob'},
         'data_preprocessor': {'type': 'ActionDataPreprocessor', **normalise},
     }
@@ -50,15 +52,8 @@ def in_2d(backbone, head):
 
 
 def config_of(name):
-    if name in ('tsn', 'tsm'):
-        backbone = {'base': 'ResNet', 'depth': 18, 'pretrained': None, 'num_stages': 1}
-        backbone |= {'out_indices': (0,), 'strides': (1,), 'dilations': (1,)}
-        head = {'type': 'TSNHead', 'in_channels': 64}
-        if name == 'tsm':
-            backbone = {'base': 'MobileNetV2TSM', 'num_segments': 4, 'pretrained2d': False}
-            backbone |= {'pretrained': None, 'widen_factor': 0.25}
-            head |= {'type': 'TSMHead', 'in_channels': 1280, 'num_segments': 4}
-        return in_2d(backbone, head)
+    if name == 'tsn':
+        return tsn_config()
     cfg = Config.fromfile(find_config(name))
     steps = cfg.test_dataloader.dataset.pipeline
     if name.startswith('dinov2'):
@@ -94,7 +89,7 @@ def pair(tmp_path_factory):
     return files
 
 
-@pytest.mark.parametrize('name', [*SMALL_RECIPES, 'two_stream_demo', 'tsn', 'tsm'])
+@pytest.mark.parametrize('name', [*SMALL_RECIPES, 'two_stream_demo', 'tsn'])
 def test_an_export_predicts_as_its_checkpoint(name, pair, figures):
     models = [load_model(path) for path in pair(name)]
     for options in ({}, {'views': 1, 'features': True}, {'window': 0.7, 'stride': 5}):

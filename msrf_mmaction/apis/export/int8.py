@@ -27,7 +27,8 @@ class _Calibration(quantization.CalibrationDataReader):
 
 def _name_weights_directly(graph: Any) -> None:
     """torch passes equal weights through `Identity`, where the quantiser takes them for inputs."""
-    weights, originals = {tensor.name for tensor in graph.initializer}, {}
+    weights = {tensor.name for tensor in graph.initializer}
+    originals: dict[str, str] = {}
     for node in list(graph.node):
         node.input[:] = [originals.get(name, name) for name in node.input]
         if node.op_type == 'Identity' and node.input[0] in weights:

@@ -39,7 +39,8 @@ class _Input(NamedTuple):
 
 def find_videos(sources: PathLike | Iterable[PathLike]) -> tuple[list[str], list[Failure]]:
     videos, failures = [], []
-    for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
+    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    for source in (os.fspath(path) for path in paths):
         if source.endswith(
             ('.pth', '.onnx')
         ):  # a pattern matched several, and the first may be wrong

@@ -80,7 +80,7 @@ class Trained(VideoModel):
         inputs = prepared['inputs']
         if inputs.dim() == 5:
             return inputs
-        sampler = next(step for step in self.pipeline_steps if hasattr(step, 'num_clips'))
+        sampler: Any = next(step for step in self.pipeline_steps if hasattr(step, 'num_clips'))
         return inputs.unflatten(0, (-1, sampler.num_clips * sampler.clip_len)).transpose(1, 2)
 
     def sample(self, prepared: dict[str, Any]) -> Any:
