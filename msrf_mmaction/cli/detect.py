@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..annotations.spans import TIME_UNITS
 from ..core.addresses import without_secrets
 from ..core.errors import InputError
 from .pose_options import add_pose_options, chosen_skeletons
@@ -68,7 +69,7 @@ def add_parser(commands: Any) -> None:
     add('--captioned', metavar='PATH', help='write a labelled copy: a new video, or a folder')
     add('--font', metavar='FILE', help='for the captions (default: DejaVu Sans)')
     add('--truth', metavar='TABLE', help='score the events against the true ones')
-    add('--time-unit', choices=('seconds', 'milliseconds', 'frames'), help='of --truth, if unclear')
+    add('--time-unit', choices=TIME_UNITS, help='of --truth, if unclear')
     add = parser.add_argument_group("from scores to events (default: the model's own)").add_argument
     add('--threshold', type=float, metavar='X', help='the score that an event must reach')
     add('--smoothing', type=float, metavar='SECONDS', help='average the scores over this long')

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_CONTINUE_SHARE = 0.6  # an event goes on while its score is above this share of the threshold
+_CONTINUE_SHARE = 0.4  # an event goes on while its score is above this share of the threshold
 _ROUNDING = 1e-6
 
 

@@ -16,7 +16,7 @@ _CHOICES: Sequence[Sequence[dict[str, float]]] = (
     [{'min_duration': 0.4}, {'min_duration': 0.4, 'smoothing': 1.2}],
     [{'max_gap': value} for value in (0.8, 3.2, 0)],
 )
-_MIN_GAIN = 0.005
+_MIN_GAIN = 0.02  # of F1: a smaller gain is usually chance
 
 
 class ScoredVideo(NamedTuple):
