@@ -17,8 +17,8 @@ from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
 
 from msrf_mmaction.apis.shipped_configs import find_config
-from msrf_mmaction.apis.trained import video_results
 from msrf_mmaction.engine.fitting.cross_validation import fit_head
+from msrf_mmaction.runtime.video_model import video_results
 from msrf_mmaction.shots.confidence import confidence_weights
 from msrf_mmaction.transforms.each_shot import EachShot
 
@@ -63,7 +63,9 @@ def main() -> None:
             'whole video': int(head.classify(whole(video)).argmax()),
             'shots by length': (lengths @ scores).argmax(),
             'surest shot': scores.max(axis=0).argmax(),
-            'shots by length and confidence': (confidence_weights(scores, lengths) @ scores).argmax(),
+            'shots by length and confidence': (
+                confidence_weights(scores, lengths) @ scores
+            ).argmax(),
         }
 
     accuracies = defaultdict(list)
@@ -71,12 +73,14 @@ def main() -> None:
         train, test = (read_split(data / f'{part}_split_{split}.txt') for part in ('train', 'val'))
         rows = torch.cat([whole(data / 'plain' / name) for name in train])
         targets = torch.eye(CLASSES, dtype=torch.bool)[list(train.values())]
-        fit_head(head, rows.__getitem__, targets, np.arange(len(train)))
+        groups = np.arange(len(train))  # each clip has a source video of its own
+        fit_head(head, rows.__getitem__, targets, groups, groups)
         for kind in ('plain', 'joined'):
             found = {name: predictions(data / kind / name) for name in test}
             for rule in next(iter(found.values())):
                 right = [found[name][rule] == label for name, label in test.items()]
                 accuracies[kind, rule].append(100 * np.mean(right))
+                print(f'split {split}, {kind}, {rule}: {100 * np.mean(right):.1f}', flush=True)
     for (kind, rule), values in accuracies.items():
         splits = ' '.join(f'{value:5.1f}' for value in values)
         print(f'{kind:7} {rule:31} {splits}  {np.mean(values):5.1f} ± {np.std(values, ddof=1):.1f}')
