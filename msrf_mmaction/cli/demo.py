@@ -51,7 +51,10 @@ def _train_and_detect(folder: Path, two_stream: bool) -> None:
     model, timeline = demo_model(folder, two_stream=two_stream), folder / 'timeline.png'
     # A window as long as an action would spread each event into the pauses around it.
     inputs = [model, folder / demo_set.RECORDING, '--window', 1]
-    inputs += ['--skeletons', folder / demo_set.RECORDING_SKELETONS] * two_stream
+    if two_stream:
+        inputs += ['--skeletons', folder / demo_set.RECORDING_SKELETONS]
+    else:  # at the default threshold, this model takes the end of some actions for a kick
+        inputs += ['--threshold', 0.9]
     print(f'\nmsrf detect {shlex.join(map(str, inputs))}', flush=True)
     options = ['--truth', folder / demo_set.RECORDING_EVENTS, '--timeline', timeline]
     main(['detect', *map(str, inputs + options), '--device', 'cpu'])
