@@ -72,10 +72,11 @@ def _offline_and_tiny():
     def tiny_runner(cfg):
         shrink(cfg)
         cfg.load_from = cfg.load_from if os.path.isfile(str(cfg.get('load_from'))) else None
-        if cfg.train_cfg.get('type') == 'FitHeadLoop':  # one pass, which needs every class
+        if cfg.model.type == 'SnippetRecognizer':  # it has no epochs, and needs every class
             return from_cfg(cfg)
-        unit = 'iter' if 'max_iters' in cfg.train_cfg else 'epoch'
-        cfg.train_cfg.update({f'max_{unit}s': 1, 'val_interval': 1})
+        if loop := cfg.get('train_cfg'):
+            unit = 'iter' if 'max_iters' in loop else 'epoch'
+            loop.update({f'max_{unit}s': 1, 'val_interval': 1})
         cfg.param_scheduler = None
         for stage in ('train', 'val', 'test'):
             if loader := cfg.get(f'{stage}_dataloader'):
@@ -160,7 +161,8 @@ def files(figures, tmp_path_factory, _offline_and_tiny):
     listed = (figures / 'train.txt').read_text() + (figures / 'test.txt').read_text()
     (folder / 'labels.csv').write_text('video,label\n' + listed.replace(' ', ','))
     frames = [*film('kick', np.random.default_rng(0)).frames] * 3
-    for name in ('clip.mp4', 'clip.avi', 'a.mp4', 'b.mp4', 'match.mp4', 'edited.mp4', 'recording.mp4'):
+    others = ('a', 'b', 'match', 'edited', 'recording')
+    for name in ('clip.mp4', 'clip.avi', *(f'{stem}.mp4' for stem in others)):
         write_video(folder / name, frames, fps=12)
     extract_poses(folder / 'clip.mp4', out=folder / 'skeletons.pkl')
     (folder / 'configs').symlink_to(CONFIGS)
