@@ -14,7 +14,7 @@ from ...upstream.multi_label import is_multi_label, probabilities
 from .calibration import calibrate
 from .folds import assign_folds, split_lone_groups
 from .ridge import Ridge
-from .tuning import MAX_TUNING_ROWS, Setting, choose_setting
+from .tuning import MAX_TUNING_ROWS, Setting, choose_setting, feature_scales
 
 
 class Fit(NamedTuple):
@@ -69,7 +69,11 @@ def fit_head(
         rows = shuffled[is_used[shuffled]][:MAX_TUNING_ROWS]
         rows_groups = torch.from_numpy(groups)[rows]
         setting = choose_setting(ridge.read(rows), targets[rows].float(), rows_groups, head.sizes)
-        return ridge.weights(is_used, setting.scales(head.sizes), setting.penalty), setting
+        by_stream = [
+            share * ridge.weights(is_used, feature_scales(shares, head.sizes), setting.penalty)
+            for share, shares in setting.streams(head.sizes)
+        ]
+        return torch.stack(by_stream).sum(0), setting
 
     in_folds = [torch.from_numpy(folds == fold) for fold in range(folds.max() + 1)]
     raw, logits = torch.zeros(targets.shape), torch.zeros(len(targets), classes)
