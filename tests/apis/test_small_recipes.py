@@ -97,10 +97,10 @@ def test_an_option_that_reaches_neither_stream_is_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize('streams', [[''], ['rgb', 'skeleton']])
-def test_from_folders_to_a_deployed_model(streams, figures, tmp_path, monkeypatch):
+@pytest.mark.parametrize('has_skeletons', [False, True])
+def test_from_folders_to_a_deployed_model(has_skeletons, figures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    skeletons = figures / 'skeletons.pkl' if all(streams) else None
+    skeletons = figures / 'skeletons.pkl' if has_skeletons else None
     options = ['--skeletons', str(skeletons)] if skeletons else []
     main(['prepare', str(figures / 'videos'), '--out', 'own', '--workers', '1', *options])
     config = Config.fromfile('own/own_config.py')
@@ -111,7 +111,7 @@ def test_from_folders_to_a_deployed_model(streams, figures, tmp_path, monkeypatc
 
     video = next(figures.rglob('*.mp4'))
     found = explain(load_trained('run/best_epoch_1.pth'), video, skeletons=skeletons)
-    assert [one.stream for one in found] == streams
+    assert [one.frames.shape for one in found] == [(8, 168, 224, 3)]
     assert all(np.isfinite(one.heat).all() and 0 < one.score < 1 for one in found)
     # Exporting fails unless onnxruntime's scores equal PyTorch's.
     main(['export', 'run/best_epoch_1.pth', '--out', 'model.onnx', '--video', str(video), *options])

@@ -56,7 +56,7 @@ def test_flipped_labels_rank_in_the_top_tenth():
     rows = torch.randn(5, width)[labels] + 4 * torch.randn(200, width)
     labels[:10] = (labels[:10] + 1) % 5
     targets = torch.eye(5, dtype=torch.bool)[labels]
-    scores = fit_head(head, rows.__getitem__, targets, np.arange(200)).scores.numpy()
+    scores = fit_head(head, rows.__getitem__, targets, *[np.arange(200)] * 2).scores.numpy()
     clips = [Clip(str(number)) for number in range(200)]
     found = clip_findings('', Predictions(clips, scores, targets.numpy(), 'abcde', False), {})
     assert len(found.suspects) <= 20
