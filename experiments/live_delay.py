@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from msrf_mmaction import detect, load_trained
+from msrf_mmaction import EventStart, detect, load_trained
 from msrf_mmaction.video import VideoReader
 
 
@@ -27,8 +27,10 @@ def delays(model: object, video: Path, truth: list[dict[str, str]]) -> Iterator[
 
     waiting = [row for row in truth if row['video'] == video.name]
     for event in detect(model, frames(), fps=reader.fps):
+        if not isinstance(event, EventStart):
+            continue
         for row in [row for row in waiting if row['label'] == event.label]:
-            if event.end is None and float(row['start']) <= now and event.start < float(row['end']):
+            if float(row['start']) <= now and event.start < float(row['end']):
                 waiting.remove(row)
                 yield now - float(row['start'])
 
