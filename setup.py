@@ -55,6 +55,7 @@ setup(
             'pytest',
             'pytest-xdist',
             'ruff',
+            'tensorboard',
             'types-cachetools',
             'types-tabulate',
         ],

@@ -64,6 +64,7 @@ def repair() -> None:
         ) from error
     warnings.filterwarnings('ignore', 'Fail to import ``MultiScaleDeformableAttention``')
     warnings.filterwarnings('ignore', 'pkg_resources is deprecated')
+    warnings.filterwarnings('ignore', '`broadcast_buffers` is deprecated', module='mmengine')
     import mmaction
 
     has_drn = Path(mmaction.__file__).with_name('models').joinpath('localizers/drn/drn.py').exists()

@@ -28,7 +28,7 @@ def run(tool: Tool, cfg: Config, *, verbose: bool, notes: Sequence[str] = ()) ->
         runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
         for note in notes:
             runner.logger.warning(note)
-        for hook in filter(None, (record, progress)):
+        for hook in filter(None, (record, progress if runner.rank == 0 else None)):
             runner.register_hook(hook)
         getattr(runner, tool)()
         if runner.rank != 0:

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from mmengine.hooks import Hook
-from mmengine.logging import MMLogger
-from mmengine.runner import Runner
+from mmengine.logging import MMLogger, print_log
+from mmengine.runner import Runner, checkpoint
 from tqdm import tqdm
 
 from ...upstream.patching import replaced
@@ -30,10 +30,18 @@ def _file_gets_all(logger: MMLogger, record: logging.LogRecord) -> None:
             tqdm.write(f'{record.levelname.title()}: ' * is_warning + record.getMessage())
 
 
+def _log_instead_of_printing(text: str, logger: Any = None, level: int = logging.INFO) -> None:
+    print_log(text, logger or 'current', level)
+
+
 @contextmanager
 def short_output() -> Iterator['ProgressHook']:
     """Keep mmengine's log off the screen, and yield the hook that takes its place."""
-    with replaced(MMLogger, 'callHandlers', _file_gets_all), ExitStack() as bars:
+    with (
+        replaced(MMLogger, 'callHandlers', _file_gets_all),
+        replaced(checkpoint, 'print_log', _log_instead_of_printing),
+        ExitStack() as bars,
+    ):
         yield ProgressHook(bars)
 
 
