@@ -166,6 +166,7 @@ def test_an_ignored_column_has_no_role_and_no_note():
         ('a.mp4 run\nb.mp4 run talk\nc.mp4 sit\nd.mp4 sit talk', 'line 2: .*several labels'),
         ('video label notes\na.mp4 run too dark', "line 2: .*'dark' is under no heading"),
         ('video,onset\na.mp4,3\nb.mp4,9', "'onset' may hold times"),
+        ('video,sit,run,hop\na.mp4,1,0,0\nb.mp4,0,1,1', "'sit', 'run', 'hop' seem to mark classes"),
     ],
 )
 def test_numbers_and_further_labels_become_no_class(table, message):

@@ -115,6 +115,16 @@ def _refuse_times_as_labels(table: Table) -> None:
         raise table.error(table.rows[0].line, problem)
 
 
+def _refuse_one_hot(table: Table, columns: dict[int, list[str]]) -> None:
+    flags = [at for at in sorted(columns) if set(map(whole_number, columns[at])) <= {0, 1}]
+    if 'label' not in table.columns and len(flags) > 1:
+        problem = (
+            f'{_names(table, flags)} seem to mark classes with 0 and 1. Give the names of each '
+            "video's classes in one column called 'label', and join several with |."
+        )
+        raise table.error(table.rows[0].line, problem)
+
+
 def check_unread_columns(table: Table) -> list[str]:
     """Raise if an unread column may change what the labels mean. Return a note on the others."""
     skipped = table.ignored | {table.columns.get(role) for role in ROLES}
@@ -125,6 +135,7 @@ def check_unread_columns(table: Table) -> list[str]:
                 unread[at].append(cell)
     _refuse_extra_cells(table)
     _refuse_times_as_labels(table)
+    _refuse_one_hot(table, unread)
     if times := sorted(_time_columns(table, unread)):
         problem = (
             "may hold times. To train on those parts of the videos, call the columns 'start' and "
