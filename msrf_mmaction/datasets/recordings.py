@@ -20,6 +20,11 @@ def _unbroken_runs(stretches: Sequence[Info]) -> Iterator[list[Info]]:
     """Join one recording's stretches where one begins as the last ends."""
     run: list[Info] = []
     for stretch in sorted(stretches, key=lambda stretch: stretch['start']):
+        if run and stretch['start'] < run[-1]['end'] - 1e-3:
+            raise InputError(
+                f'{stretch["filename"]}: two of its rows overlap at {stretch["start"]:g} s. '
+                '`msrf prepare RECORDINGS TABLE` turns such spans into a list for RecordingDataset.'
+            )
         if run and stretch['start'] > run[-1]['end'] + 1e-3:
             yield run
             run = []

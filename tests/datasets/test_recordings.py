@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from msrf_mmaction.datasets.recordings import _samples
+from msrf_mmaction.core.errors import InputError
+from msrf_mmaction.datasets.recordings import RecordingDataset, _samples
 from msrf_mmaction.engine.fitting.cache import rows_of
 from msrf_mmaction.engine.fitting.event_metric import scored_videos
 from msrf_mmaction.models.snippets.head import WINDOW_SNIPPETS
@@ -33,3 +35,10 @@ def test_windows_cover_a_recording_once_and_give_back_its_events(start, lengths)
     assert (part.times[:, 0] < part.times[:, 1]).all()
     expected = [(s['start'], s['end']) for s in stretches if s['label']]
     assert [(event.start, event.end) for event in part.truth] == expected
+
+
+def test_rows_that_overlap_are_refused(tmp_path):
+    table = tmp_path / 'spans.csv'
+    table.write_text('video,label,start,end\na.mp4,0,0,20\na.mp4,1,5,8\n')
+    with pytest.raises(InputError, match=r'a\.mp4: two of its rows overlap at 5 s'):
+        RecordingDataset(str(table), [], multi_class=True, num_classes=2)
