@@ -30,7 +30,8 @@ def _video_identity(path: str) -> tuple[int, ...]:
 
 def rows_of(info: dict[str, Any]) -> list[dict[str, Any]]:
     """Describe what the head classifies in a sample: the clip, or each window of a recording."""
-    shared = {key: info[key] for key in ('filename', 'label', 'group') if key in info}
+    keys = 'filename', 'label', 'group', 'start', 'end'
+    shared = {key: info[key] for key in keys if key in info}
     return [shared | window for window in info.get('windows', [{}])]
 
 
@@ -38,7 +39,7 @@ class CachedDataset:
     """A dataset whose samples hold their `statistics`, in place of frames, where those are cached.
 
     Args:
-        settings: The backbone's config and the pipeline, which decide a video's statistics.
+        settings: The configs of everything that decides a video's statistics.
     """
 
     def __init__(self, dataset: VideoListDataset, model: Any, settings: object) -> None:
@@ -49,22 +50,23 @@ class CachedDataset:
         )
         key = hash_of(_VERSION, settings, model.cls_head.sizes, *map(hash_of, weights))
         self._folder = cache_folder('statistics') / f'{key % 2**64:016x}'
+        self._video_keys: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self.dataset)
 
+    def _key_of(self, video: str) -> int:
+        """Hash a video and its poses only once, because a long recording has many samples."""
+        if video not in self._video_keys:
+            poses = (source.entry(video) for source in self.dataset.skeleton_sources())
+            arrays = (np.asarray(part) for p in poses for part in (p.keypoints, p.scores, p.shape))
+            contents = (array.tobytes() for array in arrays)
+            self._video_keys[video] = hash_of(_video_identity(video), *contents)
+        return self._video_keys[video]
+
     def _entry_of(self, info: dict[str, Any]) -> Path:
-        video = info['filename']
-        poses = [source.entry(video) for source in self.dataset.skeleton_sources()]
-        key = hash_of(
-            _video_identity(video),
-            {name: value for name, value in info.items() if name not in _NOT_IN_THE_KEY},
-            *(
-                np.asarray(part).tobytes()
-                for p in poses
-                for part in (p.keypoints, p.scores, p.shape)
-            ),
-        )
+        details = {name: value for name, value in info.items() if name not in _NOT_IN_THE_KEY}
+        key = hash_of(self._key_of(info['filename']), details)
         return self._folder / f'{key % 2**64:016x}.npy'
 
     def __getitem__(self, index: int) -> dict[str, Any]:

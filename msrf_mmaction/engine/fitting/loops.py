@@ -14,6 +14,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner, TestLoop, ValLoop
 from torch.utils.data import DataLoader
 
 from ...core.errors import InputError
+from ...core.files import hash_of
 from ...datasets import VideoListDataset
 from ...models.snippets import SnippetRecognizer
 from ..runs.fingerprints import fingerprints_of
@@ -29,7 +30,8 @@ def _model(runner: Runner) -> Any:
 
 
 def _out_of_fold_key(dataset: Any, row: dict[str, Any]) -> tuple[int, int]:
-    return fingerprints_of(dataset).videos[row['filename']], row.get('window', 0)
+    part = hash_of(row['start'], row['end']) if 'start' in row else row.get('window', 0)
+    return fingerprints_of(dataset).videos[row['filename']], part
 
 
 def _through_cache(loader: DataLoader, runner: Runner, subset: str) -> DataLoader:
@@ -41,7 +43,8 @@ def _through_cache(loader: DataLoader, runner: Runner, subset: str) -> DataLoade
     ):
         raise InputError('This loop needs a SnippetRecognizer and a plain VideoListDataset.')
     dataset.sample_by_class = False  # the fit weighs rare classes itself
-    settings = runner.cfg.model.backbone, runner.cfg[f'{subset}_dataloader'].dataset.pipeline
+    pipeline = runner.cfg[f'{subset}_dataloader'].dataset.pipeline
+    settings = pipeline, runner.cfg.model.get('data_preprocessor'), runner.cfg.model.backbone
     cached: Any = CachedDataset(dataset, model, settings)
     return DataLoader(
         cached,
@@ -141,14 +144,15 @@ class _CachedEvaluation:
     def run_iter(self, idx: int, data_batch: Any) -> None:
         model, samples = _model(self.runner), data_batch['data_samples']
         self.runner.call_hook(f'before_{self.subset}_iter', batch_idx=idx, data_batch=data_batch)
-        head, dataset = model.cls_head, self.dataloader.dataset
+        head, dataset = model.cls_head, cast(Any, self.dataloader.dataset)
         for sample, statistics in zip(samples, batch_statistics(model, data_batch), strict=True):
             statistics = statistics.to(head.mean.device)
             if is_recording := 'windows' in sample:
-                scores, rows = head.event_scores(statistics), sample.windows
+                scores = head.event_scores(statistics)
             else:
                 scores = head.average_clip(head.classify(statistics), len(statistics))
-                rows = [{'filename': sample.video_path}]
+            # A sample without an index stands in for an unreadable video, and is not counted.
+            rows = rows_of(dataset.get_data_info(sample.index)) if 'index' in sample else []
             for score, row in zip(scores, rows, strict=False):
                 score[:] = self.out_of_fold.scores.get(_out_of_fold_key(dataset, row), score)
             sample.pred_score = scores if is_recording else scores[0]

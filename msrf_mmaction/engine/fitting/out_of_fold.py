@@ -36,7 +36,8 @@ def write_dump(runner: Runner, infos: Sequence[dict[str, Any]], scores: Tensor) 
 class OutOfFoldHook(Hook):
     """Stores each training video's scores in the checkpoint, by fingerprint, and loads them.
 
-    `scores` maps a video's fingerprint and a window's number, which is 0 for a clip, to its scores.
+    A key of `scores` is a video's fingerprint and a number for the part of it: a window's number,
+    the hash of a clip's start and end, or 0 for the whole video.
     """
 
     def __init__(self) -> None:

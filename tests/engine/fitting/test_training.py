@@ -103,6 +103,16 @@ def test_testing_on_the_training_videos_gives_the_cross_validation(passes):
     assert Runner.from_cfg(cfg).test()['acc/top1'] == estimate < 0.95
 
 
+def test_a_changed_preprocessor_does_not_reuse_the_cache(passes):
+    cfg = train('videos').cfg
+    passes.clear()
+    cfg.model.data_preprocessor = dict(
+        type='ActionDataPreprocessor', mean=[9] * 3, std=[2] * 3, format_shape='NCTHW'
+    )
+    Runner.from_cfg(cfg).train()
+    assert sum(passes) == 24
+
+
 def test_an_unreadable_video_is_left_out(passes):
     config = prepare('videos', out='data', workers=1).config
     broken = min(Path('videos/raise_arms').iterdir())
@@ -140,6 +150,21 @@ def write_recording(path, seed, events):
         rows += [(label, first / 15, len(frames) / 15)] * bool(label)
     write_video(path, frames, fps=15)
     return rows
+
+
+def test_clips_from_one_video_each_keep_their_own_cross_validated_scores(passes):
+    with open('clips.csv', 'w') as table:
+        print('video,label,start,end', file=table)
+        for seed in range(3):
+            for label, *times in write_recording(f'recordings/{seed}.mp4', seed, 2):
+                print(f'{seed}.mp4', int(label == 'sweep'), *times, sep=',', file=table)
+    cfg = tiny(ROOT / 'configs/dinov2_small.py')
+    cfg.model.cls_head.num_classes = 2
+    for loader in (cfg.train_dataloader, cfg.val_dataloader, cfg.test_dataloader):
+        loader.dataset.update(ann_file='clips.csv', data_prefix=dict(video='recordings'))
+    runner = Runner.from_cfg(cfg)
+    runner.train()
+    assert runner.test()['acc/top1'] == runner.train_loop.metrics['top1'] == 1
 
 
 @pytest.mark.parametrize(('recordings', 'events'), [(4, 2), (1, 8)])
