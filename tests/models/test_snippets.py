@@ -100,3 +100,11 @@ def test_weights_come_from_a_local_file_and_keep_their_values_in_either_precisio
     backbone = MODELS.build(dict(type='SnippetBackbone', encoder=encoder))
     backbone.init_weights()
     torch.testing.assert_close(backbone.encoder.network.state_dict(), source.state_dict())
+
+
+@pytest.mark.slow
+def test_an_image_model_may_have_its_channels_last():
+    encoder = dict(type='TimmEncoder', name='swin_tiny_patch4_window7_224', pretrained=None)
+    features = SnippetBackbone(encoder, bf16=False)(torch.zeros(1, 3, 3, 168, 224))
+    assert features.summary.shape == (1, 1, 768)
+    assert features.feature_maps.shape == (1, 1, 768, 7, 7)

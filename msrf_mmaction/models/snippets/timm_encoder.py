@@ -75,6 +75,8 @@ class TimmEncoder(nn.Module):
             frames = F.interpolate(frames, size, mode='bilinear')
         features = self.network.forward_features(frames)
         if features.dim() == 4:
+            if getattr(self.network, 'output_fmt', None) == 'NHWC':  # as in Swin
+                features = features.permute(0, 3, 1, 2)
             return features.mean((2, 3)), features
         prefix = self.network.num_prefix_tokens
         patches = features[:, prefix:].transpose(1, 2)
