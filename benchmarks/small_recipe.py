@@ -51,7 +51,9 @@ def main(videos: Path, float32: bool, recording: Path | None) -> None:
         preparing = command_seconds(prepare)
         ours = preparing + command_seconds(train)
         peer = ['train', 'msrf_small', '--work-dir', scratch / 'resnet', '--cfg-options']
-        theirs = preparing + command_seconds([*peer, f'speed.bf16={not float32}', *resnet_options(scratch)])
+        theirs = preparing + command_seconds(
+            [*peer, f'speed.bf16={not float32}', *resnet_options(scratch)]
+        )
         print_row('prepare and train, s', theirs, ours, ours / theirs)
 
         first, second, *_ = sorted((scratch / 'videos').iterdir())

@@ -8,6 +8,7 @@ from ..core.errors import InputError
 
 CONFIGS = (Path(__file__).parents[1] / 'configs').resolve()
 STOCK = Path(mmaction.__file__).parent / '.mim'
+_SUFFIXES = ('.py', '.json', '.yaml', '.yml')  # those that mmengine reads
 
 
 def _by_name(folder: Path) -> dict[str, Path]:
@@ -17,6 +18,11 @@ def _by_name(folder: Path) -> dict[str, Path]:
 def find_config(path_or_name: str) -> Path:
     """Return the path if it is a file, or else the shipped config of that name, ours first."""
     if Path(path_or_name).is_file():
+        if Path(path_or_name).suffix not in _SUFFIXES:
+            raise InputError(
+                f'{path_or_name} is not a config. Give a .py file, such as the one that '
+                '`msrf prepare` writes.'
+            )
         return Path(path_or_name)
     shipped = _by_name(CONFIGS)
     name = path_or_name.removeprefix('configs/').removeprefix('swap/').removesuffix('.py')

@@ -80,9 +80,9 @@ def _print_predictions(arguments: argparse.Namespace, out: TextIO) -> None:
         trained = by_shots(trained)
     skeletons = chosen_skeletons(arguments, trained)
     options = {name: getattr(arguments, name) for name in _PREDICT_OPTIONS}
-    options['features'] = bool(arguments.features)
+    options |= {'features': bool(arguments.features), 'progress': sys.stderr.isatty()}
     failures, with_features = 0, []
-    for result in predict(trained, arguments.videos, skeletons=skeletons, progress=True, **options):
+    for result in predict(trained, arguments.videos, skeletons=skeletons, **options):
         if isinstance(result, Failure):
             failures += 1
             print_line(f'Skipped {result.error}', sys.stderr)

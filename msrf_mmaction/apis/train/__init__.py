@@ -24,6 +24,7 @@ from ...core.outputs import make_work_folder
 from ...engine.data.presence import require_data
 from ...engine.data.splits_option import apply_split
 from ...engine.usable_gpu import cpu_is_requested, require_usable_gpus
+from ...runtime.exported import is_exported
 from ...upstream.patching import replaced
 from ..shipped_configs import CONFIGS, STOCK, find_config
 from .choices import Choices, apply_choices
@@ -89,6 +90,11 @@ def stock_tool(tool: Tool, arguments: Sequence[str]) -> tuple[dict[str, Any], ar
 
 def _read_config(tool: Tool, options: argparse.Namespace) -> Config:
     """Return the config. Afterwards, `options.checkpoint` is the model, wherever it was given."""
+    if is_exported(options.config):
+        raise InputError(
+            f'{options.config} is an exported model, which only `msrf predict` and `msrf detect` '
+            'run. To test the model, give the checkpoint that it was exported from.'
+        )
     if tool == 'test' and is_checkpoint(options.config):
         data, options.checkpoint = options.checkpoint, options.config
         _require_checkpoint(options.checkpoint, 'Name one that training saved.')

@@ -22,6 +22,8 @@ from ..trained import Trained, load_trained
 
 _DATA_KEYS = ('ann_file', 'data_root', 'data_prefix.video', 'skeletons')
 _LIST_DATASETS = ('VideoListDataset', 'VideoDataset', 'RecordingDataset')
+_FOLDERS = 'a folder from `msrf prepare`, or one with a folder of videos for each class'
+_USE_DETECT = 'To score events, run: msrf detect MODEL RECORDINGS --truth TABLE'
 
 
 def is_checkpoint(name: str) -> bool:
@@ -37,6 +39,10 @@ def _test_data(variables: Mapping[str, Any]) -> dict[str, Any]:
     texts = {key: values[key] for key in _DATA_KEYS if isinstance(values.get(key), str)}
     paths = {key: path for key, path in texts.items() if '://' not in path}
     return paths | ({'type': 'RecordingDataset'} if values['type'] == 'RecordingDataset' else {})
+
+
+def _has_spans(test_data: Mapping[str, Any]) -> bool:
+    return test_data.get('type') == 'RecordingDataset'
 
 
 def _list_class_folders(folder: Path, trained: Trained, list_file: Path) -> None:
@@ -77,6 +83,10 @@ def config_from_checkpoint(model: str, data: str | None, work_dir: str | None) -
         if configs and configs[0].is_file():
             prepared = Config.fromfile(configs[0]).to_dict()
             source, classes = _test_data(prepared), class_names_in(prepared) or classes
+            if _has_spans(source) and not is_multi_label(trained.model.cls_head):
+                raise InputError(f'{data} has spans, but {model} learnt from clips. {_USE_DETECT}')
+        elif Path(data).is_file():
+            raise InputError(f'{data} is a file. After the model, give {_FOLDERS}. {_USE_DETECT}')
         else:
             list_file = Path(work_dir, 'test_videos.csv')
             make_work_folder(work_dir)
@@ -84,8 +94,7 @@ def config_from_checkpoint(model: str, data: str | None, work_dir: str | None) -
             source = {'ann_file': str(list_file), 'data_prefix.video': data}
     if 'ann_file' not in source:
         raise InputError(
-            f'{data or model} names no list of videos to test on. After the model, give a folder '
-            'from `msrf prepare`, or one with a folder of videos for each class.'
+            f'{data or model} names no list of videos to test on. After the model, give {_FOLDERS}.'
         )
 
     head = trained.model.cls_head
@@ -98,7 +107,7 @@ def config_from_checkpoint(model: str, data: str | None, work_dir: str | None) -
         metric['metric_list'] = ('mean_average_precision',)
     if trained.cfg.model.cls_head.type == 'TwoStreamHead':
         metric['type'] = 'TwoStreamAccMetric'
-    if source.get('type') == 'RecordingDataset':
+    if _has_spans(source):
         metric = {'type': 'EventMetric'}
     is_cached = isinstance(trained.model, SnippetRecognizer)
     sampler = {'type': 'DefaultSampler', 'shuffle': False}

@@ -159,3 +159,23 @@ def test_the_small_recipe_reports_its_cross_validation(figures, tmp_path, monkey
 def test_a_config_without_a_model_gives_a_message():
     with pytest.raises(SystemExit, match='Name a model'):
         main(['test', 'msrf_demo'])
+
+
+@pytest.mark.parametrize(
+    ('words', 'message'),
+    [
+        ('train model.pth', 'model.pth is not a config'),
+        ('train events.csv', 'events.csv is not a config'),
+        ('test model.onnx videos', 'model.onnx is an exported model'),
+        ('test model.pth events.csv', 'events.csv is a file.* --truth TABLE'),
+        ('test model.pth spans.py', 'has spans, but model.pth learnt from clips'),
+    ],
+)
+def test_a_file_of_the_wrong_kind_gives_a_message(words, message, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(model, 'model.pth')
+    shutil.copy(model, 'model.onnx')
+    Path('events.csv').write_text('video,label,start,end\n')
+    Path('spans.py').write_text("test_dataloader = dict(dataset=dict(type='RecordingDataset'))")
+    with pytest.raises(SystemExit, match=message):
+        main(words.split())
