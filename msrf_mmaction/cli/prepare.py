@@ -141,7 +141,8 @@ def describe(data: 'PreparedData') -> str:
     unit = 'recordings' if data.has_spans else 'videos'
     for name, subset in data.used_subsets.items():
         annotated = '' if subset.annotated is None else f' of {subset.annotated:,}'
-        lines.append(f'{name}: {subset.videos:,}{annotated} {unit}')
+        noun = unit.removesuffix('s') if subset.videos == 1 and not annotated else unit
+        lines.append(f'{name}: {subset.videos:,}{annotated} {noun}')
     by_cause = defaultdict(list)
     for cause, video in data.left_out:
         by_cause[cause].append(video)

@@ -28,7 +28,7 @@ from ...runtime.exported import is_exported
 from ...upstream.patching import replaced
 from ..shipped_configs import CONFIGS, STOCK, find_config
 from .choices import Choices, apply_choices
-from .from_checkpoint import config_from_checkpoint, is_checkpoint
+from .from_checkpoint import config_from_checkpoint, is_checkpoint, names_model
 from .running import Tool, run
 
 _STAGES = {'train': ('train', 'val'), 'test': ('test',)}
@@ -95,7 +95,7 @@ def _read_config(tool: Tool, options: argparse.Namespace) -> Config:
             f'{options.config} is an exported model, which only `msrf predict` and `msrf detect` '
             'run. To test the model, give the checkpoint that it was exported from.'
         )
-    if tool == 'test' and is_checkpoint(options.config):
+    if tool == 'test' and names_model(options.config):
         data, options.checkpoint = options.checkpoint, options.config
         _require_checkpoint(options.checkpoint, 'Name one that training saved.')
         if data and is_checkpoint(data):

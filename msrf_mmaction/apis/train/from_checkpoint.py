@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from ...annotations.label_maps import class_key
 from ...annotations.video_files import scan_folder
 from ...checkpoints.prediction_config import class_names_in
 from ...checkpoints.stored_config import flattened, stored_config
+from ...checkpoints.zoo import find_weights
 from ...core.atomic import atomic_path
 from ...core.errors import InputError
 from ...core.outputs import make_work_folder
 from ...models.snippets import SnippetRecognizer
 from ...upstream.multi_label import is_multi_label
 from ..report import holds_training_run
+from ..shipped_configs import find_config
 from ..trained import Trained, load_trained
 
 _DATA_KEYS = ('ann_file', 'data_root', 'data_prefix.video', 'skeletons')
@@ -28,6 +31,14 @@ _USE_DETECT = 'To score events, run: msrf detect MODEL RECORDINGS --truth TABLE'
 
 def is_checkpoint(name: str) -> bool:
     return name.endswith(('.pth', '.pt')) or '://' in name
+
+
+def names_model(name: str) -> bool:
+    """Return whether `name` is a checkpoint, or a name from the zoo that no config has."""
+    with suppress(InputError):
+        find_config(name)
+        return False
+    return is_checkpoint(name) or find_weights(name) is not None
 
 
 def _test_data(variables: Mapping[str, Any]) -> dict[str, Any]:

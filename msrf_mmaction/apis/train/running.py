@@ -11,7 +11,7 @@ from mmaction.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from ...core.errors import short_message
+from ...core.errors import InputError, short_message
 from ...engine.progress.console import short_output
 from ...engine.progress.record import RecordHook
 from ...engine.runs.final_model import models_to_use
@@ -25,7 +25,7 @@ def run(tool: Tool, cfg: Config, *, verbose: bool, notes: Sequence[str] = ()) ->
     """Train or test as MMAction2's scripts do. With `verbose`, the output is theirs too."""
     started, record = time.monotonic(), RecordHook()
     with nullcontext() if verbose else short_output() as progress:
-        runner = RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
+        runner = _build_runner(cfg)
         for note in notes:
             runner.logger.warning(note)
         for hook in filter(None, (record, progress)):
@@ -50,6 +50,13 @@ def run(tool: Tool, cfg: Config, *, verbose: bool, notes: Sequence[str] = ()) ->
         if tool == 'train' and (models := [*map(_shown, models_to_use(runner))]):
             say(f'Next: {_next_command(models[0], findings)}')
             say(f'The model to use is {" or ".join(models)}')
+
+
+def _build_runner(cfg: Config) -> Runner:
+    try:
+        return RUNNERS.build(cfg) if 'runner_type' in cfg else Runner.from_cfg(cfg)
+    except ImportError as error:  # such as TensorBoard
+        raise InputError(f'The config needs a package that is not installed: {error}') from error
 
 
 def _shown(path: object) -> str:

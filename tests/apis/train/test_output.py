@@ -112,6 +112,12 @@ def test_a_model_is_tested_on_other_videos(trained, model, figures, tmp_path):
         msrf('test', model, tmp_path)
 
 
+def test_a_published_model_is_tested_by_its_name(model, figures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(['publish', str(model), '--name=mine'])
+    assert 'Test, on 3 clips' in msrf('test', 'mine', figures / 'videos/kick')
+
+
 def test_a_resumed_run_keeps_its_curves(trained, tmp_path):
     shutil.copytree(trained[0], tmp_path / 'copy')
     with chdir(tmp_path / 'copy'):
@@ -179,3 +185,12 @@ def test_a_file_of_the_wrong_kind_gives_a_message(words, message, model, tmp_pat
     Path('spans.py').write_text("test_dataloader = dict(dataset=dict(type='RecordingDataset'))")
     with pytest.raises(SystemExit, match=message):
         main(words.split())
+
+
+def test_a_missing_package_gives_a_message(trained, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, 'torch.utils.tensorboard', None)
+    cfg = Config.fromfile(trained[0] / 'talking_config.py')
+    cfg.visualizer = {'type': 'Visualizer', 'vis_backends': [{'type': 'TensorboardVisBackend'}]}
+    cfg.dump(tmp_path / 'board.py')
+    with pytest.raises(SystemExit, match=r'not installed: .*tensorboard'):
+        msrf('train', tmp_path / 'board.py', '--work-dir', tmp_path)
