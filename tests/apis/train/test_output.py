@@ -112,6 +112,12 @@ def test_a_model_is_tested_on_other_videos(trained, model, figures, tmp_path):
         msrf('test', model, tmp_path)
 
 
+def test_a_published_model_is_tested_by_its_name(model, figures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(['publish', str(model), '--name=mine'])
+    assert 'Test, on 3 clips' in msrf('test', 'mine', figures / 'videos/kick')
+
+
 def test_a_resumed_run_keeps_its_curves(trained, tmp_path):
     shutil.copytree(trained[0], tmp_path / 'copy')
     with chdir(tmp_path / 'copy'):
@@ -159,3 +165,32 @@ def test_the_small_recipe_reports_its_cross_validation(figures, tmp_path, monkey
 def test_a_config_without_a_model_gives_a_message():
     with pytest.raises(SystemExit, match='Name a model'):
         main(['test', 'msrf_demo'])
+
+
+@pytest.mark.parametrize(
+    ('words', 'message'),
+    [
+        ('train model.pth', 'model.pth is not a config'),
+        ('train events.csv', 'events.csv is not a config'),
+        ('test model.onnx videos', 'model.onnx is an exported model'),
+        ('test model.pth events.csv', 'events.csv is a file.* --truth TABLE'),
+        ('test model.pth spans.py', 'has spans, but model.pth learnt from clips'),
+    ],
+)
+def test_a_file_of_the_wrong_kind_gives_a_message(words, message, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(model, 'model.pth')
+    shutil.copy(model, 'model.onnx')
+    Path('events.csv').write_text('video,label,start,end\n')
+    Path('spans.py').write_text("test_dataloader = dict(dataset=dict(type='RecordingDataset'))")
+    with pytest.raises(SystemExit, match=message):
+        main(words.split())
+
+
+def test_a_missing_package_gives_a_message(trained, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, 'torch.utils.tensorboard', None)
+    cfg = Config.fromfile(trained[0] / 'talking_config.py')
+    cfg.visualizer = {'type': 'Visualizer', 'vis_backends': [{'type': 'TensorboardVisBackend'}]}
+    cfg.dump(tmp_path / 'board.py')
+    with pytest.raises(SystemExit, match=r'not installed: .*tensorboard'):
+        msrf('train', tmp_path / 'board.py', '--work-dir', tmp_path)
