@@ -37,7 +37,8 @@ def _metrics_of_one_class(stock: Original, metric: Any, scores: list, labels: li
     """Keep the label of a one-class model a vector, as mean average precision needs."""
     if len(scores[0]) == 1 and 'mean_average_precision' in metric.metrics:
         labels = list(map(np.atleast_1d, labels))
-    return stock(metric, scores, labels)
+    with np.errstate(invalid='ignore'):  # a class without clips gets NaN, and is then left out
+        return stock(metric, scores, labels)
 
 
 def repair() -> None:

@@ -1,12 +1,13 @@
 """The results of a finished run, and its `report.html`. docs/report.md describes the page."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
 from mmengine.runner import Runner
 
-from ...engine.fitting.event_metric import EVENTS_NAME
+from ...engine.fitting.event_metric import EVENTS_NAME, EventMetric
 from ...engine.fitting.loops import FitHeadLoop
 from ...engine.fitting.out_of_fold import DUMP_NAME
 from ...engine.progress.predictions import Clip
@@ -14,7 +15,7 @@ from ...engine.progress.record import LOSS, RecordHook, curves_of, predictions_f
 from ...engine.runs.final_model import models_to_use
 from ..compare.dumps import read_records
 from .duplicates import Duplicates, find_duplicates
-from .findings import Findings, clip_findings, event_findings, read_events
+from .findings import Findings, clip_findings, event_findings, named_events
 from .page import write_page
 
 _MIN_DECODING_SECONDS, _DECODING_SHARE = 20, 0.1  # of the run's time, to look for copies
@@ -27,11 +28,16 @@ def _clips_in(dataset: Any) -> list[Clip]:
     return [Clip.of(dataset.get_data_info(index)) for index in range(count)]
 
 
+def _event_findings(title: str, stored: dict[str, Any], dataset: Any) -> Findings:
+    events = named_events(stored, dataset.metainfo.get('classes') or ())
+    return event_findings(title, events, {clip.video: clip.group for clip in _clips_in(dataset)})
+
+
 def _cross_validation(runner: Runner, loop: FitHeadLoop) -> Findings:
     title, dataset = 'Cross-validation', loop.dataloader.dataset
     if 'false_alarms_per_hour' in loop.metrics:
-        groups = {clip.video: clip.group for clip in _clips_in(dataset)}
-        return event_findings(title, read_events(Path(runner.work_dir, EVENTS_NAME)), groups)
+        stored = json.loads(Path(runner.work_dir, EVENTS_NAME).read_bytes())
+        return _event_findings(title, stored, dataset)
     predictions = predictions_from(read_records(Path(runner.work_dir, DUMP_NAME)), runner, dataset)
     return clip_findings(title, predictions, {}) if predictions else Findings(title)
 
@@ -43,7 +49,11 @@ def findings_of(runner: Runner, record: RecordHook) -> list[Findings]:
         findings.append(_cross_validation(runner, runner.train_loop))
     if record.evaluation:
         title, metrics, predictions = record.evaluation
-        if predictions:
+        loop = runner.val_loop if record.has_trained else runner.test_loop
+        metric = next(iter(loop.evaluator.metrics), None)
+        if isinstance(metric, EventMetric):
+            findings.append(_event_findings(title, metric.record, loop.dataloader.dataset))
+        elif predictions:
             findings.append(clip_findings(title, predictions, metrics))
         else:
             findings.append(Findings(title, metrics=metrics))

@@ -1,12 +1,10 @@
 """What predictions show: scores, results by class, confusions, mistakes and likely wrong labels."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,10 +118,9 @@ def _weakest_first(rows: Sequence[ClassRow]) -> list[ClassRow]:
     return sorted(used, key=lambda row: (row.right / (row.true + row.predicted), row.name))
 
 
-def read_events(path: Path) -> Events:
-    """Read the events that a cross-validation on recordings leaves, with labels as names."""
-    stored = json.loads(path.read_bytes())
-    names = dict(enumerate(stored['classes']))
+def named_events(stored: Mapping[str, Any], classes: Sequence[str]) -> Events:
+    """Return the events that an evaluation on recordings leaves, with labels as names."""
+    names = dict(enumerate(classes))
     found, truth = (
         [Event(video, str(names.get(k, k)), *rest) for video, k, *rest in stored[key]]
         for key in ('found', 'truth')

@@ -63,6 +63,14 @@ def _metrics(parts: Sequence[ScoredVideo], found: Sequence[Event]) -> dict[str, 
     }
 
 
+def _record(parts: Sequence[ScoredVideo], found: Sequence[Event]) -> dict[str, Any]:
+    return {
+        'seconds': {part.video: float(part.times[-1, 1]) for part in parts},
+        'truth': [event for part in parts for event in part.truth],
+        'found': found,
+    }
+
+
 def cross_validate_events(
     parts: Sequence[ScoredVideo], classes: Sequence[str], folder: str
 ) -> tuple[EventSettings, dict[str, float]]:
@@ -73,13 +81,7 @@ def cross_validate_events(
     settings, found = choose_settings(parts, SNIPPET_STRIDE), []
     for own, others in ((parts[::2], parts[1::2]), (parts[1::2], parts[::2])):
         found += events_in(own, choose_settings(others, SNIPPET_STRIDE), SNIPPET_STRIDE)
-    record = {
-        'classes': classes,
-        'settings': asdict(settings),
-        'seconds': {part.video: float(part.times[-1, 1]) for part in parts},
-        'truth': [event for part in parts for event in part.truth],
-        'found': found,
-    }
+    record = {'classes': classes, 'settings': asdict(settings), **_record(parts, found)}
     with atomic_path(Path(folder, EVENTS_NAME)) as partial:
         partial.write_text(json.dumps(record))
     return settings, _metrics(parts, found)
@@ -95,6 +97,8 @@ class EventMetric(BaseMetric):
     default_prefix = 'events'
     settings: EventSettings
     stretches: Sequence[Info]
+    record: dict[str, Any]
+    """The events of the last evaluation, for its report."""
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
@@ -103,4 +107,6 @@ class EventMetric(BaseMetric):
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         parts = list(scored_videos((pair for sample in results for pair in sample), self.stretches))
-        return _metrics(parts, events_in(parts, self.settings, SNIPPET_STRIDE))
+        found = events_in(parts, self.settings, SNIPPET_STRIDE)
+        self.record = _record(parts, found)
+        return _metrics(parts, found)

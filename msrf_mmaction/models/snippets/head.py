@@ -123,7 +123,9 @@ class StatisticsHead(BaseHead):
     def look(self, statistics: Tensor) -> Tensor:
         """Return unit vectors that describe each clip's scene, and what moves in it."""
         parts = dict(zip(self.sizes, statistics.split([*self.sizes.values()], 1), strict=True))
-        return F.normalize(torch.cat([F.normalize(parts[name]) for name in _LOOK], 1))
+        # Centred, because a ResNet's features are all positive, which makes any two clips alike.
+        centred = (parts[name] - parts[name].mean(1, keepdim=True) for name in _LOOK)
+        return F.normalize(torch.cat([F.normalize(part) for part in centred], 1))
 
     def event_scores(self, statistics: Tensor) -> Tensor:
         """Return each class's probability, faded to zero for footage unlike the training videos."""

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from msrf_mmaction.apis.report.duplicates import Duplicates, find_duplicates
-from msrf_mmaction.apis.report.findings import clip_findings, event_findings, read_events
+from msrf_mmaction.apis.report.findings import clip_findings, event_findings, named_events
 from msrf_mmaction.apis.report.page import write_page
 from msrf_mmaction.engine.fitting.cross_validation import fit_head
 from msrf_mmaction.engine.progress.predictions import Clip, Predictions
@@ -115,13 +115,11 @@ def test_several_labels_to_a_clip():
 def test_recordings_get_a_timeline_and_their_wrong_events(figures, tmp_path):
     video = str(next(figures.glob('videos/*/*')))
     events = {
-        'classes': ['sit', MARKUP],
         'seconds': {video: 9},
         'truth': [[video, 0, 0, 0.5, 1], [video, 1, 4, 6, 1]],
         'found': [[video, 1, 4, 6.5, 0.9], [video, 1, 7, 8, 0.6]],
     }
-    (tmp_path / 'events.json').write_text(json.dumps(events))
-    findings = event_findings('', read_events(tmp_path / 'events.json'), {})
+    findings = event_findings('', named_events(events, ['sit', MARKUP]), {})
     assert findings.classes == [('sit', 1, 0, 0), (MARKUP, 1, 2, 1)]
     assert [(m.clip.start, m.prediction) for m in findings.mistakes] == [(0, 'missed'), (7, MARKUP)]
     page = page_of(tmp_path, findings)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from msrf_mmaction.engine.fitting.calibration import calibrate
 from msrf_mmaction.engine.fitting.cross_validation import fit_head
+from msrf_mmaction.engine.fitting.familiarity import remember_examples
 from msrf_mmaction.engine.fitting.folds import assign_folds, split_lone_groups
 from msrf_mmaction.engine.fitting.ridge import Ridge, left_out_scores
 from msrf_mmaction.models.snippets import StatisticsHead
@@ -94,3 +95,13 @@ def test_a_rare_class_is_still_predicted():
     head, _, draw = fitted(labels, np.arange(305), signal=0.4)
     rare = torch.full((200,), 2)
     assert (head.classify(draw(rare, rare)).argmax(1) == 2).float().mean() > 0.7
+
+
+@pytest.mark.parametrize('offset', [0, 3], ids=['a transformer', 'the positive values of a ResNet'])
+def test_footage_unlike_the_training_videos_gets_no_score(offset):
+    torch.manual_seed(0)
+    head = StatisticsHead(2, 64)
+    own, other = torch.randn(2, 1, len(head.mean)) + torch.randn(2, 40, len(head.mean)) / 2 + offset
+    remember_examples(head, lambda rows: own[rows], torch.arange(30), np.arange(30), 0.08)
+    assert head.event_scores(own[30:]).sum(1).min() > 0.9
+    assert head.event_scores(other).max() < 0.01

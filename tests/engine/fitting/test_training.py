@@ -15,6 +15,7 @@ from mmengine.runner import Runner
 from msrf_mmaction import detect, load_trained, predict, prepare
 from msrf_mmaction.apis.demo.demo_set import write_demo_set
 from msrf_mmaction.apis.demo.stick_figures import film
+from msrf_mmaction.cli.main import main
 from msrf_mmaction.models.snippets import SnippetBackbone
 from msrf_mmaction.video.writer import write_video
 from tests.support import ROOT, start
@@ -178,6 +179,9 @@ def test_events_are_learnt_from_times_and_found_in_a_new_recording(recordings, e
     assert runner.train_loop.metrics['f1'] >= 0.85
     assert len(json.loads(Path('run/cross_validation_events.json').read_text())['truth']) == 8
     assert runner.test()['events/f1'] >= 0.85
+    main(['test', 'run/best_epoch_1.pth', '--workers=0'])
+    page = Path('run/test_report.html').read_text()
+    assert all(text in page for text in ('8 events in', 'Event F1', 'class="timeline"', 'bounce'))
 
     truth = write_recording('new.mp4', 0 if recordings == 1 else 99, 3)
     found = list(detect(load_trained('run/best_epoch_1.pth'), 'new.mp4'))
