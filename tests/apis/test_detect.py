@@ -11,7 +11,7 @@ from mmengine.config import Config
 
 from msrf_mmaction import Event, EventStart, Failure, InputError, detect, load_trained, predict
 from msrf_mmaction.annotations.spans import read_spans
-from msrf_mmaction.apis.detect.outputs import write_subtitles
+from msrf_mmaction.apis.detect.outputs import write_subtitles, write_table
 from msrf_mmaction.apis.detect.pipeline_scorer import PipelineScorer
 from msrf_mmaction.apis.detect.scorers import scorer_maker
 from msrf_mmaction.apis.shipped_configs import find_config
@@ -196,3 +196,11 @@ def test_a_misplaced_address_is_not_echoed(capsys):
 def test_wrong_options_are_refused_before_any_work(sources, options, message, model):
     with pytest.raises(InputError, match=message):
         detect(model, sources, **options)
+
+
+def test_a_corrected_table_is_kept_when_it_is_written_again(tmp_path):
+    (tmp_path / 'events.csv').write_text('corrected')
+    write_table(tmp_path / 'events.csv', {'a.mp4': []})
+    (kept,) = tmp_path.glob('events.*.csv')
+    assert kept.read_text() == 'corrected'
+    assert 'a.mp4' in (tmp_path / 'events.csv').read_text()

@@ -73,6 +73,16 @@ def test_an_onnx_file_of_format_2_predicts_and_detects():
     assert {e.label: e.score for e in events} == pytest.approx(expected['events'], abs=1e-3)
 
 
+@pytest.mark.slow
+def test_a_checkpoint_of_the_small_recipe_scores_the_same():
+    """Its head was fitted to statistics that code computes, so that code must never change them."""
+    folder = STORED.with_name('small_recipe')
+    trained = load_trained(folder / 'model.pth', device='cpu')
+    for video, expected in json.loads((folder / 'scores.json').read_text()).items():
+        (result,) = predict(trained, STORED / video, skeletons=STORED / 'skeletons.pkl')
+        np.testing.assert_allclose(result.scores, expected, atol=5e-3)
+
+
 @pytest.mark.usefixtures('moved')
 def test_a_prepared_folder_with_skeletons_gives_the_stored_dump():
     options = [f'model.backbone.{s}.{o}' for s in ('rgb', 'skeleton') for o in SMALL_RECIPE]

@@ -2,6 +2,8 @@
 
 import html
 import os
+import shutil
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -25,6 +27,9 @@ def write_table(path: PathLike, events: Mapping[str, Sequence[Event]]) -> None:
     for video, found in events.items():
         rows += [(video, e.label, f'{e.start:.3f}', f'{e.end:.3f}') for e in found]
         rows += [] if found else [(video, '', '', '')]
+    if os.path.isfile(path):  # it may hold the user's corrections
+        saved = time.strftime('%Y%m%d_%H%M%S', time.localtime(os.path.getmtime(path)))
+        shutil.copy2(path, Path(path).with_suffix(f'.{saved}.csv'))
     write_csv(path, rows)
 
 

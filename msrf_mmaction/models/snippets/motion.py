@@ -28,6 +28,11 @@ def moving_weights(speed: Tensor) -> Tensor:
     return (speed + 0.01) ** 2
 
 
+def _length(vectors: Tensor) -> Tensor:
+    """Of (N, 2, H, W) vectors. `norm` along this axis is much slower on a CPU."""
+    return vectors.square().sum(1).sqrt()
+
+
 def _log(values: Tensor) -> Tensor:
     return (values + 0.02).log()
 
@@ -54,7 +59,7 @@ def describe_motion(snippets: Tensor, grid: tuple[int, int]) -> Motion:
     earlier, later = (flows - camera).unbind()
     velocity = (earlier + later) / 2
     right, down = velocity.unbind(1)
-    speed = velocity.norm(dim=1)
+    speed = _length(velocity)
     weights = moving_weights(speed)
     weights = weights / weights.sum((1, 2), keepdim=True)
 
@@ -69,7 +74,7 @@ def describe_motion(snippets: Tensor, grid: tuple[int, int]) -> Motion:
     extent_x, extent_y = mean(dx * dx).sqrt() + 0.02, mean(dy * dy).sqrt() + 0.02
     along_x = F.pad(velocity[..., 1:] - velocity[..., :-1], (0, 1))
     along_y = F.pad(velocity[:, :, 1:] - velocity[:, :, :-1], (0, 0, 0, 1))
-    acceleration = mean((later - earlier).norm(dim=1))
+    acceleration = mean(_length(later - earlier))
     change = F.avg_pool2d((key - before).abs() + (after - key).abs(), 2)[:, 0] / 2
     pace = mean(speed) + 0.02
     widening, heightening = mean(right * dx) / extent_x, mean(down * dy) / extent_y
@@ -77,7 +82,7 @@ def describe_motion(snippets: Tensor, grid: tuple[int, int]) -> Motion:
 
     sizes = [pace, speed.mean((1, 2)), acceleration, mean(change), extent_x, extent_y]
     sizes += [acceleration / pace, extent_x / extent_y, pace / (extent_x + extent_y)]
-    sizes += [mean(gradient.norm(dim=1)) / pace for gradient in (along_x, along_y)]
+    sizes += [mean(_length(gradient)) / pace for gradient in (along_x, along_y)]
     shares = [mean(part.abs()) for part in (right, down, divergence, curl)]
     shares += [part.abs() for part in (mean(right), mean(down), widening, heightening)]
     measures = [*map(_log, sizes), *(share / pace for share in shares), mean(y)]

@@ -73,6 +73,11 @@ class TimmEncoder(nn.Module):
         size = getattr(getattr(self.network, 'patch_embed', None), 'img_size', None)
         if size and tuple(size) != tuple(map(int, frames.shape[2:])):  # whole patches
             frames = F.interpolate(frames, size, mode='bilinear')
+        # For one frame in bfloat16, as in detection, a CPU's plain attention is the faster one.
+        is_plain = frames.is_cpu and torch.is_autocast_enabled('cpu') and len(frames) == 1
+        for layer in self.network.modules():
+            if hasattr(layer, 'fused_attn'):
+                layer.fused_attn = not is_plain
         features = self.network.forward_features(frames)
         if features.dim() == 4:
             if getattr(self.network, 'output_fmt', None) == 'NHWC':  # as in Swin
