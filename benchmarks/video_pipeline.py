@@ -12,7 +12,7 @@ from mmengine.dataset import Compose
 
 from msrf_mmaction.apis.shipped_configs import find_config
 from msrf_mmaction.video import VideoReader, repack_video
-from msrf_mmaction.video.index_cache import recent_indexes
+from msrf_mmaction.video.index.cache import recent_indexes
 
 from .stock import stock_pipeline
 from .timing import Row, Videos, cpu_ms, spread

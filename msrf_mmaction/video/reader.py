@@ -16,9 +16,9 @@ from ..core.files import PathLike
 from .errors import VideoError, as_video_error
 from .frame_folders import FOLDER_FPS, frame_paths, read_picture
 from .index import build_index, scan
-from .index_cache import recent_indexes, recent_indexes_lock
+from .index.cache import recent_indexes, recent_indexes_lock
+from .index.seeking import Cursor, IndexMismatchError, decode_selected
 from .pictures import Geometry
-from .seeking import Cursor, IndexMismatchError, decode_selected
 from .timing import Timing
 from .track import VideoSource, open_track
 

@@ -1,4 +1,5 @@
-from msrf_mmaction.video import VideoReader, index_cache, reader
+from msrf_mmaction.video import VideoReader, reader
+from msrf_mmaction.video.index import cache as index_cache
 from tests.video.clips import Clip
 
 

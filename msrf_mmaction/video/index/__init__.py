@@ -11,12 +11,12 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from ..errors import MAX_SCANNED_PIXELS, VideoError, check_limits
+from ..pictures import Geometry
+from ..timing import Timing
+from ..track import Track, VideoSource, open_track, packet_of, time_of
 from . import mpeg4
-from .errors import MAX_SCANNED_PIXELS, VideoError, check_limits
 from .packet_checks import packet_check, possible_losses
-from .pictures import Geometry
-from .timing import Timing
-from .track import Track, VideoSource, open_track, packet_of, time_of
 
 # Codecs with self-contained headers, whose frames can be counted without decoding.
 _PREDICTABLE = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores'}

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import av
 
-from .track import packet_of
+from ..track import packet_of
 
 PLACEHOLDER_BYTES = 19  # the largest packet that FFmpeg treats as a placeholder
 _PICTURE_START = b'\0\0\1\xb6'

@@ -6,9 +6,9 @@ from itertools import chain, islice
 import av
 import numpy as np
 
-from .index import FrameIndex, is_clean_start
+from ..track import Track, time_of
+from . import FrameIndex, is_clean_start
 from .mpeg4 import unpack
-from .track import Track, time_of
 
 _MIN_SEEK_PACKETS = 24
 

@@ -11,7 +11,7 @@ from typing import Any
 import av
 import numpy as np
 
-from .track import Track
+from ..track import Track
 
 _PICTURE_START = {
     'mpeg4': re.compile(rb'\0\0\x01\xb6|\A.{,19}\Z', re.DOTALL).search,  # or a placeholder

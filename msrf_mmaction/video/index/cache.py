@@ -4,7 +4,7 @@ import threading
 
 from cachetools import LRUCache
 
-from .index import FrameIndex
+from . import FrameIndex
 
 _MAX_BYTES = 8 << 20
 _OVERHEAD_BYTES = 1500  # the Python objects around an index's arrays
