@@ -71,10 +71,13 @@ def check_training_pass(network, reference, clips, tolerance):
 
     pairs = list(zip(network.named_parameters(), reference.parameters(), strict=True))
     typical = torch.stack([p.grad.norm() for _, p in pairs if p.grad is not None]).median()
+    by_name = {name: exact for (name, _), exact in pairs}
     for (name, ours), exact in pairs:
         if exact.grad is None:
             assert ours.grad is None, name
         elif exact.grad.norm() < 1e-9 * typical:  # such as a bias that a norm layer cancels
-            assert ours.grad.norm() < 5 * tolerance * typical, name
+            # What is left is the rounding of terms as large as its own layer's weight gradient.
+            scale = max(typical, by_name[name.removesuffix('bias') + 'weight'].grad.norm())
+            assert ours.grad.norm() < 5 * tolerance * scale, name
         else:
             assert relative_error(ours.grad, exact.grad) < 5 * tolerance, name

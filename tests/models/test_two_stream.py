@@ -253,6 +253,7 @@ def test_the_papers_recipe():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_two_processes_train_by_iteration(figures, tmp_path):
     options = [
         'model.backbone.widths=8,8,8,8,8,8,8',

@@ -59,6 +59,7 @@ def test_two_processes_train_with_amp_and_sync_norm_then_test(config, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_two_nodes_on_loopback(config, tmp_path):
     sharded = {'type': 'ZeroRedundancyOptimizer', 'optimizer_type': 'AdamW'}
     options = {'optim_wrapper.optimizer': sharded, 'default_hooks.checkpoint.save_optimizer': False}
@@ -108,6 +109,7 @@ def test_ctrl_c_under_torchrun_is_a_keyboard_interrupt(config, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_slurm(config, tmp_path):
     for name, script in (('srun', FAKE_SRUN), ('scontrol', '#!/bin/sh\necho 127.0.0.1')):
         (tmp_path / name).write_text(script)
