@@ -76,7 +76,9 @@ def test_named_files_and_modules_exist(page):
         for before, word in pairwise(['', *words]):
             path = word.partition('::')[0].rstrip('/')
             is_placeholder = re.search(r'[A-Z]{2}|[<{]', word)
-            is_marker = re.fullmatch(r"'?not( slow)?|slow", word)  # pytest's -m, not Python's
+            is_marker = re.fullmatch(
+                r"'?not( slow)?|slow|exhaustive", word
+            )  # pytest's -m, not Python's
             if before == '-m' and not is_placeholder and not is_marker:
                 assert word == 'build' or find_spec(word), word
             elif '/' in word and path.split('/')[0] in FOLDERS and not is_placeholder:
