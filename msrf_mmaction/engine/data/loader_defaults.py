@@ -11,10 +11,11 @@ from mmengine.runner import BaseLoop
 
 from ...models.clip_batches import ClipPreprocessor, collate_clips
 from ...upstream.patching import Original
+from ..wrapped_model import model_of
 
 
 def init_with_loader_defaults(init: Original, loop: BaseLoop, runner: Any, dataloader: Any) -> None:
-    model = getattr(runner.model, 'module', runner.model)
+    model = model_of(runner)
     preprocessor = getattr(model, 'data_preprocessor', None)
     if not (isinstance(preprocessor, ClipPreprocessor) and isinstance(dataloader, dict)):
         return init(loop, runner, dataloader)

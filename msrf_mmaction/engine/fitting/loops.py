@@ -18,15 +18,12 @@ from ...core.files import hash_of
 from ...datasets import VideoListDataset
 from ...models.snippets import SnippetRecognizer
 from ..runs.fingerprints import fingerprints_of
+from ..wrapped_model import model_of
 from .cache import CachedDataset, batch_statistics, rows_of
 from .event_metric import EventMetric
 from .out_of_fold import OutOfFoldHook
 from .row_file import RowFile
 from .validation import fit_and_validate
-
-
-def _model(runner: Runner) -> Any:
-    return getattr(runner.model, 'module', runner.model)
 
 
 def _out_of_fold_key(dataset: Any, row: dict[str, Any]) -> tuple[int, int]:
@@ -37,7 +34,7 @@ def _out_of_fold_key(dataset: Any, row: dict[str, Any]) -> tuple[int, int]:
 def _through_cache(loader: DataLoader, runner: Runner, subset: str) -> DataLoader:
     """Call this once the backbone has its weights, which are a part of the cache's key."""
     dataset: Any = getattr(loader.dataset, 'dataset', loader.dataset)
-    model = _model(runner)
+    model = model_of(runner)
     if not isinstance(model, SnippetRecognizer) or not (
         isinstance(loader.dataset, VideoListDataset | CachedDataset)
     ):
@@ -76,7 +73,7 @@ class FitHeadLoop(EpochBasedTrainLoop):
         self._out_of_fold = OutOfFoldHook.of(runner)
 
     def run_epoch(self) -> None:
-        runner, head = self.runner, _model(self.runner).cls_head
+        runner, head = self.runner, model_of(self.runner).cls_head
         self.dataloader = _through_cache(self.dataloader, runner, 'train')
         runner.call_hook('before_train_epoch')
         with closing(RowFile(runner.work_dir, head.fc_cls.in_features)) as rows:
@@ -93,7 +90,7 @@ class FitHeadLoop(EpochBasedTrainLoop):
         places: dict[int, range] = {}
         for step, batch in enumerate(self.dataloader):
             self.runner.call_hook('before_train_iter', batch_idx=step, data_batch=batch)
-            statistics = batch_statistics(_model(self.runner), batch)
+            statistics = batch_statistics(model_of(self.runner), batch)
             found = [
                 (sample.index, views if 'windows' in sample else views.mean(0, keepdim=True))
                 for sample, views in zip(batch['data_samples'], statistics, strict=True)
@@ -108,7 +105,7 @@ class FitHeadLoop(EpochBasedTrainLoop):
     def _fit(self, rows: RowFile, places: dict[int, range]) -> tuple[Any, Any]:
         """Return the head's weights, and the out-of-fold scores for `OutOfFoldHook`."""
         dataset: Any = self.dataloader.dataset
-        head = copy.deepcopy(_model(self.runner).cls_head).cpu()
+        head = copy.deepcopy(model_of(self.runner).cls_head).cpu()
         indices = sorted(places)  # so that neither the sampler nor the ranks change the result
         order = torch.tensor([row for index in indices for row in places[index]])
         infos = [row for index in indices for row in rows_of(dataset.get_data_info(index))]
@@ -136,13 +133,13 @@ class _CachedEvaluation:
         self.dataloader = _through_cache(self.dataloader, self.runner, self.subset)
         for metric in self.evaluator.metrics:
             if isinstance(metric, EventMetric):
-                metric.settings = _model(self.runner).cls_head.event_settings
+                metric.settings = model_of(self.runner).cls_head.event_settings
                 metric.stretches = cast(Any, self.dataloader.dataset).dataset.stretches
         return super().run()  # type: ignore[misc]
 
     @torch.no_grad()
     def run_iter(self, idx: int, data_batch: Any) -> None:
-        model, samples = _model(self.runner), data_batch['data_samples']
+        model, samples = model_of(self.runner), data_batch['data_samples']
         self.runner.call_hook(f'before_{self.subset}_iter', batch_idx=idx, data_batch=data_batch)
         head, dataset = model.cls_head, cast(Any, self.dataloader.dataset)
         for sample, statistics in zip(samples, batch_statistics(model, data_batch), strict=True):

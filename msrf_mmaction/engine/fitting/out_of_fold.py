@@ -16,8 +16,8 @@ DUMP_NAME = 'cross_validation.pkl'
 _KEY = 'out_of_fold'
 
 
-def write_dump(runner: Runner, infos: Sequence[dict[str, Any]], scores: Tensor) -> None:
-    """Write the scores into the work folder, as `msrf test --dump` would, with each `group`."""
+def write_dump(runner: Runner, infos: Sequence[dict[str, Any]], scores: Tensor) -> list[dict]:
+    """Write and return the records that `msrf test --dump` would, with each `group`."""
     classes = tuple(map(str, runner.train_dataloader.dataset.metainfo.get('classes') or ()))
     records = [
         {
@@ -31,6 +31,7 @@ def write_dump(runner: Runner, infos: Sequence[dict[str, Any]], scores: Tensor) 
     ]
     with atomic_path(Path(runner.work_dir, DUMP_NAME)) as partial:
         partial.write_bytes(pickle.dumps(records))
+    return records
 
 
 class OutOfFoldHook(Hook):

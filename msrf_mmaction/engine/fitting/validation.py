@@ -30,11 +30,9 @@ def _numbered(names: Iterable[Any]) -> np.ndarray:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])
 
 
-def _clip_metrics(runner: Runner, infos: Sequence[Info], scores: Tensor) -> dict[str, Any]:
+def _clip_metrics(runner: Runner, records: Sequence[Info]) -> dict[str, Any]:
     metric = Evaluator(runner.cfg.get('test_evaluator') or {'type': 'AccMetric'}).metrics[0]
-    labels = (torch.as_tensor(info['label'], dtype=torch.long).reshape(-1) for info in infos)
-    pairs = zip(scores, labels, strict=True)
-    metric.process(None, [{'pred_score': row, 'gt_label': label} for row, label in pairs])
+    metric.process(None, records)
     return metric.compute_metrics(metric.results)
 
 
@@ -72,8 +70,7 @@ def fit_and_validate(
         # Clips show no background, so an event must be about as sure as most clips' own classes.
         threshold = float(np.quantile(fit.scores[targets], 0.25).clip(0.5, 0.8))
         head.event_settings = replace(DEFAULT_SETTINGS, threshold=round(threshold, 2))
-        write_dump(runner, infos, fit.scores)
-        metrics = _clip_metrics(runner, infos, fit.scores)
+        metrics = _clip_metrics(runner, write_dump(runner, infos, fit.scores))
     shown = '  '.join(f'{name}: {value:.4f}' for name, value in metrics.items())
     runner.logger.info(f'Cross-validation in {fit.fold_count} folds:  {shown}')
     return metrics, fit.scores

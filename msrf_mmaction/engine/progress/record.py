@@ -11,6 +11,7 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 from ...datasets.bad_videos import STANDS_IN_FOR
 from ...upstream.multi_label import is_multi_label
 from ..runs.final_model import models_to_use
+from ..wrapped_model import model_of
 from .predictions import Predictions
 
 _CURVES = 'curves'  # in mmengine's message hub, which a resumed run gets back
@@ -38,7 +39,7 @@ def curves_of(runner: Runner) -> dict[str, dict[int, float]]:
 
 
 def predictions_from(records: list[Any], runner: Runner, dataset: Any) -> Predictions | None:
-    head: Any = getattr(getattr(runner.model, 'module', runner.model), 'cls_head', None)
+    head: Any = getattr(model_of(runner), 'cls_head', None)
     classes = getattr(dataset, 'metainfo', {}).get('classes') or ()
     multi_label = hasattr(head, 'multi_class') and is_multi_label(head)
     return Predictions.of(records, classes, multi_label=multi_label)

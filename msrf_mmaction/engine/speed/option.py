@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from ...core.errors import InputError
 from ...ops.precision import has_bf16
 from ...upstream.patching import Original, around
+from ..wrapped_model import model_of
 from .device_accuracy import keep_accuracy_on_device
 from .logged_scalars import defer_logging
 
@@ -73,7 +74,7 @@ class SpeedHook(Hook):
         if _is_enabled(runner, 'compile') and _device(runner).type == 'cuda':
             # Only the backbone, because data samples break the graph of a whole step. With dynamic
             # shapes, an epoch's smaller last batch would slow down all later batches.
-            getattr(runner.model, 'module', runner.model).backbone.compile(dynamic=False)
+            model_of(runner).backbone.compile(dynamic=False)
 
 
 def install() -> None:
